@@ -1,0 +1,1 @@
+//! Coverline's coverage model and rules, with no I/O.

@@ -1,0 +1,1 @@
+//! Coverline's PostgreSQL storage, queue and managed database.

@@ -1,0 +1,1 @@
+//! Coverline's command-line uploader.
