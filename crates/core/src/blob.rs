@@ -1,0 +1,183 @@
+//! Content-addressed blobs: the unit in which coverage travels and is stored.
+//!
+//! A blob is a format version, a kind, and a postcard value. Its address is the BLAKE3 of those bytes before
+//! compression, so that the version of zstd plays no part in it.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT_VERSION: u8 = 1;
+/// The most that one blob or text may expand to.
+pub const MAX_BYTES: usize = 64 << 20;
+const ZSTD_LEVEL: i32 = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "sql", derive(sqlx::Type), sqlx(transparent))]
+pub struct Address(#[serde(with = "hex_or_bytes")] pub [u8; 32]);
+
+impl Address {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+/// The numbers are part of the stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    Shape = 1,
+    Counts = 2,
+    Tree = 3,
+    Listing = 4,
+    Manifest = 5,
+    Comparison = 6,
+    Flips = 7,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("the data has format version {0}, and this Coverline reads version {FORMAT_VERSION}")]
+    Version(u8),
+    #[error("the data is not a {0:?} blob")]
+    Kind(Kind),
+    #[error("the data expands to more than {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("the data is damaged: {0}")]
+    Damaged(String),
+}
+
+impl DecodeError {
+    pub(crate) fn damaged(cause: impl fmt::Display) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+/// An uncompressed blob and its address.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Blob {
+    address: Address,
+    bytes: Vec<u8>,
+}
+
+impl Blob {
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self { address: Address::of(&bytes), bytes }
+    }
+
+    pub fn encode(kind: Kind, value: &impl Serialize) -> Self {
+        let bytes = postcard::to_extend(value, vec![FORMAT_VERSION, kind as u8]);
+        Self::from_bytes(bytes.expect("writing plain data to memory cannot fail"))
+    }
+
+    pub fn decode<'a, T: Deserialize<'a>>(&'a self, kind: Kind) -> Result<T, DecodeError> {
+        match self.bytes.as_slice() {
+            [FORMAT_VERSION, found, body @ ..] if *found == kind as u8 => match postcard::take_from_bytes(body) {
+                Ok((value, [])) => Ok(value),
+                Ok(_) => Err(DecodeError::damaged("bytes follow its end")),
+                Err(error) => Err(DecodeError::damaged(error)),
+            },
+            [FORMAT_VERSION, ..] | [] => Err(DecodeError::Kind(kind)),
+            [version, ..] => Err(DecodeError::Version(*version)),
+        }
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.bytes.starts_with(&[FORMAT_VERSION, kind as u8])
+    }
+
+    pub fn address(&self) -> Address {
+        self.address
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+thread_local! {
+    // Setting up a context costs more than a small blob does.
+    static COMPRESSOR: RefCell<zstd::zstd_safe::CCtx<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<zstd::zstd_safe::DCtx<'static>> = RefCell::default();
+}
+
+pub fn compress(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::with_capacity(zstd::zstd_safe::compress_bound(bytes.len()));
+    COMPRESSOR
+        .with_borrow_mut(|context| context.compress(&mut packed, bytes, ZSTD_LEVEL))
+        .expect("the buffer has room for the worst case");
+    packed.shrink_to_fit();
+    packed
+}
+
+pub fn decompress(packed: &[u8]) -> Result<Vec<u8>, DecodeError> {
+    let declared = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten().unwrap_or(0);
+    if declared > MAX_BYTES as u64 {
+        return Err(DecodeError::TooLarge);
+    }
+    let mut bytes = Vec::with_capacity(declared as usize);
+    DECOMPRESSOR.with_borrow_mut(|context| {
+        context.reset(zstd::zstd_safe::ResetDirective::SessionOnly).map_err(DecodeError::damaged)?;
+        let decoder = zstd::stream::read::Decoder::with_context(packed, context);
+        decoder.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(DecodeError::damaged)
+    })?;
+    if bytes.len() > MAX_BYTES { Err(DecodeError::TooLarge) } else { Ok(bytes) }
+}
+
+/// Cuts items sorted by path after each path whose hash is 0 modulo `average`. A cut depends on one path alone, so a
+/// change to one file changes one chunk.
+pub(crate) fn cut<T>(items: &[T], average: u16, path: impl Fn(&T) -> &str) -> impl Iterator<Item = &[T]> {
+    items.split_inclusive(move |item| {
+        let [low, high, ..] = *blake3::hash(path(item).as_bytes()).as_bytes();
+        u16::from_le_bytes([low, high]) % average == 0
+    })
+}
+
+/// Hexadecimal in JSON, and plain bytes in blobs.
+pub(crate) mod hex_or_bytes {
+    use serde::{Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer, const N: usize>(bytes: &[u8; N], out: S) -> Result<S::Ok, S::Error> {
+        if out.is_human_readable() { hex::serialize(bytes, out) } else { serde_bytes::serialize(bytes, out) }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, const N: usize>(input: D) -> Result<[u8; N], D::Error>
+    where
+        [u8; N]: hex::FromHex<Error = hex::FromHexError>,
+    {
+        if input.is_human_readable() { hex::deserialize(input) } else { serde_bytes::deserialize(input) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_refused_by_its_version() {
+        let newer = Blob::from_bytes(vec![FORMAT_VERSION + 1, Kind::Tree as u8, 0]);
+        assert!(matches!(newer.decode::<Vec<u8>>(Kind::Tree), Err(DecodeError::Version(2))));
+    }
+
+    #[test]
+    fn expansion_is_bounded_whatever_the_frames_declare() {
+        let frames = compress(&vec![0; MAX_BYTES / 2 + 1]).repeat(2);
+        assert!(matches!(decompress(&frames), Err(DecodeError::TooLarge)));
+        assert!(decompress(b"not zstd").is_err());
+        assert_eq!(decompress(&compress(b"text")).unwrap(), b"text");
+    }
+}

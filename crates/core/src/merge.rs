@@ -1,0 +1,166 @@
+//! Merging is commutative and associative, and never invents a hit.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::mem::take;
+
+use crate::coverage::add_repeats;
+use crate::{Branch, BranchId, Count, FileCoverage, Function, Report};
+
+impl Report {
+    /// Merges one file in, as from another job.
+    pub fn add(&mut self, path: String, file: FileCoverage) {
+        match self.files.entry(path) {
+            Entry::Vacant(slot) => drop(slot.insert(file)),
+            Entry::Occupied(mut known) => known.get_mut().merge(file),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        if self.files.is_empty() {
+            *self = other;
+        } else {
+            other.files.into_iter().for_each(|(path, file)| self.add(path, file));
+        }
+    }
+}
+
+impl FileCoverage {
+    pub fn merge(&mut self, other: Self) {
+        self.text = self.text.into_iter().chain(other.text).min();
+        if !add_aligned(&mut self.lines, &other.lines, |a, b| a.number == b.number, |a, b| add(&mut a.hits, b.hits)) {
+            self.lines.extend(other.lines);
+            add_repeats(&mut self.lines, |a, b| a.number.cmp(&b.number), |line| &mut line.hits);
+        }
+        self.merge_branches(other.branches, other.outranked);
+        if !add_aligned(&mut self.functions, &other.functions, |a, b| a.key() == b.key(), add_function) {
+            self.functions.extend(other.functions);
+            self.functions.sort_by(|a, b| a.key().cmp(&b.key()));
+            self.functions
+                .dedup_by(|repeat, first| (repeat.key() == first.key()).then(|| add_function(first, repeat)).is_some());
+        }
+    }
+
+    /// Adds the counts of a line's branches where their ids agree, and otherwise keeps the better-covered set.
+    fn merge_branches(&mut self, branches: Vec<Branch>, outranked: Vec<Vec<Branch>>) {
+        let one_shape = self.outranked.is_empty() && outranked.is_empty();
+        if one_shape && add_aligned(&mut self.branches, &branches, |a, b| a.key() == b.key(), add_branch) {
+            return;
+        }
+        let ours = (take(&mut self.branches), take(&mut self.outranked));
+        let by_line = |a: &Branch, b: &Branch| a.line == b.line;
+        let sets = ours.0.chunk_by(by_line).chain(branches.chunk_by(by_line));
+        let mut shapes: BTreeMap<Vec<(u32, BranchId)>, Vec<Branch>> = BTreeMap::new();
+        for set in sets.chain(ours.1.iter().chain(&outranked).map(Vec::as_slice)) {
+            shapes
+                .entry(set.iter().map(Branch::key).collect())
+                .and_modify(|known| known.iter_mut().zip(set).for_each(|(a, b)| add_branch(a, b)))
+                .or_insert_with(|| set.to_vec());
+        }
+        let mut sets: Vec<Vec<Branch>> = shapes.into_values().collect();
+        sets.sort_by_key(|set| {
+            let count = Count::of(set.iter().map(|branch| branch.hits));
+            (set.first().map(|branch| branch.line), Reverse(count.covered), count.total)
+        });
+        for set in sets {
+            if self.branches.last().map(|branch| branch.line) == set.first().map(|branch| branch.line) {
+                self.outranked.push(set);
+            } else {
+                self.branches.extend(set);
+            }
+        }
+    }
+}
+
+fn add(hits: &mut u64, more: u64) {
+    *hits = hits.saturating_add(more);
+}
+
+fn add_branch(ours: &mut Branch, theirs: &Branch) {
+    add(&mut ours.hits, theirs.hits);
+}
+
+fn add_function(ours: &mut Function, theirs: &Function) {
+    add(&mut ours.hits, theirs.hits);
+    ours.line = [ours.line, theirs.line].into_iter().filter(|&line| line > 0).min().unwrap_or(0);
+}
+
+/// The usual case, in which two jobs measured the same things. Returns false, having changed nothing, otherwise.
+fn add_aligned<T>(ours: &mut [T], theirs: &[T], same: impl Fn(&T, &T) -> bool, add: impl Fn(&mut T, &T)) -> bool {
+    let aligned = ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| same(a, b));
+    if aligned {
+        ours.iter_mut().zip(theirs).for_each(|(a, b)| add(a, b));
+    }
+    aligned
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Line;
+
+    fn hits() -> impl Strategy<Value = u64> {
+        prop_oneof![Just(0), 0..4u64, Just(u64::MAX - 1)]
+    }
+
+    pub(crate) fn any_file() -> impl Strategy<Value = FileCoverage> {
+        let lines = prop::collection::vec((1..8u32, hits()).prop_map(|(number, hits)| Line { number, hits }), 0..8);
+        let branch = |(line, block, arm, hits)| Branch { line, id: BranchId { block, arm }, hits };
+        let branches = prop::collection::vec((1..3u32, 0..2u32, 0..2u32, hits()).prop_map(branch), 0..5);
+        let function = |(name, line, hits): (String, _, _)| Function::new(name, line, hits);
+        let functions = prop::collection::vec(("[fg]", 0..3u32, hits()).prop_map(function), 0..4);
+        (lines, branches, functions).prop_map(|(l, b, f)| FileCoverage::from_records(l, b, f))
+    }
+
+    fn merged(files: &[FileCoverage]) -> FileCoverage {
+        files.iter().cloned().fold(FileCoverage::default(), |mut all, file| {
+            all.merge(file);
+            all
+        })
+    }
+
+    fn with_branches(branches: impl IntoIterator<Item = Branch>) -> FileCoverage {
+        FileCoverage::from_records(Vec::new(), branches.into_iter().collect(), Vec::new())
+    }
+
+    proptest! {
+        #[test]
+        fn order_and_grouping_make_no_difference(
+            (files, shuffled) in prop::collection::vec(any_file(), 1..6)
+                .prop_flat_map(|files| (Just(files.clone()), Just(files).prop_shuffle())),
+            group in 1..4usize,
+        ) {
+            let groups: Vec<_> = shuffled.chunks(group).map(merged).collect();
+            prop_assert_eq!(merged(&groups), merged(&files));
+        }
+
+        #[test]
+        fn every_hit_comes_from_some_job(files in prop::collection::vec(any_file(), 1..5)) {
+            for branch in merged(&files).branches().iter().filter(|branch| branch.hits > 0) {
+                let mut reported = files.iter().flat_map(FileCoverage::branches);
+                prop_assert!(reported.any(|other| other.key() == branch.key() && other.hits > 0));
+            }
+        }
+    }
+
+    #[test]
+    fn a_counted_branch_never_adds_to_a_named_one() {
+        let named = |arm, hits| Branch { line: 3, id: BranchId { block: 0, arm }, hits };
+        let both = merged(&[with_branches([named(0, 0), named(1, 5)]), with_branches(Branch::counted(3, 1, 2))]);
+        assert_eq!(both.totals().branches, Count::new(1, 2));
+        let same_tool = merged(&[with_branches([named(0, 0), named(1, 5)]), with_branches([named(0, 1), named(1, 0)])]);
+        assert_eq!(same_tool.totals().branches, Count::new(2, 2));
+    }
+
+    #[test]
+    fn a_symbol_is_one_function_wherever_compilers_start_it() {
+        let file = |functions| FileCoverage::from_records(Vec::new(), Vec::new(), functions);
+        let both = merged(&[file(vec![Function::new("f", 4, 0)]), file(vec![Function::new("f", 6, 2)])]);
+        assert_eq!(both.functions(), [Function::new("f", 4, 2)]);
+        let namesakes = file(vec![Function::new("get", 4, 0), Function::new("get", 9, 1)]);
+        assert_eq!(merged(&[namesakes.clone(), namesakes]).totals().functions, Count::new(1, 2));
+    }
+}

@@ -1,0 +1,52 @@
+//! The one spelling of a path in a report.
+
+/// Forward slashes, no `.` or empty parts, `..` resolved where it can be, and no control characters.
+/// A leading slash and leading `..` parts stay. The result is empty if the path names nothing.
+pub fn clean(path: &str) -> String {
+    if is_clean(path) {
+        return path.to_owned();
+    }
+    let path = path.trim_matches(['\r', '\n']).replace('\\', "/").replace(char::is_control, "\u{FFFD}");
+    let mut parts: Vec<&str> = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    let root = if path.starts_with('/') && !parts.is_empty() { "/" } else { "" };
+    format!("{root}{}", parts.join("/"))
+}
+
+/// Whether [`clean`] would leave the path as it is, and it names something.
+pub fn is_clean(path: &str) -> bool {
+    let mut parts = path.strip_prefix('/').unwrap_or(path).split('/').skip_while(|part| *part == "..").peekable();
+    let plain = !path.contains(|c: char| c == '\\' || c.is_control());
+    plain && parts.peek().is_some() && parts.all(|part| !matches!(part, "" | "." | ".."))
+}
+
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn extension(path: &str) -> Option<&str> {
+    file_name(path).rsplit_once('.').map(|(_, extension)| extension)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_path_agree() {
+        for spelling in ["src/a.c", "./src/a.c", "src\\a.c", "src//a.c", "build/../src/./a.c", "src/a.c\r"] {
+            assert_eq!(clean(spelling), "src/a.c");
+        }
+        assert_eq!(clean("../../x/../a.c"), "../../a.c");
+        assert_eq!(clean("/usr//include/a.h"), "/usr/include/a.h");
+        assert_eq!(clean("a\0b"), "a\u{FFFD}b");
+        assert_eq!(clean("./"), "");
+    }
+}

@@ -1,0 +1,125 @@
+//! Digests of source text.
+
+use std::fmt;
+
+use md5::Md5;
+use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
+
+/// The id that git gives a file's content.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "sql", derive(sqlx::Type), sqlx(transparent))]
+pub struct GitBlobId(#[serde(with = "crate::blob::hex_or_bytes")] pub [u8; 20]);
+
+impl GitBlobId {
+    pub fn of(text: &[u8]) -> Self {
+        Self(Sha1::new().chain_update(format!("blob {}\0", text.len())).chain_update(text).finalize().into())
+    }
+
+    pub fn from_hex(digits: impl AsRef<[u8]>) -> Option<Self> {
+        hex::FromHex::from_hex(digits).ok().map(Self)
+    }
+}
+
+impl fmt::Display for GitBlobId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for GitBlobId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+/// How an upload names the text that it measured, from the most useful kind to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TextDigest {
+    Git(GitBlobId),
+    Md5(#[serde(with = "crate::blob::hex_or_bytes")] [u8; 16]),
+    /// The start of a digest of another kind. It can only show that two texts are equal.
+    Other(#[serde(with = "crate::blob::hex_or_bytes")] [u8; 16]),
+}
+
+impl TextDigest {
+    /// Reads a Coveralls `source_digest`: MD5, or something longer. Anything else names no text.
+    pub fn from_source_digest(digits: &str) -> Option<Self> {
+        let bytes = hex::decode(digits.trim()).ok()?;
+        let start = *bytes.first_chunk()?;
+        Some(if bytes.len() == 16 { Self::Md5(start) } else { Self::Other(start) })
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Git(id) => &id.0,
+            Self::Md5(bytes) | Self::Other(bytes) => bytes,
+        }
+    }
+}
+
+/// Every digest by which a stored text can be found or compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextIdentity {
+    pub git: GitBlobId,
+    pub md5: [u8; 16],
+    /// Equal for texts that differ only in line ends and a byte order mark.
+    pub normalised: [u8; 16],
+}
+
+impl TextIdentity {
+    pub fn of(text: &[u8]) -> Self {
+        let mut plain = Vec::with_capacity(text.len() + 1);
+        for line in lines(text) {
+            plain.extend_from_slice(line);
+            plain.push(b'\n');
+        }
+        let mut normalised = [0; 16];
+        blake3::Hasher::new().update(&plain).finalize_xof().fill(&mut normalised);
+        Self { git: GitBlobId::of(text), md5: Md5::digest(text).into(), normalised }
+    }
+
+    /// `None` if the digest is of a kind that cannot be checked.
+    pub fn matches(&self, digest: TextDigest) -> Option<bool> {
+        match digest {
+            TextDigest::Git(id) => Some(id == self.git),
+            TextDigest::Md5(md5) => Some(md5 == self.md5),
+            TextDigest::Other(_) => None,
+        }
+    }
+}
+
+/// A text's lines as coverage tools number them, without line ends or a byte order mark.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let text = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
+    text.split_inclusive(|&byte| byte == b'\n').map(|line| {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        line.strip_suffix(b"\r").unwrap_or(line)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_blob_id_is_gits() {
+        assert_eq!(GitBlobId::of(b"").to_string(), "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391");
+    }
+
+    #[test]
+    fn line_ends_change_only_the_exact_digests() {
+        let (unix, windows) = (TextIdentity::of(b"a\nb\n"), TextIdentity::of(b"\xEF\xBB\xBFa\r\nb"));
+        assert_eq!(unix.normalised, windows.normalised);
+        assert_ne!(unix.md5, windows.md5);
+        assert_ne!(unix.normalised, TextIdentity::of(b"a\n\nb\n").normalised);
+    }
+
+    #[test]
+    fn a_random_uuid_names_no_text() {
+        assert_eq!(TextDigest::from_source_digest("0b0e7a52-5c1f-4d7e-9c55-3f1f0f6f2a10"), None);
+        assert!(matches!(TextDigest::from_source_digest(&"AB".repeat(16)), Some(TextDigest::Md5(_))));
+        assert!(matches!(TextDigest::from_source_digest(&"AB".repeat(64)), Some(TextDigest::Other(_))));
+    }
+}

@@ -1,0 +1,190 @@
+//! What an upload says about itself, whichever protocol brought it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BranchName, Label, PullNumber, Sha};
+
+/// A commit and its parents, first parent first. A root commit has none.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Ancestor {
+    pub sha: Sha,
+    pub parents: Vec<Sha>,
+}
+
+/// What was tested, and where it belongs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct CommitFacts {
+    /// The tested commit. Some clients cannot tell.
+    pub sha: Option<Sha>,
+    /// The tested commit and as many of its ancestors as are known, in any order.
+    pub ancestry: Vec<Ancestor>,
+    /// For a pull request, the branch that it comes from.
+    pub branch: Option<BranchName>,
+    pub pull_request: Option<PullFacts>,
+    /// The base that the uploader asked for.
+    pub base: Option<NamedBase>,
+    pub message: Option<String>,
+    pub committer: Option<String>,
+    pub committer_email: Option<String>,
+    /// The content of `.coverline.toml`: empty if the commit has no such file, and `None` if that is unknown.
+    pub settings_file: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct PullFacts {
+    pub number: PullNumber,
+    /// The pull request's own last commit. It differs from the tested commit if that is a test merge.
+    #[serde(default)]
+    pub head: Option<Sha>,
+    #[serde(default)]
+    pub target: Option<BranchName>,
+    #[serde(default)]
+    pub merge_base: Option<Sha>,
+    /// Every path that the pull request changes, under its old and its new name.
+    #[serde(default)]
+    pub changed_paths: Option<Vec<String>>,
+}
+
+impl PullFacts {
+    pub fn numbered(number: PullNumber) -> Self {
+        Self { number, head: None, target: None, merge_base: None, changed_paths: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum NamedBase {
+    Commit(Sha),
+    Branch(BranchName),
+}
+
+impl CommitFacts {
+    /// `None` if unknown; empty for a root commit.
+    pub fn parents(&self) -> Option<&[Sha]> {
+        let tested = self.ancestry.iter().find(|commit| Some(&commit.sha) == self.sha.as_ref())?;
+        Some(&tested.parents)
+    }
+
+    /// Learns the parents and the pull request's head from a test merge's subject, `Merge <head> into <base>`.
+    pub fn learn_from_subject(&mut self) {
+        let subject = self.message.as_deref().and_then(|message| message.lines().next());
+        let named = subject.and_then(|subject| subject.trim().strip_prefix("Merge ")?.split_once(" into "));
+        let whole = |id: &str| Sha::parse(id).filter(|sha| sha.as_str().len() >= 40);
+        let (Some(sha), Some((Some(head), Some(base)))) = (&self.sha, named.map(|(h, b)| (whole(h), whole(b)))) else {
+            return;
+        };
+        if let Some(pull) = &mut self.pull_request {
+            pull.head.get_or_insert_with(|| head.clone());
+        }
+        if self.parents().is_none() {
+            self.ancestry.push(Ancestor { sha: sha.clone(), parents: vec![base, head] });
+        }
+    }
+}
+
+/// Which job of which run this is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct JobFacts {
+    /// The CI run's number. A build's jobs that have none share one run.
+    pub run: Option<Label>,
+    /// From 1. `None` if the client cannot tell.
+    pub attempt: Option<u32>,
+    pub flag: Option<Label>,
+    pub name: Option<Label>,
+    /// More jobs follow, and a finish call after them.
+    pub parallel: bool,
+    /// The CI system's name.
+    pub service: Option<Label>,
+    /// The job's page in the CI system.
+    pub url: Option<String>,
+    /// What reading the reports had to say, for the build page.
+    pub warnings: Vec<String>,
+}
+
+/// Which of the base's flags to reuse where a build has no job for them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = Vec<String>))]
+#[serde(from = "CarrySpelling", into = "Vec<String>")]
+pub enum Carry {
+    #[default]
+    Nothing,
+    Flags(Vec<Label>),
+    All,
+}
+
+impl Carry {
+    /// Reads `a,b` or `all`.
+    pub fn parse(list: &str) -> Self {
+        Self::of(list.split(','))
+    }
+
+    fn of<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        match names.filter_map(Label::parse).collect::<Vec<_>>() {
+            flags if flags.is_empty() => Self::Nothing,
+            flags if flags.iter().any(|flag| flag.as_str() == "all") => Self::All,
+            flags => Self::Flags(flags),
+        }
+    }
+
+    pub fn includes(&self, flag: &Label) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Flags(flags) => flags.contains(flag),
+            Self::All => true,
+        }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let mut names = [Vec::from(self), Vec::from(other)].concat();
+        names.sort();
+        names.dedup();
+        Self::of(names.iter().map(String::as_str))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a list of flags, or \"all\"")]
+enum CarrySpelling {
+    Switch(bool),
+    Text(String),
+    List(Vec<String>),
+}
+
+impl From<CarrySpelling> for Carry {
+    fn from(spelling: CarrySpelling) -> Self {
+        match spelling {
+            CarrySpelling::Switch(true) => Self::All,
+            CarrySpelling::Switch(false) => Self::Nothing,
+            CarrySpelling::Text(list) => Self::parse(&list),
+            CarrySpelling::List(names) => Self::of(names.iter().map(String::as_str)),
+        }
+    }
+}
+
+impl From<Carry> for Vec<String> {
+    fn from(carry: Carry) -> Self {
+        match carry {
+            Carry::Nothing => Vec::new(),
+            Carry::Flags(flags) => flags.iter().map(Label::to_string).collect(),
+            Carry::All => vec!["all".to_owned()],
+        }
+    }
+}
+
+/// A call that closes a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct FinishFacts {
+    pub run: Option<Label>,
+    pub carryforward: Carry,
+    /// The commit skipped its tests: its build is its base's, without the files that changed.
+    pub nothing_to_measure: bool,
+}

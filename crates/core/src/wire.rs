@@ -1,0 +1,107 @@
+//! The messages of Coverline's own upload protocol.
+//!
+//! A client asks what the server lacks, sends that, and then names the whole job by its content addresses.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::GitBlobId;
+use crate::blob::{Address, DecodeError, FORMAT_VERSION};
+use crate::chunk::ChunkRef;
+use crate::upload::{CommitFacts, FinishFacts, JobFacts};
+
+/// JSON [`Inventory`] in; the part of it that the server lacks out.
+pub const MISSING_ROUTE: &str = "/api/v2/uploads/missing";
+/// [`Content::encode`] in; 204 out.
+pub const CONTENT_ROUTE: &str = "/api/v2/uploads/content";
+/// JSON [`NewJob`] in; [`Receipt`] out. A 409 means that content has gone missing: start again.
+pub const JOB_ROUTE: &str = "/api/v2/uploads";
+/// JSON [`Finish`] in; [`Receipt`] out.
+pub const FINISH_ROUTE: &str = "/api/v2/uploads/finish";
+
+/// With no token, the `owner/name` or `forge/owner/name` of the repository that a fork's pull request is for.
+pub const REPOSITORY_HEADER: &str = "coverline-repository";
+/// With no token, that pull request's number.
+pub const PULL_REQUEST_HEADER: &str = "coverline-pull-request";
+
+/// The repository's own settings file.
+pub const SETTINGS_FILE: &str = ".coverline.toml";
+
+/// Clients send content in batches of about this many compressed bytes.
+pub const CONTENT_BATCH_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct Inventory {
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub blobs: Vec<Address>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub texts: Vec<GitBlobId>,
+}
+
+/// Blobs and source texts, each passed through [`crate::blob::compress`]. The server works out their names itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    pub blobs: Vec<ByteBuf>,
+    pub texts: Vec<ByteBuf>,
+}
+
+impl Content {
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_extend(self, vec![FORMAT_VERSION]).expect("writing plain data to memory cannot fail")
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
+        match bytes {
+            [FORMAT_VERSION, body @ ..] => postcard::from_bytes(body).map_err(DecodeError::damaged),
+            [version, ..] => Err(DecodeError::Version(*version)),
+            [] => Err(DecodeError::damaged("it is empty")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct NewJob {
+    pub commit: CommitFacts,
+    pub job: JobFacts,
+    /// The report's chunks, in order.
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Object>))]
+    pub report: Vec<ChunkRef>,
+    /// The chunks of the commit's file list, in order.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
+    #[serde(default)]
+    pub tree: Option<Vec<Address>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Finish {
+    pub commit: CommitFacts,
+    pub finish: FinishFacts,
+    /// Needed only by a build that has no job of its own, to tell which carried files changed.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
+    #[serde(default)]
+    pub tree: Option<Vec<Address>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Receipt {
+    pub build_id: i64,
+    /// The build's page.
+    pub url: String,
+    pub message: String,
+    #[serde(default)]
+    pub warnings: Vec<String>,
+}
+
+/// The body of every refusal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Refusal {
+    /// Always true: Coveralls clients look for it.
+    pub error: bool,
+    pub message: String,
+}
