@@ -110,7 +110,6 @@ pub struct JobFacts {
 
 /// Which of the base's flags to reuse where a build has no job for them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = Vec<String>))]
 #[serde(from = "CarrySpelling", into = "Vec<String>")]
 pub enum Carry {
     #[default]
@@ -184,7 +183,8 @@ impl From<Carry> for Vec<String> {
 #[serde(default)]
 pub struct FinishFacts {
     pub run: Option<Label>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub carryforward: Carry,
-    /// The commit skipped its tests: its build is its base's, without the files that changed.
+    /// The commit skipped its tests: its build passes with no figures, and is no base.
     pub nothing_to_measure: bool,
 }
