@@ -1,1 +1,5 @@
 //! Coverline's PostgreSQL storage, queue and managed database.
+
+pub mod managed;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
