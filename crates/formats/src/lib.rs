@@ -1,1 +1,45 @@
-//! Readers and writers of coverage reports for Coverline.
+//! Readers and writers of coverage reports, and the matching of their paths to a repository.
+
+mod builder;
+mod detect;
+mod error;
+mod input;
+mod number;
+pub mod paths;
+mod readers;
+mod syntax;
+pub mod write;
+
+use std::io::Read;
+
+use coverline_core::{Report, ReportLimits};
+
+use builder::Builder;
+pub use detect::Format;
+pub use error::{ErrorKind, Position, Problem, ReadError};
+use input::Input;
+
+/// A report as its tool wrote it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parsed {
+    pub format: Format,
+    /// Its paths are clean, but not yet matched to a repository: see [`paths::Resolver`].
+    pub report: Report,
+    /// The folders to which the report says that its relative paths are relative.
+    pub source_roots: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Recognises a report by its content, gzipped or not, and reads it as a stream.
+pub fn read(mut input: impl Read, limits: &ReportLimits) -> Result<Parsed, ReadError> {
+    let input = Input::open(&mut input, limits)?;
+    let format = detect::format(input.head())?;
+    let mut builder = Builder::new(limits, input.meter());
+    readers::read(format, input, &mut builder)?;
+    Ok(builder.finish(format)?)
+}
+
+/// Whether the input starts as a report in a known format does. Reads only the start.
+pub fn looks_like_report(mut input: impl Read) -> bool {
+    Input::open(&mut input, &ReportLimits::default()).is_ok_and(|input| detect::format(input.head()).is_ok())
+}

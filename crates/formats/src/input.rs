@@ -1,0 +1,94 @@
+//! A report's bytes as a metered stream of UTF-8.
+
+use std::cell::Cell;
+use std::io::{self, Cursor, Read};
+use std::rc::Rc;
+
+use coverline_core::ReportLimits;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::Problem;
+
+/// The size of each buffer, and of the start from which the format is recognised.
+pub(crate) const BUFFER_BYTES: usize = 64 << 10;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+pub(crate) struct Input<'a> {
+    head: Cursor<Vec<u8>>,
+    rest: Box<dyn Read + 'a>,
+    meter: Rc<Meter>,
+    limits: ReportLimits,
+}
+
+impl<'a> Input<'a> {
+    pub fn open(raw: &'a mut dyn Read, limits: &ReportLimits) -> Result<Self, Problem> {
+        let magic = read_up_to(raw, GZIP_MAGIC.len())?;
+        let is_gzip = magic == GZIP_MAGIC;
+        let raw = Cursor::new(magic).chain(raw);
+        let expanded: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
+        let mut text = DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .strip_bom(true)
+            .build_with_buffer(expanded, vec![0; BUFFER_BYTES])?;
+        let head = Cursor::new(read_up_to(&mut text, BUFFER_BYTES)?);
+        Ok(Self { head, rest: Box::new(text), meter: Rc::default(), limits: *limits })
+    }
+
+    pub fn head(&self) -> &[u8] {
+        self.head.get_ref()
+    }
+
+    pub fn meter(&self) -> Rc<Meter> {
+        Rc::clone(&self.meter)
+    }
+}
+
+impl Read for Input<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.meter.check_record()?;
+        let length = match self.head.read(buffer)? {
+            0 => self.rest.read(buffer)?,
+            length => length,
+        };
+        self.meter.read.set(self.meter.bytes_read() + length as u64);
+        self.limits.check_expanded(self.meter.bytes_read()).map_err(Problem::from)?;
+        Ok(length)
+    }
+}
+
+fn read_up_to(input: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length);
+    input.take(length as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Counts the bytes read, and bounds the record that a parser is holding in memory.
+#[derive(Default)]
+pub(crate) struct Meter {
+    read: Cell<u64>,
+    record_start: Cell<u64>,
+    record_limit: Cell<u64>,
+}
+
+impl Meter {
+    pub fn bytes_read(&self) -> u64 {
+        self.read.get()
+    }
+
+    /// Reading fails once about `limit` bytes have gone by without another call.
+    pub fn start_record(&self, limit: u64) {
+        self.record_start.set(self.bytes_read());
+        self.record_limit.set(limit);
+    }
+
+    fn check_record(&self) -> Result<(), Problem> {
+        let limit = self.record_limit.get();
+        if self.bytes_read() - self.record_start.get() > limit {
+            return Err(Problem::TooLarge { what: "the size in bytes of one record", limit });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Working out which folders of the machine that wrote a report are which folders of the repository.
+//!
+//! One path proves little: `/usr/include/x/config.h` ends like the repository's `config.h`. So the paths of a report
+//! vote on mappings, the best one takes every path in its folder, and later ones need better evidence.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use coverline_core::path::file_name;
+
+use super::listing::Listing;
+use super::text::{cuts, is_absolute, join, within, without_tail};
+
+const MAX_VOTERS: usize = 500;
+/// Of the files that end like a path, how many it votes for.
+const MAX_CANDIDATES: usize = 16;
+/// A merged report has one for each machine.
+const MAX_MAPPINGS: usize = 32;
+
+/// A checkout is never in these folders, so a file there is not the repository's, whatever its name.
+const SYSTEM_FOLDERS: [&str; 6] =
+    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/", "/Library/Developer/"];
+const DEPENDENCY_FOLDERS: [&str; 5] = ["/node_modules/", "/.cargo/", "/pkg/mod/", "/_deps/", "/Program Files"];
+
+pub enum Outcome<'a> {
+    Found(&'a str),
+    /// Two of the files that it could be.
+    Ambiguous(&'a str, &'a str),
+    /// With its path from the root, if that is known.
+    Missing(Option<String>),
+}
+
+/// The report's folder `from` is the repository's folder `to`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Mapping<'p> {
+    from: &'p str,
+    to: &'p str,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Support {
+    votes: usize,
+    /// The most parts that a path and its file have in common.
+    common_parts: usize,
+}
+
+pub struct Inference<'r, 'a> {
+    pub files: &'r Listing<'a>,
+    /// The folders that hold the report, from the root to its own.
+    pub homes: Vec<&'r str>,
+}
+
+impl<'r, 'a> Inference<'r, 'a> {
+    /// `known_root` is the checkout's folder, if other paths of the report were found there.
+    pub fn locate(&self, paths: &[&str], known_root: Option<&str>) -> Vec<Outcome<'a>> {
+        let mut outcomes: Vec<Outcome> = paths.iter().map(|_| Outcome::Missing(None)).collect();
+        let mut open: Vec<(usize, &str)> = paths.iter().copied().enumerate().collect();
+        let mut accepted: Vec<(&str, Option<Support>)> = known_root.map(|root| (root, None)).into_iter().collect();
+        while accepted.len() < MAX_MAPPINGS {
+            let voters: Vec<&str> = open.iter().step_by(open.len() / MAX_VOTERS + 1).map(|(_, path)| *path).collect();
+            let mut ranked = self.ranked_mappings(&voters).into_iter();
+            let best = ranked.find(|(mapping, support)| is_credible(*mapping, *support, &voters, &accepted));
+            let Some((mapping, support)) = best else { break };
+            let mut taken = Vec::new();
+            open.retain(|&(at, path)| within(path, mapping.from).map(|rest| taken.push((at, rest))).is_none());
+            let revealed = if self.homes.contains(&mapping.to) { None } else { Some(self.revealed_folders(&taken)) };
+            for (at, rest) in taken {
+                outcomes[at] = match &revealed {
+                    None => self.in_home(mapping.to, rest),
+                    Some(revealed) => self.by_ending(rest, revealed),
+                };
+            }
+            accepted.push((mapping.from, Some(support)));
+        }
+        outcomes
+    }
+
+    fn ranked_mappings<'p>(&'p self, voters: &[&'p str]) -> Vec<(Mapping<'p>, Support)> {
+        let tally = |candidates: &dyn Fn(&'p str) -> BTreeMap<Mapping<'p>, usize>| {
+            let mut tally: BTreeMap<Mapping, Support> = BTreeMap::new();
+            for (mapping, parts) in voters.iter().flat_map(|path| candidates(path)) {
+                let support = tally.entry(mapping).or_default();
+                *support = Support { votes: support.votes + 1, common_parts: support.common_parts.max(parts) };
+            }
+            tally
+        };
+        let mut votes = tally(&|path| self.mappings_into_homes(path).collect());
+        // When the paths are simply relative to a home, as most are, there is no need to index the files.
+        if !votes.iter().any(|(mapping, support)| mapping.from.is_empty() && support.votes == voters.len()) {
+            votes = tally(&|path| self.mappings_into_homes(path).chain(self.mappings_by_ending(path)).collect());
+        }
+        let mut ranked: Vec<_> = votes.into_iter().filter(|(mapping, _)| !is_foreign(mapping.from)).collect();
+        ranked.sort_by_cached_key(|(mapping, support)| {
+            let home = self.homes.iter().position(|home| *home == mapping.to);
+            // A tool that ran in a package and left its report there most likely names that package's files.
+            let weight = if mapping.from.is_empty() && home > Some(0) { 2 } else { 1 };
+            Reverse((weight * support.votes, support.common_parts, home))
+        });
+        ranked
+    }
+
+    /// With the number of parts that each has in common with the path.
+    fn mappings_into_homes<'p>(&'p self, path: &'p str) -> impl Iterator<Item = (Mapping<'p>, usize)> {
+        self.homes.iter().filter_map(move |&to| {
+            let (from, rest) = cuts(path).find(|(_, rest)| self.files.get(&join(to, rest)).is_some())?;
+            Some((Mapping { from, to }, rest.split('/').count()))
+        })
+    }
+
+    fn mappings_by_ending<'p>(&'p self, path: &'p str) -> impl Iterator<Item = (Mapping<'p>, usize)> {
+        let longest = cuts(path).find(|(_, rest)| self.files.ending_with(rest).next().is_some());
+        // `dist/a.js` is not `src/a.js`, but `../a.js` and `example.com/m/a.go` may be in any folder.
+        let may_move = |from: &str| from.is_empty() || is_absolute(from) || from.contains('.');
+        longest.filter(|(from, _)| may_move(from)).into_iter().flat_map(|(from, rest)| {
+            let files = self.files.ending_with(rest).take(MAX_CANDIDATES);
+            files.map(move |file| (Mapping { from, to: without_tail(file, rest) }, rest.split('/').count()))
+        })
+    }
+
+    fn in_home(&self, home: &str, rest: &str) -> Outcome<'a> {
+        let path = join(home, rest);
+        match self.files.get(&path) {
+            Some(file) => Outcome::Found(file),
+            // A report at the root may have been joined from those of several packages.
+            None if home.is_empty() && rest.contains('/') => match self.by_ending(rest, &BTreeSet::new()) {
+                Outcome::Missing(_) => Outcome::Missing(Some(path)),
+                outcome => outcome,
+            },
+            None => Outcome::Missing(Some(path)),
+        }
+    }
+
+    /// The folders of the paths that only one file ends with.
+    fn revealed_folders(&self, paths: &[(usize, &str)]) -> BTreeSet<&'a str> {
+        let folder = |rest: &str| match self.files.ending_with(rest).take(2).collect::<Vec<_>>()[..] {
+            [only] => Some(without_tail(only, rest)),
+            _ => None,
+        };
+        paths.iter().filter_map(|(_, rest)| folder(rest)).collect()
+    }
+
+    /// Of several files, those near the report are preferred, then those beside the report's other files.
+    fn by_ending(&self, rest: &str, revealed: &BTreeSet<&str>) -> Outcome<'a> {
+        let mut files: Vec<&str> = self.files.ending_with(rest).collect();
+        for home in &self.homes {
+            narrow(&mut files, |file| within(file, home).is_some());
+        }
+        narrow(&mut files, |file| revealed.contains(without_tail(file, rest)));
+        match files[..] {
+            [] => Outcome::Missing(revealed.first().filter(|_| revealed.len() == 1).map(|only| join(only, rest))),
+            [only] => Outcome::Found(only),
+            [first, second, ..] => Outcome::Ambiguous(first, second),
+        }
+    }
+}
+
+fn narrow(files: &mut Vec<&str>, prefer: impl Fn(&str) -> bool) {
+    if files.iter().any(|file| prefer(file)) {
+        files.retain(|file| prefer(file));
+    }
+}
+
+fn is_foreign(folder: &str) -> bool {
+    let rooted = format!("/{}/", folder.trim_start_matches('/'));
+    (folder.starts_with('/') && SYSTEM_FOLDERS.iter().any(|system| rooted.starts_with(system)))
+        || DEPENDENCY_FOLDERS.iter().any(|dependencies| rooted.contains(dependencies))
+}
+
+/// Once a report has shown its root, another folder is more likely a library's than a second checkout.
+fn is_credible(mapping: Mapping, support: Support, voters: &[&str], accepted: &[(&str, Option<Support>)]) -> bool {
+    let Some(&(root, root_support)) = accepted.first() else { return true };
+    let holds_mostly_our_files =
+        || 2 * support.votes > voters.iter().filter(|path| within(path, mapping.from).is_some()).count();
+    let is_whole_path = mapping.to.is_empty() && support.common_parts > 1;
+    mapping.from.is_empty()
+        || root_support == Some(support)
+        || (root.is_empty() && is_whole_path)
+        || (!root.is_empty() && file_name(root) == file_name(mapping.from))
+        || (support.votes > 1 && holds_mostly_our_files())
+}

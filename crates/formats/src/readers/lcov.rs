@@ -1,0 +1,174 @@
+//! LCOV tracefiles, 1.x and 2.x. They are the largest reports, so no row but a function's allocates.
+
+use std::collections::{HashMap, VecDeque};
+
+use coverline_core::BranchId;
+
+use crate::builder::Builder;
+use crate::input::Input;
+use crate::number::{Number, digits, text_id};
+use crate::syntax::rows::{self, split_first, split_last, text};
+use crate::{Problem, ReadError};
+
+const END: &[u8] = b"end_of_record";
+const UNFINISHED: Problem = Problem::Truncated("a file's section has no `end_of_record`");
+
+pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
+    let mut reader = Lcov { builder, path: None, calls: Calls::default(), starts: HashMap::new() };
+    let last_row = rows::for_each(input, |row| reader.row(row))?;
+    if reader.path.is_some() { Err(UNFINISHED.at(last_row, None)) } else { Ok(()) }
+}
+
+struct Lcov<'a> {
+    builder: &'a mut Builder,
+    /// Of the open section.
+    path: Option<String>,
+    calls: Calls,
+    /// The first line of each `FNL` index.
+    starts: HashMap<u16, Number>,
+}
+
+impl Lcov<'_> {
+    #[inline]
+    fn row(&mut self, row: &[u8]) -> Result<(), Problem> {
+        if self.path.is_none() {
+            return self.row_between_sections(row);
+        }
+        match row {
+            [b'D', b'A', b':', fields @ ..] => self.line(fields),
+            [b'B', b'R', b'D', b'A', b':', fields @ ..] => self.branch(fields),
+            [b'F', b'N', b':', fields @ ..] => self.function(fields),
+            [b'F', b'N', b'D', b'A', b':', fields @ ..] => self.function_hits(fields),
+            [b'F', b'N', b'L', b':', fields @ ..] => self.function_location(fields),
+            [b'F', b'N', b'A', b':', fields @ ..] => self.function_alias(fields),
+            [b'S', b'F', b':', ..] => Err(UNFINISHED),
+            // Summaries are recomputed, and newer tools add records that are safe to skip.
+            _ => row.strip_prefix(END).map_or(Ok(()), |rest| self.end_section(rest)),
+        }
+    }
+
+    fn row_between_sections(&mut self, row: &[u8]) -> Result<(), Problem> {
+        // Reports joined with `cat` keep their byte order marks.
+        match text(row)?.trim_start_matches('\u{FEFF}').split_once(':') {
+            Some(("SF" | "KF", path)) => self.path = Some(path.trim().to_owned()),
+            Some((tag @ ("DA" | "BRDA" | "FN" | "FNDA" | "FNL" | "FNA"), _)) => {
+                return Err(Problem::damaged(format_args!("`{tag}` has no `SF` before it to name its file")));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `rest` is the first row of the next report, where two were joined without a line break.
+    fn end_section(&mut self, rest: &[u8]) -> Result<(), Problem> {
+        self.calls.settle(self.builder)?;
+        self.starts.clear();
+        self.builder.end_file(&self.path.take().unwrap_or_default())?;
+        self.row_between_sections(rest)
+    }
+
+    #[inline]
+    fn line(&mut self, fields: &[u8]) -> Result<(), Problem> {
+        let (line, rest) = split_first(fields, b',').ok_or_else(|| expected("DA:line,hits"))?;
+        let hits = split_first(rest, b',').map_or(rest, |(hits, _checksum)| hits);
+        self.builder.line(Number::parse(line), Number::parse(hits))
+    }
+
+    #[inline]
+    fn branch(&mut self, fields: &[u8]) -> Result<(), Problem> {
+        let malformed = || expected("BRDA:line,block,branch,taken");
+        let (line, rest) = split_first(fields, b',').ok_or_else(malformed)?;
+        let (block, rest) = split_first(rest, b',').ok_or_else(malformed)?;
+        let (arm, taken) = split_last(rest, b',').ok_or_else(malformed)?;
+        // The marks for exception, fall-through and unreachable describe a branch; they do not identify it.
+        let marks = block.iter().take_while(|byte| matches!(byte, b'e' | b'f' | b'U')).count();
+        let id = BranchId { block: id(&block[marks..]), arm: id(arm) };
+        let hits = if taken == b"-" { Number::Whole(0) } else { Number::parse(taken) };
+        self.builder.branch(Number::parse(line), id, hits)
+    }
+
+    fn function(&mut self, fields: &[u8]) -> Result<(), Problem> {
+        let (line, rest) = split_first(fields, b',').ok_or_else(|| expected("FN:line,name"))?;
+        let end_line = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let name = rest[end_line..].strip_prefix(b",").unwrap_or(rest);
+        self.builder.function(text(name)?, Number::parse(line), Number::Whole(0))
+    }
+
+    fn function_hits(&mut self, fields: &[u8]) -> Result<(), Problem> {
+        let (hits, name) = split_first(fields, b',').ok_or_else(|| expected("FNDA:hits,name"))?;
+        self.calls.add(self.builder, name, Number::parse(hits))
+    }
+
+    fn function_location(&mut self, fields: &[u8]) -> Result<(), Problem> {
+        let (index, lines) = split_first(fields, b',').ok_or_else(|| expected("FNL:index,line"))?;
+        let start = split_first(lines, b',').map_or(lines, |(start, _end)| start);
+        self.starts.insert(slot(index), Number::parse(start));
+        Ok(())
+    }
+
+    fn function_alias(&mut self, fields: &[u8]) -> Result<(), Problem> {
+        let malformed = || expected("FNA:index,hits,name");
+        let (index, rest) = split_first(fields, b',').ok_or_else(malformed)?;
+        let (hits, name) = split_first(rest, b',').ok_or_else(malformed)?;
+        let line = self.starts.get(&slot(index)).copied().unwrap_or(Number::MISSING);
+        self.builder.function(text(name)?, line, Number::parse(hits))
+    }
+}
+
+#[cold]
+fn expected(form: &str) -> Problem {
+    Problem::damaged(format_args!("expected `{form}`"))
+}
+
+#[inline]
+fn id(field: &[u8]) -> u32 {
+    digits(field).and_then(|id| id.try_into().ok()).unwrap_or_else(|| text_id(field))
+}
+
+/// Aliases follow their location closely, so indexes may wrap around, which bounds the table.
+fn slot(index: &[u8]) -> u16 {
+    id(index) as u16
+}
+
+/// Matches `FNDA` rows to `FN` rows: the first of a name to the first, the second to the second.
+#[derive(Default)]
+struct Calls {
+    /// How many came in the order of the `FN` rows, as nearly all do.
+    in_order: usize,
+    /// The rest, by name.
+    waiting: HashMap<Box<str>, VecDeque<u64>>,
+}
+
+impl Calls {
+    fn add(&mut self, builder: &mut Builder, name: &[u8], hits: Number) -> Result<(), Problem> {
+        let hits = builder.count(hits);
+        match builder.functions().get_mut(self.in_order) {
+            Some(next) if self.waiting.is_empty() && next.symbol.as_bytes() == name => {
+                next.hits = hits;
+                self.in_order += 1;
+            }
+            _ => self.waiting.entry(text(name)?.into()).or_default().push_back(hits),
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, builder: &mut Builder) -> Result<(), Problem> {
+        let Self { in_order, mut waiting } = std::mem::take(self);
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        for function in builder.functions().iter_mut().skip(in_order) {
+            if let Some(hits) = waiting.get_mut(&function.symbol).and_then(VecDeque::pop_front) {
+                function.hits = hits;
+            }
+        }
+        // What is left repeats a function's count, or belongs to a function that has no `FN` row.
+        for function in builder.functions() {
+            let repeats = waiting.remove(&function.symbol).into_iter().flatten();
+            function.hits = repeats.fold(function.hits, u64::saturating_add);
+        }
+        waiting.into_iter().try_for_each(|(name, hits)| {
+            builder.function(&name, Number::MISSING, hits.into_iter().fold(0, u64::saturating_add).into())
+        })
+    }
+}

@@ -1,0 +1,3 @@
+//! Streaming over the three kinds of text that reports are written in.
+
+pub mod rows;
