@@ -10,14 +10,17 @@ use coverline_core::{Branch, BranchId, FileCoverage, Function, Line, Report, Rep
 
 use crate::input::Meter;
 use crate::number::Number;
+use crate::paths::clean_folder;
 use crate::{Format, Parsed, Problem};
 
 /// A range of lines or a count of branches stands for many records. A report may imply this many, and one more for
 /// every `BYTES_PER_IMPLIED_RECORD` of its size.
 const FREE_IMPLIED_RECORDS: u64 = 1_000_000;
 const BYTES_PER_IMPLIED_RECORD: u64 = 4;
+const MAX_BRANCHES_ON_A_LINE: u64 = 65_536;
 /// Of each kind, in one section of a report.
 const MAX_SECTION_RECORDS: usize = 10_000_000;
+const MAX_SOURCE_ROOTS: usize = 1000;
 
 /// Takes the records of one file, then its path, and so on. A file may come any number of times.
 pub(crate) struct Builder {
@@ -64,6 +67,22 @@ impl Builder {
         push(&mut self.section.branches, Branch { line, id, hits })
     }
 
+    /// Branches of which only "`covered` of `total`" is known.
+    pub fn counted_branches(&mut self, line: Number, covered: u64, total: u64) -> Result<(), Problem> {
+        if total > MAX_BRANCHES_ON_A_LINE {
+            return Err(Problem::TooLarge { what: "the number of branches on a line", limit: MAX_BRANCHES_ON_A_LINE });
+        }
+        let Some(line) = self.line_number(line)? else { return Ok(()) };
+        self.imply(total)?;
+        let mut branches = Branch::counted(line, covered.min(total) as u32, total as u32);
+        branches.try_for_each(|branch| push(&mut self.section.branches, branch))
+    }
+
+    /// The branches of the current section.
+    pub fn branches(&mut self) -> &mut [Branch] {
+        &mut self.section.branches
+    }
+
     /// A function without a usable line still counts.
     pub fn function(&mut self, symbol: &str, line: Number, hits: Number) -> Result<(), Problem> {
         let line = self.limits.check_line(line.clamped())?;
@@ -99,6 +118,24 @@ impl Builder {
         Ok(self.limits.check_files(self.files.len())?)
     }
 
+    /// Like [`Self::end_file`], but hands the file over. `None` if it has no coverable line.
+    pub fn take_file(&mut self, path: &str) -> Result<Option<(String, FileCoverage)>, Problem> {
+        let measured = self.take_section(path)?.filter(|(_, records)| !records.lines.is_empty());
+        Ok(measured.map(|(path, records)| (path, records.into_file())))
+    }
+
+    pub fn source_root(&mut self, root: &str) -> Result<(), Problem> {
+        let root = clean_folder(root.trim());
+        self.limits.check_path(&root)?;
+        if !self.source_roots.contains(&root) {
+            self.source_roots.push(root);
+        }
+        if self.source_roots.len() > MAX_SOURCE_ROOTS {
+            return Err(Problem::TooLarge { what: "the number of source roots", limit: MAX_SOURCE_ROOTS as u64 });
+        }
+        Ok(())
+    }
+
     pub fn finish(mut self, format: Format) -> Result<Parsed, Problem> {
         let measured = take(&mut self.files).into_iter().filter(|(_, records)| !records.lines.is_empty());
         let report = Report { files: measured.map(|(path, records)| (path, records.into_file())).collect() };
@@ -117,7 +154,7 @@ impl Builder {
     }
 
     #[cold]
-    pub fn note(&mut self, oddity: Oddity) {
+    fn note(&mut self, oddity: Oddity) {
         self.oddities.entry(oddity).or_default().count += 1;
     }
 
@@ -207,7 +244,7 @@ impl Records {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Oddity {
+enum Oddity {
     Count,
     LineNumber,
     NoPath,

@@ -44,6 +44,10 @@ impl<'a> Input<'a> {
     pub fn meter(&self) -> Rc<Meter> {
         Rc::clone(&self.meter)
     }
+
+    pub fn limits(&self) -> ReportLimits {
+        self.limits
+    }
 }
 
 impl Read for Input<'_> {

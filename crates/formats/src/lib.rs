@@ -7,6 +7,7 @@ mod input;
 mod number;
 pub mod paths;
 mod readers;
+pub mod symbols;
 mod syntax;
 pub mod write;
 
@@ -18,6 +19,7 @@ use builder::Builder;
 pub use detect::Format;
 pub use error::{ErrorKind, Position, Problem, ReadError};
 use input::Input;
+pub use readers::coveralls;
 
 /// A report as its tool wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]

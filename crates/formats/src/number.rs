@@ -1,5 +1,9 @@
 //! Counts and line numbers as tools really write them.
 
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, Visitor};
+
 /// The builder decides what an odd number means, and warns about it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
@@ -22,7 +26,7 @@ impl Number {
         text.parse().map_or_else(|_| text.parse().map_or(Self::MISSING, Self::from_float), Self::Whole)
     }
 
-    pub fn from_float(value: f64) -> Self {
+    fn from_float(value: f64) -> Self {
         let is_whole = value.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&value);
         if is_whole { Self::Whole(value as u64) } else { Self::Odd(value) }
     }
@@ -46,6 +50,53 @@ impl From<u64> for Number {
 impl From<bool> for Number {
     fn from(covered: bool) -> Self {
         Self::Whole(covered.into())
+    }
+}
+
+impl Default for Number {
+    fn default() -> Self {
+        Self::MISSING
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_any(NumberVisitor)
+    }
+}
+
+struct NumberVisitor;
+
+impl Visitor<'_> for NumberVisitor {
+    type Value = Number;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a number")
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Number, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Number, E> {
+        Ok(Number::from_float(value as f64))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Number, E> {
+        Ok(Number::from_float(value))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Number, E> {
+        Ok(value.into())
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Number, E> {
+        Ok(Number::parse(value.as_bytes()))
+    }
+
+    /// JavaScript writes NaN as null.
+    fn visit_unit<E>(self) -> Result<Number, E> {
+        Ok(Number::MISSING)
     }
 }
 

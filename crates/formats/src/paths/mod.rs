@@ -12,7 +12,8 @@ use coverline_core::Report;
 use crate::{Format, Parsed};
 use infer::{Inference, Outcome};
 use listing::Listing;
-use text::{clean_folder, cuts, is_absolute, join, within};
+pub(crate) use text::clean_folder;
+use text::{cuts, is_absolute, join, within};
 use unresolved::Unresolved;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

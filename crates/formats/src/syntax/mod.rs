@@ -1,3 +1,5 @@
 //! Streaming over the three kinds of text that reports are written in.
 
+pub mod json;
 pub mod rows;
+pub mod xml;

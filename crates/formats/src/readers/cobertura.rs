@@ -1,0 +1,88 @@
+//! Cobertura XML. A method lists its lines again, so those only say where it starts and whether it ran.
+
+use crate::builder::Builder;
+use crate::input::Input;
+use crate::number::Number;
+use crate::syntax::xml::{self, Element, XmlReader};
+use crate::{Problem, ReadError};
+
+pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
+    xml::read(input, Cobertura { builder, path: None, method: None })
+}
+
+struct Cobertura<'a> {
+    builder: &'a mut Builder,
+    path: Option<String>,
+    method: Option<Method>,
+}
+
+struct Method {
+    symbol: String,
+    /// Only some tools count calls.
+    calls: Option<Number>,
+    /// The number and hits of its first line.
+    start: Option<(u64, u64)>,
+    ran: bool,
+}
+
+impl XmlReader for Cobertura<'_> {
+    fn open(&mut self, element: &Element) -> Result<(), Problem> {
+        match (element.name, &mut self.method) {
+            ("class", _) => self.path = Some(element.required("filename")?.into_owned()),
+            ("method", _) => self.method = Some(Method::new(element)),
+            ("line", Some(method)) => method.add_line(element.count("number"), element.count("hits")),
+            ("line", None) if self.path.is_some() => self.line(element)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, name: &str, text: &str) -> Result<(), Problem> {
+        match name {
+            "source" => self.builder.source_root(text),
+            "method" => self.method.take().map_or(Ok(()), |method| method.finish(self.builder)),
+            "class" => self.builder.end_file(&self.path.take().unwrap_or_default()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Cobertura<'_> {
+    fn line(&mut self, element: &Element) -> Result<(), Problem> {
+        let line = element.number("number");
+        self.builder.line(line, element.number("hits"))?;
+        let conditions = element.text("condition-coverage").and_then(|text| fraction(&text));
+        conditions.map_or(Ok(()), |(covered, total)| self.builder.counted_branches(line, covered, total))
+    }
+}
+
+/// From `50% (1/2)`.
+fn fraction(text: &str) -> Option<(u64, u64)> {
+    let (covered, total) = text.split_once('(')?.1.split_once(')')?.0.split_once('/')?;
+    Some((Number::parse(covered.as_bytes()).clamped(), Number::parse(total.as_bytes()).clamped()))
+}
+
+impl Method {
+    fn new(element: &Element) -> Self {
+        let name = element.text("name").unwrap_or_default();
+        let calls = element.has("hits").then(|| element.number("hits"));
+        let symbol = match element.text("signature").unwrap_or_default().as_ref() {
+            // Istanbul, which counts calls, gives every function this signature.
+            "()V" if calls.is_some() => name.into_owned(),
+            signature if signature.is_empty() || signature.starts_with('(') => format!("{name}{signature}"),
+            parameters => format!("{name}({parameters})"),
+        };
+        Self { symbol, calls, start: None, ran: false }
+    }
+
+    fn add_line(&mut self, number: u64, hits: u64) {
+        self.start = self.start.filter(|(first, _)| *first <= number).or(Some((number, hits)));
+        self.ran |= hits > 0;
+    }
+
+    fn finish(self, builder: &mut Builder) -> Result<(), Problem> {
+        // With neither lines nor calls, nothing says whether it ran.
+        let Some((line, hits)) = self.start.or(self.calls.map(|_| (0, 0))) else { return Ok(()) };
+        builder.function(&self.symbol, line.into(), self.calls.unwrap_or(hits.max(self.ran.into()).into()))
+    }
+}

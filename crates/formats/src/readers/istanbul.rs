@@ -1,0 +1,93 @@
+//! Istanbul's `coverage-final.json`, from nyc, c8, Jest and Vitest.
+
+use std::collections::BTreeMap;
+
+use coverline_core::BranchId;
+use serde::{Deserialize, Deserializer};
+
+use crate::builder::Builder;
+use crate::input::Input;
+use crate::number::Number;
+use crate::syntax::json::{self, JsonReader, Step, Taken};
+use crate::{Problem, ReadError};
+
+pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
+    json::read(input, &mut Istanbul(builder))
+}
+
+struct Istanbul<'a>(&'a mut Builder);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct File {
+    statement_map: BTreeMap<u32, Span>,
+    fn_map: BTreeMap<u32, Site>,
+    branch_map: BTreeMap<u32, Site>,
+    s: BTreeMap<u32, Number>,
+    f: BTreeMap<u32, Number>,
+    b: BTreeMap<u32, Vec<Number>>,
+}
+
+/// A function, or a statement that branches.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Site {
+    name: String,
+    decl: Option<Span>,
+    loc: Option<Span>,
+    line: Number,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct Span {
+    start: Point,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct Point {
+    line: Number,
+}
+
+impl Site {
+    fn line(&self) -> Number {
+        self.decl.or(self.loc).map(|span| span.start.line).filter(|line| line.clamped() > 0).unwrap_or(self.line)
+    }
+}
+
+impl JsonReader for Istanbul<'_> {
+    fn step(&mut self, keys: &[&str]) -> Step {
+        if keys.is_empty() { Step::Enter } else { Step::Take }
+    }
+
+    fn take<'de, D: Deserializer<'de>>(&mut self, keys: &[&str], value: D) -> Taken<D::Error> {
+        Ok(self.file(keys.last().unwrap_or(&""), File::deserialize(value)?))
+    }
+}
+
+impl Istanbul<'_> {
+    fn file(&mut self, path: &str, file: File) -> Result<(), Problem> {
+        // As in Istanbul's own reports, a line has the hits of the busiest statement that starts on it.
+        let mut lines: BTreeMap<u64, u64> = BTreeMap::new();
+        for (span, hits) in paired(&file.statement_map, &file.s).map(|(_, span, hits)| (span, *hits)) {
+            let busiest = lines.entry(span.start.line.clamped()).or_default();
+            *busiest = self.0.count(hits).max(*busiest);
+        }
+        lines.into_iter().try_for_each(|(line, hits)| self.0.line(line.into(), hits.into()))?;
+        for (_, site, hits) in paired(&file.fn_map, &file.f) {
+            self.0.function(&site.name, site.line(), *hits)?;
+        }
+        for (block, site, arms) in paired(&file.branch_map, &file.b) {
+            (0..).zip(arms).try_for_each(|(arm, hits)| self.0.branch(site.line(), BranchId { block, arm }, *hits))?;
+        }
+        self.0.end_file(path)
+    }
+}
+
+fn paired<'a, P, H>(
+    places: &'a BTreeMap<u32, P>,
+    hits: &'a BTreeMap<u32, H>,
+) -> impl Iterator<Item = (u32, &'a P, &'a H)> {
+    hits.iter().filter_map(|(id, hits)| Some((*id, places.get(id)?, hits)))
+}
