@@ -1,1 +1,51 @@
-//! Coverline's command-line uploader.
+//! The commands that run where the tests ran: `upload`, `finish` and `merge`.
+
+mod ci;
+mod client;
+mod commit;
+mod console;
+mod discover;
+mod error;
+mod finish;
+mod git;
+mod merge;
+mod outcome;
+mod reports;
+mod sources;
+mod transfer;
+mod upload;
+mod walk;
+
+use std::process::ExitCode;
+
+pub use finish::FinishArgs;
+pub use merge::MergeArgs;
+pub use upload::UploadArgs;
+
+use error::Status;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Send coverage reports for the checked-out commit
+    Upload(UploadArgs),
+    /// Close a run whose jobs were uploaded with --parallel
+    Finish(FinishArgs),
+    /// Merge coverage reports on this machine, with no server
+    Merge(MergeArgs),
+}
+
+impl Command {
+    /// Blocks, so it must not be called from an async runtime.
+    pub fn run(self) -> ExitCode {
+        let result = match self {
+            Self::Upload(args) => args.outcome.soften(args.run()),
+            Self::Finish(args) => args.outcome.soften(args.run()),
+            Self::Merge(args) => args.run().map(|()| Status::Done),
+        };
+        let status = result.unwrap_or_else(|error| {
+            console::note(format_args!("error: {error}"));
+            error.status()
+        });
+        ExitCode::from(status as u8)
+    }
+}

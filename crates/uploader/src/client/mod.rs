@@ -1,0 +1,128 @@
+//! Requests to the Coverline server.
+
+mod credentials;
+mod http;
+
+use std::time::Duration;
+
+use coverline_core::PullNumber;
+use coverline_core::wire::{self, Content, Finish, Inventory, NewJob, Receipt};
+use reqwest::blocking::RequestBuilder;
+use reqwest::header::CONTENT_TYPE;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::ci::{Ci, Env};
+use crate::commit::given;
+use crate::error::Error;
+use credentials::Credentials;
+use http::Http;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArgs {
+    /// The server's address. The token is read from COVERLINE_TOKEN
+    #[arg(long, env = "COVERLINE_SERVER", hide_env_values = true, value_name = "URL")]
+    server: Option<String>,
+    /// The repository, for a pull request's upload with no token [default: from the CI system]
+    #[arg(long, value_name = "OWNER/NAME")]
+    repo: Option<String>,
+    /// How often to repeat a request that fails for a passing reason
+    #[arg(long, default_value_t = 5, value_name = "N")]
+    retries: u32,
+}
+
+/// A reply, and the JSON that it was read from.
+pub struct Answer<T> {
+    pub value: T,
+    pub json: Vec<u8>,
+}
+
+pub struct Client {
+    /// With no slash at the end.
+    address: String,
+    http: Http,
+    credentials: Credentials,
+}
+
+impl ServerArgs {
+    /// Sends nothing yet.
+    pub fn client(&self, env: &Env, ci: &Ci, pull: Option<PullNumber>) -> Result<Client, Error> {
+        let url = server_url(given(&self.server))?;
+        let address = url.as_str().trim_end_matches('/').to_owned();
+        let repository = given(&self.repo).or(ci.repository.as_deref());
+        let credentials = Credentials::find(env, &address, repository, pull, self.retries)?;
+        Ok(Client { address, http: Http::new(&url, self.retries)?, credentials })
+    }
+}
+
+/// The message never repeats the address, which may hold a password.
+fn server_url(address: Option<&str>) -> Result<Url, Error> {
+    let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
+    let url = address.and_then(|address| Url::parse(address).ok());
+    url.filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url) && url.fragment().is_none()).ok_or_else(
+        || {
+            let remedy =
+                "set COVERLINE_SERVER or --server to the server's address, such as https://coverage.example.com";
+            Error::Usage(format!("{remedy}, with no user name, password or query"))
+        },
+    )
+}
+
+impl Client {
+    pub fn missing(&self, inventory: &Inventory) -> Result<Inventory, Error> {
+        Ok(self.post_json(wire::MISSING_ROUTE, inventory)?.value)
+    }
+
+    pub fn send_content(&self, content: &Content) -> Result<(), Error> {
+        let request = self.http.client().post(self.url(wire::CONTENT_ROUTE));
+        self.send(request.header(CONTENT_TYPE, "application/octet-stream").body(content.encode())).map(drop)
+    }
+
+    pub fn add_job(&self, job: &NewJob) -> Result<Answer<Receipt>, Error> {
+        self.post_json(wire::JOB_ROUTE, job)
+    }
+
+    pub fn finish(&self, finish: &Finish) -> Result<Answer<Receipt>, Error> {
+        self.post_json(wire::FINISH_ROUTE, finish)
+    }
+
+    /// The server answers once the build has settled, or after `patience`.
+    pub fn build<T: DeserializeOwned>(&self, id: i64, patience: Duration) -> Result<Answer<T>, Error> {
+        let url = self.url(&format!("/api/v2/builds/{id}?wait={}", patience.as_secs()));
+        self.answer(self.http.client().get(url))
+    }
+
+    fn url(&self, route: &str) -> String {
+        format!("{}{route}", self.address)
+    }
+
+    fn post_json<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Result<Answer<T>, Error> {
+        self.answer(self.http.client().post(self.url(route)).json(body))
+    }
+
+    fn answer<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>, Error> {
+        let json = self.send(request)?;
+        Ok(Answer { value: self.http.parse(&json)?, json })
+    }
+
+    fn send(&self, request: RequestBuilder) -> Result<Vec<u8>, Error> {
+        self.http.send(&request, || self.credentials.headers())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_address_is_refused_without_being_repeated() {
+        assert_eq!(server_url(Some("https://example.com/coverage/")).unwrap().path(), "/coverage/");
+        for address in [None, Some("localhost:8080"), Some("ftp://example.com"), Some("https://me:hunter2@example.com")]
+        {
+            let message = server_url(address).unwrap_err().to_string();
+            assert!(message.contains("COVERLINE_SERVER") && !message.contains("hunter2"), "{message}");
+        }
+    }
+}

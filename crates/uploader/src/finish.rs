@@ -1,0 +1,60 @@
+//! `coverline finish`
+
+use std::path::Path;
+
+use coverline_core::upload::{Carry, FinishFacts};
+use coverline_core::wire::Finish;
+use coverline_core::{Label, Report};
+
+use crate::ci::{Ci, Env};
+use crate::client::ServerArgs;
+use crate::commit::{CommitArgs, Tested};
+use crate::error::{Error, Status};
+use crate::git::Git;
+use crate::outcome::OutcomeArgs;
+use crate::transfer::Parcel;
+use crate::{console, sources};
+
+#[derive(clap::Args)]
+pub struct FinishArgs {
+    /// The run to close [default: from the CI system, else the commit's only open run]
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// Reuse the base's jobs for these flags if they did not run
+    #[arg(long, value_name = "FLAG,...|all")]
+    carryforward: Option<String>,
+    /// This commit skipped its tests: reuse the base's coverage for the files that did not change
+    #[arg(long)]
+    nothing_to_measure: bool,
+    #[command(flatten)]
+    commit: CommitArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    pub(crate) outcome: OutcomeArgs,
+}
+
+impl FinishArgs {
+    pub(crate) fn run(&self) -> Result<Status, Error> {
+        let env = Env::current();
+        let ci = Ci::detect(&env);
+        let git = Git::open(Path::new("."))?;
+        let Tested { facts: commit, warnings, .. } = self.commit.describe(&git, &ci)?;
+        warnings.iter().for_each(console::warn);
+        let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
+        let facts = FinishFacts {
+            run: self.run.as_deref().and_then(Label::parse).or(ci.run),
+            carryforward: self.carryforward.as_deref().map(Carry::parse).unwrap_or_default(),
+            nothing_to_measure: self.nothing_to_measure,
+        };
+        let mut parcel = Parcel::default();
+        let mut tree = None;
+        if facts.nothing_to_measure || facts.carryforward != Carry::Nothing {
+            let chunks = sources::identify(&git, &git.files()?, &mut Report::default(), &[]).tree.encode();
+            tree = Some(chunks.into_iter().map(|chunk| parcel.add(chunk)).collect());
+        }
+        let finish = Finish { commit, finish: facts, tree };
+        let receipt = parcel.deliver(&client, &git, || client.finish(&finish))?;
+        self.outcome.report(&client, receipt, &warnings)
+    }
+}

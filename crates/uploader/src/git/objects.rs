@@ -1,0 +1,85 @@
+//! Texts from git's object store.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::process::Stdio;
+
+use coverline_core::{GitBlobId, blob};
+
+use super::{Git, GitError, command};
+
+impl Git {
+    /// Hands over each text in turn, leaving out those that the clone lacks and those too large to send.
+    pub fn read_texts<E: From<GitError>>(
+        &self,
+        ids: &[GitBlobId],
+        mut receive: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let mut git = command(&self.root);
+        git.args(["cat-file", "--batch", "--buffer"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut child = git.spawn().map_err(GitError::from)?;
+        let (requests, replies) = child.stdin.take().zip(child.stdout.take()).expect("both were piped");
+        let outcome = std::thread::scope(|scope| {
+            // If git stops reading, the replies end too, so a failed write needs no report of its own.
+            scope.spawn(|| {
+                let mut requests = BufWriter::new(requests);
+                ids.iter().try_for_each(|id| writeln!(requests, "{id}"))
+            });
+            let (mut replies, mut text) = (BufReader::with_capacity(1 << 16, replies), Vec::new());
+            while next_text(&mut replies, &mut text).map_err(cut_short)? {
+                receive(&text)?;
+            }
+            Ok(())
+        });
+        child.wait().map_err(GitError::from)?;
+        outcome
+    }
+}
+
+fn cut_short(error: io::Error) -> GitError {
+    GitError::Failed { command: "cat-file".to_owned(), message: error.to_string() }
+}
+
+/// A reply is `ID TYPE SIZE`, the content and a line end; or `ID missing`. Returns false after the last.
+fn next_text(replies: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<bool> {
+    loop {
+        let mut header = String::new();
+        if replies.read_line(&mut header)? == 0 {
+            return Ok(false);
+        }
+        match header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok()) {
+            Some(size) if size <= blob::MAX_BYTES as u64 => {
+                text.resize(size as usize, 0);
+                replies.read_exact(text)?;
+                return replies.read_exact(&mut [0]).map(|()| true);
+            }
+            Some(size) => drop(io::copy(&mut replies.take(size.saturating_add(1)), &mut io::sink())?),
+            None => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::scratch::Scratch;
+    use super::*;
+
+    #[test]
+    fn texts_that_the_clone_lacks_are_left_out() {
+        let repo = Scratch::new();
+        repo.write("a.py", "one\n\ntwo").write("empty.py", "").commit("Start");
+        let ids = [&b"one\n\ntwo"[..], b"never stored", b""].map(GitBlobId::of);
+        let mut texts = Vec::new();
+        let keep = |text: &[u8]| {
+            texts.push(text.to_vec());
+            Ok::<_, GitError>(())
+        };
+        repo.open().read_texts(&ids, keep).unwrap();
+        assert_eq!(texts, [&b"one\n\ntwo"[..], b""]);
+    }
+}

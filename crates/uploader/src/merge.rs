@@ -1,0 +1,151 @@
+//! `coverline merge`
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use coverline_core::{Count, Report, Totals, percent};
+use coverline_formats::write;
+
+use crate::error::Error;
+use crate::reports::{self, Matcher, Merged, PathArgs};
+use crate::{console, walk};
+
+#[derive(clap::Args)]
+pub struct MergeArgs {
+    /// Reports in any known format, gzipped or not
+    #[arg(required = true, value_name = "REPORT")]
+    reports: Vec<PathBuf>,
+    /// Match the reports' paths to the files below this folder
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = Output::Summary)]
+    format: Output,
+    /// Write to this file instead of the standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    paths: PathArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    /// A table of files
+    Summary,
+    /// The counts of each file, and the totals
+    Json,
+    /// An LCOV tracefile
+    Lcov,
+    /// Cobertura XML
+    Cobertura,
+}
+
+impl MergeArgs {
+    pub(crate) fn run(&self) -> Result<(), Error> {
+        let merged = match &self.root {
+            None => self.merge(&Matcher::without_tree(&self.paths))?,
+            Some(root) => {
+                let (root, files) = list_tree(root).map_err(Error::file(root))?;
+                self.merge(&Matcher::new(&root, &files.iter().map(String::as_str).collect::<Vec<_>>(), &self.paths))?
+            }
+        };
+        merged.warnings.iter().for_each(console::warn);
+        let written = self.deliver(&merged);
+        // The process is about to end, and freeing a large report takes a while.
+        std::mem::forget(merged);
+        match written {
+            Err(Error::File { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written,
+        }
+    }
+
+    fn merge(&self, matcher: &Matcher) -> Result<Merged, Error> {
+        let mut merged = Merged::default();
+        for path in &self.reports {
+            merged.add(matcher.apply(reports::read(path)?));
+        }
+        Ok(merged)
+    }
+
+    fn deliver(&self, merged: &Merged) -> Result<(), Error> {
+        let Some(path) = &self.output else {
+            return self.format.write(merged, io::stdout().lock()).map_err(Error::file(Path::new("standard output")));
+        };
+        let is_input = |output: &PathBuf| {
+            self.reports.iter().any(|input| input.canonicalize().is_ok_and(|input| input == *output))
+        };
+        let written = match (path.canonicalize().ok().filter(is_input), self.format) {
+            (None, format) => File::create(path).and_then(|file| format.write(merged, file)),
+            (Some(input), Output::Lcov | Output::Cobertura) => replace(&input, |file| self.format.write(merged, file)),
+            (Some(_), Output::Summary | Output::Json) => {
+                let path = path.display();
+                return Err(Error::Usage(format!(
+                    "--output would replace the report {path} with its totals; name another file, or use --format lcov"
+                )));
+            }
+        };
+        written.map_err(Error::file(path))
+    }
+}
+
+fn list_tree(root: &Path) -> io::Result<(PathBuf, Vec<String>)> {
+    let root = root.canonicalize()?;
+    let files = walk::files_below(&root, |folder| !folder.ends_with(".git") && !folder.ends_with("node_modules"))?;
+    let files = files.iter().filter_map(|file| walk::relative(file, &root)).collect();
+    Ok((root, files))
+}
+
+/// Keeps the old content until the new is whole.
+fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    write(draft.as_file())?;
+    draft.as_file().set_permissions(fs::metadata(path)?.permissions())?;
+    draft.persist(path).map(drop).map_err(io::Error::from)
+}
+
+impl Output {
+    fn write(self, merged: &Merged, out: impl Write) -> io::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        let files = merged.report.files.iter().map(|(path, file)| (path.as_str(), file));
+        match self {
+            Self::Summary => write_table(&merged.report, &mut out)?,
+            Self::Json => write_json(merged, &mut out)?,
+            Self::Lcov => write::lcov(files, &mut out)?,
+            Self::Cobertura => write::cobertura(files, &mut out)?,
+        }
+        out.flush()
+    }
+}
+
+pub fn write_json(merged: &Merged, mut out: impl Write) -> io::Result<()> {
+    #[derive(serde::Serialize)]
+    struct Counts<'a> {
+        #[serde(flatten)]
+        totals: Totals,
+        files: BTreeMap<&'a String, Totals>,
+        warnings: &'a [String],
+    }
+    let files: BTreeMap<_, _> = merged.report.files.iter().map(|(path, file)| (path, file.totals())).collect();
+    let counts = Counts { totals: files.values().copied().sum(), files, warnings: &merged.warnings };
+    serde_json::to_writer(&mut out, &counts)?;
+    writeln!(out)
+}
+
+pub fn write_table(report: &Report, mut out: impl Write) -> io::Result<()> {
+    let cell = |count: Count| match count.total {
+        0 => percent::text(count),
+        total => format!("{}/{total} {:>6}", count.covered, percent::text(count)),
+    };
+    let row = |name: &str, totals: Totals| {
+        [console::harmless(name), cell(totals.lines), cell(totals.branches), cell(totals.functions)]
+    };
+    let mut rows = vec![["File", "Lines", "Branches", "Functions"].map(str::to_owned)];
+    rows.extend(report.files.iter().map(|(path, file)| row(path, file.totals())));
+    rows.push(row("Total", report.totals()));
+    let [a, b, c, d] = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|[name, lines, branches, functions]| {
+        writeln!(out, "{name:a$}   {lines:>b$}   {branches:>c$}   {functions:>d$}")
+    })
+}

@@ -1,0 +1,106 @@
+//! Names the text of each file, and remembers where to get it should the server lack it.
+
+use std::collections::BTreeMap;
+
+use coverline_core::tree::Tree;
+use coverline_core::{GitBlobId, Report, TextDigest};
+
+use crate::git::{Change, FileList, Git, read_inside};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    ObjectStore,
+    WorkTree(String),
+}
+
+/// The texts that may be sent.
+pub type Texts = BTreeMap<GitBlobId, Origin>;
+
+pub struct Sources {
+    /// The tracked files as they are in the work tree, so that it agrees with the report's digests.
+    pub tree: Tree,
+    pub texts: Texts,
+}
+
+/// Gives each file of `report` the digest of its text.
+pub fn identify(git: &Git, files: &FileList, report: &mut Report, changes: &[Change]) -> Sources {
+    let hash = |path: &str| read_inside(git.root(), path).map(|text| GitBlobId::of(&text));
+    let tree = files.tracked.iter().filter_map(|file| {
+        let id = match file.indexed {
+            Some(id) if !file.is_modified => id,
+            // A measured file was there when the tests ran, even if it has been cleaned away since.
+            indexed => hash(&file.path).or(indexed.filter(|_| report.files.contains_key(&file.path)))?,
+        };
+        Some((file.path.clone(), id))
+    });
+    let tree: Tree = tree.collect();
+
+    let mut texts = Vec::with_capacity(report.files.len());
+    for (path, coverage) in &mut report.files {
+        let Some(id) = tree.get(path).or_else(|| hash(path)) else { continue };
+        let is_stored = files.get(path).is_some_and(|file| file.indexed == Some(id));
+        texts.push((id, if is_stored { Origin::ObjectStore } else { Origin::WorkTree(path.clone()) }));
+        coverage.text = Some(TextDigest::Git(id));
+    }
+    let mut texts: Texts = texts.into_iter().collect();
+    // The base may not have measured a file, and then only its old text can tell the edited lines from the rest.
+    let measured_changes = changes.iter().filter(|change| report.files.contains_key(&change.path));
+    texts.extend(measured_changes.filter_map(|change| Some((change.old?, Origin::ObjectStore))));
+    Sources { tree, texts }
+}
+
+#[cfg(test)]
+mod tests {
+    use coverline_core::FileCoverage;
+
+    use super::*;
+    use crate::git::scratch::Scratch;
+
+    fn identify_in(repo: &Scratch, measured: &[&str], changes: &[Change]) -> (Report, Sources) {
+        let git = repo.open();
+        let mut report = measured.iter().map(|&path| (path, FileCoverage::from_hits([Some(1)]))).collect();
+        let sources = identify(&git, &git.files().unwrap(), &mut report, changes);
+        (report, sources)
+    }
+
+    fn id(text: &str) -> GitBlobId {
+        GitBlobId::of(text.as_bytes())
+    }
+
+    #[test]
+    fn digests_and_tree_describe_the_work_tree() {
+        let repo = Scratch::new();
+        repo.write("clean.py", "a").write("edited.py", "b").write("unmeasured.py", "c").commit("Start");
+        repo.write("edited.py", "B").write("generated.py", "d");
+        let (report, sources) = identify_in(&repo, &["clean.py", "edited.py", "generated.py", "unknown.py"], &[]);
+
+        let digests: Vec<_> = report.files.values().map(|file| file.text).collect();
+        let named = |text| Some(TextDigest::Git(id(text)));
+        assert_eq!(digests, [named("a"), named("B"), named("d"), None]);
+        let tree: Vec<_> = sources.tree.iter().collect();
+        assert_eq!(tree, [("clean.py", id("a")), ("edited.py", id("B")), ("unmeasured.py", id("c"))]);
+        let on_disk = |path: &str| Origin::WorkTree(path.to_owned());
+        let texts =
+            [(id("a"), Origin::ObjectStore), (id("B"), on_disk("edited.py")), (id("d"), on_disk("generated.py"))];
+        assert_eq!(sources.texts, texts.into());
+    }
+
+    #[test]
+    fn the_old_text_of_a_measured_file_is_offered() {
+        let repo = Scratch::new();
+        let before = repo.write("a.py", "old").write("secrets.txt", "old secret").commit("Start");
+        let now = repo.write("a.py", "new").write("secrets.txt", "new secret").commit("Edit");
+        let (_, sources) = identify_in(&repo, &["a.py"], &repo.open().changes(&before, &now).unwrap());
+        assert_eq!(sources.texts, [(id("old"), Origin::ObjectStore), (id("new"), Origin::ObjectStore)].into());
+    }
+
+    #[test]
+    fn a_sha256_repository_is_hashed_from_the_work_tree() {
+        let repo = Scratch::made_by(&["init", "--object-format=sha256"]);
+        let head = repo.write("a.py", "a").write("b.py", "b").commit("Start");
+        let (_, sources) = identify_in(&repo, &["a.py"], &[]);
+        assert_eq!(sources.tree.iter().collect::<Vec<_>>(), [("a.py", id("a")), ("b.py", id("b"))]);
+        assert_eq!(sources.texts, [(id("a"), Origin::WorkTree("a.py".to_owned()))].into());
+        assert_eq!(repo.open().history().unwrap().sha, head);
+    }
+}

@@ -1,0 +1,136 @@
+//! Sends the server the content that it lacks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coverline_core::GitBlobId;
+use coverline_core::blob::{self, Address, Blob};
+use coverline_core::wire::{CONTENT_BATCH_BYTES, Content, Inventory};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::client::Client;
+use crate::error::Error;
+use crate::git::{Git, read_inside};
+use crate::sources::{Origin, Texts};
+
+/// Keeps each question to the server below 2 MB.
+const NAMES_PER_QUESTION: usize = 16_000;
+/// Text can shrink a hundredfold, and the server has to expand a batch again.
+const EXPANDED_BATCH_BYTES: usize = 8 * CONTENT_BATCH_BYTES;
+const CONFLICT: u16 = 409;
+const ROUNDS: u32 = 3;
+
+/// Everything that a job or a finish call names.
+#[derive(Default)]
+pub struct Parcel {
+    blobs: BTreeMap<Address, Blob>,
+    pub texts: Texts,
+}
+
+impl Parcel {
+    pub fn add(&mut self, blob: Blob) -> Address {
+        let address = blob.address();
+        self.blobs.insert(address, blob);
+        address
+    }
+
+    /// Sends what the server lacks and then makes the call that names it, again if some has been cleared meanwhile.
+    pub fn deliver<T>(&self, client: &Client, git: &Git, call: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+        let mut round = 1;
+        loop {
+            self.send_missing(client, git)?;
+            match call() {
+                Err(Error::Refused { status: CONFLICT, .. }) if round < ROUNDS => round += 1,
+                result => return result,
+            }
+        }
+    }
+
+    fn send_missing(&self, client: &Client, git: &Git) -> Result<(), Error> {
+        let (blobs, texts) = self.missing(client)?;
+        let mut batch = Batch::new(client, blobs.len() + texts.len());
+        // Only what was offered is looked up, so a server cannot ask for other files.
+        for blob in blobs.iter().filter_map(|address| self.blobs.get(address)) {
+            batch.add_blob(blob)?;
+        }
+        let mut stored = Vec::new();
+        for id in texts {
+            match self.texts.get(&id) {
+                Some(Origin::ObjectStore) => stored.push(id),
+                Some(Origin::WorkTree(path)) => {
+                    read_inside(git.root(), path).map_or(Ok(()), |text| batch.add_text(&text))?
+                }
+                None => {}
+            }
+        }
+        git.read_texts(&stored, |text| batch.add_text(text))?;
+        batch.flush()
+    }
+
+    fn missing(&self, client: &Client) -> Result<(BTreeSet<Address>, BTreeSet<GitBlobId>), Error> {
+        let (mut blobs, mut texts) = (self.blobs.keys().copied(), self.texts.keys().copied());
+        let mut missing = (BTreeSet::new(), BTreeSet::new());
+        loop {
+            let question = Inventory {
+                blobs: blobs.by_ref().take(NAMES_PER_QUESTION).collect(),
+                texts: texts.by_ref().take(NAMES_PER_QUESTION).collect(),
+            };
+            if question == Inventory::default() {
+                return Ok(missing);
+            }
+            let answer = client.missing(&question)?;
+            missing.0.extend(answer.blobs);
+            missing.1.extend(answer.texts);
+        }
+    }
+}
+
+struct Batch<'a> {
+    client: &'a Client,
+    content: Content,
+    packed_bytes: usize,
+    expanded_bytes: usize,
+    /// Draws on a terminal only.
+    progress: ProgressBar,
+}
+
+impl<'a> Batch<'a> {
+    fn new(client: &'a Client, items: usize) -> Self {
+        let style = ProgressStyle::with_template("Sending {wide_bar} {percent}%").expect("the template is valid");
+        let progress = ProgressBar::new(items as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { client, content: Content::default(), packed_bytes: 0, expanded_bytes: 0, progress }
+    }
+
+    fn add_blob(&mut self, blob: &Blob) -> Result<(), Error> {
+        let packed = self.make_room(blob.bytes())?;
+        self.content.blobs.push(packed.into());
+        Ok(())
+    }
+
+    fn add_text(&mut self, text: &[u8]) -> Result<(), Error> {
+        let packed = self.make_room(text)?;
+        self.content.texts.push(packed.into());
+        Ok(())
+    }
+
+    /// Compresses an item, and sends the batch first if the item would not fit.
+    fn make_room(&mut self, bytes: &[u8]) -> Result<Vec<u8>, Error> {
+        let packed = blob::compress(bytes);
+        if self.packed_bytes + packed.len() > CONTENT_BATCH_BYTES
+            || self.expanded_bytes + bytes.len() > EXPANDED_BATCH_BYTES
+        {
+            self.flush()?;
+        }
+        self.packed_bytes += packed.len();
+        self.expanded_bytes += bytes.len();
+        self.progress.inc(1);
+        Ok(packed)
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.packed_bytes) == 0 {
+            return Ok(());
+        }
+        self.expanded_bytes = 0;
+        self.client.send_content(&std::mem::take(&mut self.content))
+    }
+}
