@@ -1,14 +1,24 @@
 //! Coverline's coverage model and rules, as pure functions: no I/O, no clock, no async.
 
+pub mod base;
 pub mod blob;
 pub mod chunk;
+pub mod compare;
 pub mod count;
 pub mod coverage;
+pub mod explain;
+pub mod figures;
+pub mod gates;
+pub mod ids;
+pub mod life;
 pub mod limits;
+pub mod listing;
+pub mod manifest;
 mod merge;
 pub mod names;
 pub mod path;
 pub mod percent;
+pub mod settings;
 pub mod text;
 pub mod tree;
 pub mod upload;
@@ -16,6 +26,9 @@ pub mod wire;
 
 pub use count::{Count, Totals};
 pub use coverage::{Branch, BranchId, FileCoverage, Function, Line, Report};
+pub use ids::{BuildId, JobId, RepoId};
 pub use limits::{LimitExceeded, ReportLimits};
 pub use names::{BranchName, Label, PullNumber, Sha};
 pub use text::{GitBlobId, TextDigest};
+
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,0 +1,182 @@
+//! The cause of each line that differs, and what the gates should leave out.
+
+use std::collections::HashSet;
+
+use super::pairing::{Pair, Pairing, Version};
+use super::{Cause, Excuse, FileChange, Flips, LineChange, LineMap, TextChange, moved};
+use crate::{Branch, Count, FileCoverage, Report, text};
+
+/// What the base's history and jobs can excuse.
+#[derive(Clone, Copy, Debug)]
+pub struct Excuses<'a> {
+    pub flips: &'a Flips,
+    /// If some of the base's flags have not come: the base's report without them.
+    pub without_absent_flags: Option<&'a Report>,
+}
+
+/// A file whose lines can now be followed from one side to the other.
+pub(super) struct Followed {
+    pub before: Option<Version>,
+    pub now: Option<Version>,
+    pub text: TextChange,
+    pub diff: LineMap,
+}
+
+impl Pairing {
+    /// The files that differ, in order of path. A text of more than `max_diff_lines` lines counts as unknown.
+    pub fn compare(mut self, excuses: Excuses, max_diff_lines: usize) -> Vec<FileChange> {
+        for version in self.wanted_texts() {
+            version.text.take_if(|text| text::lines(text).nth(max_diff_lines).is_some());
+        }
+        self.pair_similar_files();
+        let lacks_text = |version: &Version| version.text.is_none();
+        let (any_deleted, unread_deleted) = (!self.deleted.is_empty(), self.deleted.iter().any(lacks_text));
+        let added = self.added.into_iter().map(|now| {
+            let may_be_a_rename = unread_deleted || (any_deleted && lacks_text(&now));
+            Followed::alone(None, Some(now), if may_be_a_rename { TextChange::Unknown } else { TextChange::Added })
+        });
+        let deleted = self.deleted.into_iter().map(|before| Followed::alone(Some(before), None, TextChange::Deleted));
+        let files: Vec<_> = self.pairs.into_iter().map(Followed::from).chain(added).chain(deleted).collect();
+        let moved = moved::excused_lines(&files);
+        let mut changes: Vec<_> =
+            files.iter().zip(&moved).filter_map(|(file, moved)| file.classify(moved, excuses)).collect();
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes
+    }
+}
+
+impl From<Pair> for Followed {
+    fn from(Pair { before, now, same_text }: Pair) -> Self {
+        let (text, diff) = match (&before.text, &now.text) {
+            _ if same_text => (TextChange::Unchanged, LineMap::default()),
+            (Some(old), Some(new)) => match LineMap::between(old, new) {
+                diff if diff.hunks().is_empty() => (TextChange::Unchanged, diff),
+                diff => (TextChange::Edited, diff),
+            },
+            _ if before.has_text_of(&now) || now.has_text_of(&before) => (TextChange::Unchanged, LineMap::default()),
+            // With nothing measured now there is no patch to find, so the file has simply left the report.
+            _ if now.coverage.is_empty() => (TextChange::Edited, LineMap::default()),
+            _ => (TextChange::Unknown, LineMap::default()),
+        };
+        Self { before: Some(before), now: Some(now), text, diff }
+    }
+}
+
+impl Followed {
+    fn alone(before: Option<Version>, now: Option<Version>, text: TextChange) -> Self {
+        let diff = if text == TextChange::Unknown { LineMap::default() } else { LineMap::disjoint() };
+        Self { before, now, text, diff }
+    }
+
+    fn classify(&self, moved: &HashSet<u32>, excuses: Excuses) -> Option<FileChange> {
+        let nothing = FileCoverage::default();
+        let [before, now] = [&self.before, &self.now].map(|version| version.as_ref().map_or(&nothing, |v| &v.coverage));
+        let path = &self.now.as_ref().or(self.before.as_ref())?.path;
+        let base_path = self.before.as_ref().map_or(path, |version| &version.path);
+        let mut change = FileChange {
+            path: path.clone(),
+            renamed_from: (base_path != path).then(|| base_path.clone()),
+            text: self.text,
+            base_text: self.before.as_ref().and_then(|version| version.digest),
+            diff: self.diff.clone(),
+            before: before.totals(),
+            now: now.totals(),
+            lines: Vec::new(),
+            deleted: Count::default(),
+            blameless_before: Default::default(),
+            blameless_now: Default::default(),
+            excused: Default::default(),
+            uncovered_functions: Vec::new(),
+        };
+        let present = excuses.without_absent_flags.map(|report| report.files.get(base_path).unwrap_or(&nothing));
+        if self.text != TextChange::Unknown {
+            let excuse_loss = |old: u32| match present {
+                Some(present) if present.hits(old).unwrap_or(0) == 0 => Some(Excuse::Absent),
+                _ => excuses.flips.is_flaky(base_path, old).then_some(Excuse::Flaky),
+            };
+            change.find_causes(before, now, moved, excuse_loss);
+            change.leave_out_branches(before, now, present);
+        }
+        change.uncovered_functions = uncovered_functions(present.unwrap_or(before), now);
+        let is_quiet = change.lines.is_empty() && change.before == change.now && change.uncovered_functions.is_empty();
+        (!is_quiet || self.text != TextChange::Unchanged || change.renamed_from.is_some()).then_some(change)
+    }
+}
+
+impl FileChange {
+    fn find_causes(
+        &mut self,
+        before: &FileCoverage,
+        now: &FileCoverage,
+        moved: &HashSet<u32>,
+        excuse_loss: impl Fn(u32) -> Option<Excuse>,
+    ) {
+        for line in now.lines() {
+            let old = self.diff.before_of(line.number);
+            let (cause, excuse) = match (old.map(|old| (old, before.hits(old))), line.hits) {
+                (None, 0) => (Cause::NewMissed, moved.contains(&line.number).then_some(Excuse::Moved)),
+                (None, _) => (Cause::NewCovered, None),
+                (Some((_, None)), 0) => (Cause::NewlyMeasuredMissed, None),
+                (Some((_, None)), _) => (Cause::NewlyMeasuredCovered, None),
+                (Some((old, Some(1..))), 0) => (Cause::Lost, excuse_loss(old)),
+                (Some((_, Some(0))), 1..) => (Cause::Gained, None),
+                (Some(_), _) => continue,
+            };
+            let count = Count::of([line.hits]);
+            if excuse.is_some() {
+                self.excused.lines += count;
+                self.blameless_before.lines += if cause == Cause::Lost { Count::new(1, 1) } else { Count::default() };
+            }
+            if excuse.is_some() || matches!(cause, Cause::NewlyMeasuredCovered | Cause::NewlyMeasuredMissed) {
+                self.blameless_now.lines += count;
+            }
+            self.lines.push(LineChange { number: line.number, cause, excuse });
+        }
+        for line in before.lines() {
+            let count = Count::of([line.hits]);
+            match self.diff.now_of(line.number) {
+                Some(number) if now.hits(number).is_some() => continue,
+                Some(number) => {
+                    let cause = if line.hits > 0 { Cause::UnmeasuredCovered } else { Cause::UnmeasuredMissed };
+                    self.lines.push(LineChange { number, cause, excuse: None });
+                }
+                None => self.deleted += count,
+            }
+            self.blameless_before.lines += count;
+        }
+        self.lines.sort_by_key(|line| line.number);
+    }
+
+    /// Branches share their line's fate. Those of an unchanged line are also blameless if their number changed, which
+    /// only a change of tools can do, or if the base owed some to a flag that has not come.
+    fn leave_out_branches(&mut self, before: &FileCoverage, now: &FileCoverage, present: Option<&FileCoverage>) {
+        let count = |branches: &[Branch]| Count::of(branches.iter().map(|branch| branch.hits));
+        let is_excused = |change: &Self, line: u32| change.line(line).is_some_and(|line| line.excuse.is_some());
+        let is_comparable = |change: &Self, old: u32, new: u32| {
+            let had = count(before.branches_on(old));
+            had.total == count(now.branches_on(new)).total
+                && present.is_none_or(|present| count(present.branches_on(old)) == had)
+                && !is_excused(change, new)
+        };
+        for set in before.branches().chunk_by(|a, b| a.line == b.line) {
+            if !self.diff.now_of(set[0].line).is_some_and(|new| is_comparable(self, set[0].line, new)) {
+                self.blameless_before.branches += count(set);
+            }
+        }
+        for set in now.branches().chunk_by(|a, b| a.line == b.line) {
+            let (new, excused) = (set[0].line, is_excused(self, set[0].line));
+            if excused {
+                self.excused.branches += count(set);
+            }
+            if excused || self.diff.before_of(new).is_some_and(|old| !is_comparable(self, old, new)) {
+                self.blameless_now.branches += count(set);
+            }
+        }
+    }
+}
+
+fn uncovered_functions(before: &FileCoverage, now: &FileCoverage) -> Vec<(String, u32)> {
+    let ran: HashSet<_> = before.functions().iter().filter(|function| function.hits > 0).map(|f| f.key()).collect();
+    let stopped = now.functions().iter().filter(|function| function.hits == 0 && ran.contains(&function.key()));
+    stopped.map(|function| (function.symbol.to_string(), function.line)).collect()
+}

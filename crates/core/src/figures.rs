@@ -1,0 +1,191 @@
+//! What is stored when a build is computed. Pages, the API and badges read nothing else.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::Base;
+use crate::blob::Address;
+use crate::compare::Tally;
+use crate::count::Measure;
+use crate::gates::Check;
+use crate::life::{BuildState, Job};
+use crate::percent::Points;
+use crate::{BuildId, Count, JobId, Label, Time, Totals};
+
+/// The few figures that histories, charts and badges need.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub measure: Measure,
+    pub totals: Totals,
+    pub files: u64,
+    pub line_hits: u64,
+    pub flags: BTreeMap<Label, Totals>,
+    pub components: BTreeMap<Label, Totals>,
+    /// The base's totals under this build's settings.
+    pub base_totals: Option<Totals>,
+    /// `None` with no base, or if a changed file's text is unknown.
+    pub patch: Option<Count>,
+    pub any_check_failed: bool,
+}
+
+impl Summary {
+    pub fn headline(&self) -> Count {
+        self.totals.headline(self.measure)
+    }
+
+    pub fn base_headline(&self) -> Option<Count> {
+        self.base_totals.map(|totals| totals.headline(self.measure))
+    }
+
+    pub fn delta(&self) -> Option<Points> {
+        Points::change(self.base_headline()?, self.headline())
+    }
+
+    pub fn hits_per_line(&self) -> Option<f64> {
+        (self.totals.lines.total > 0).then(|| self.line_hits as f64 / self.totals.lines.total as f64)
+    }
+}
+
+/// The rest of a build's results.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Figures {
+    /// The merged report's manifest. It holds ignored files too, since a later build may not ignore them.
+    pub report: Address,
+    /// The manifest of the totals of each file that is not ignored.
+    pub listing: Address,
+    pub jobs: Vec<CountedJob>,
+    pub parts: Vec<Part>,
+    /// For each flag, how many seconds after the build's first job it first came.
+    pub delays: BTreeMap<Label, i64>,
+    /// Some of the files whose text the jobs disagree on.
+    pub disputed_paths: Vec<String>,
+    pub comparison: Option<Comparison>,
+    /// A [`crate::compare::Flips`] blob, if any line flipped lately.
+    pub flips: Option<Address>,
+    pub checks: Vec<Check>,
+}
+
+impl Figures {
+    pub fn empty(report: Address, listing: Address) -> Self {
+        Self {
+            report,
+            listing,
+            jobs: Vec::new(),
+            parts: Vec::new(),
+            delays: BTreeMap::new(),
+            disputed_paths: Vec::new(),
+            comparison: None,
+            flips: None,
+            checks: Vec::new(),
+        }
+    }
+
+    /// The blobs that must be kept for as long as these figures are.
+    pub fn roots(&self) -> Vec<Address> {
+        let parts = self.parts.iter().map(|part| part.report);
+        let carried = self.jobs.iter().filter(|job| job.carried_from.is_some()).map(|job| job.report);
+        let details = self.comparison.iter().map(|comparison| comparison.details);
+        [self.report, self.listing].into_iter().chain(parts).chain(carried).chain(details).chain(self.flips).collect()
+    }
+
+    /// Whether a build based on these figures would get the same results from `other`.
+    pub fn serves_as(&self, other: &Self) -> bool {
+        (self.report, &self.jobs, &self.delays, self.flips) == (other.report, &other.jobs, &other.delays, other.flips)
+    }
+}
+
+/// A job that counts towards a build.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CountedJob {
+    pub id: JobId,
+    pub run: Option<Label>,
+    pub flag: Option<Label>,
+    pub name: Option<Label>,
+    pub report: Address,
+    pub files: u64,
+    pub totals: Totals,
+    pub ran_at: Time,
+    pub service: Option<Label>,
+    pub url: Option<String>,
+    /// The build that ran it, if that is another.
+    pub carried_from: Option<BuildId>,
+}
+
+impl From<&Job> for CountedJob {
+    fn from(job: &Job) -> Self {
+        Self {
+            id: job.id,
+            run: job.run.clone(),
+            flag: job.flag.clone(),
+            name: job.name.clone(),
+            report: job.report,
+            files: job.files.unsigned_abs(),
+            totals: job.totals,
+            ran_at: job.received_at,
+            service: job.service.clone(),
+            url: job.url.clone(),
+            carried_from: None,
+        }
+    }
+}
+
+/// The merged jobs of one flag, or those with none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub flag: Option<Label>,
+    /// The reports that went into it, sorted, so that a later job can be added without merging them again.
+    pub inputs: Vec<Address>,
+    pub report: Address,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub base: Base,
+    pub tally: Tally,
+    /// A [`crate::compare::Details`] blob.
+    pub details: Address,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    Pending,
+    Waived,
+    Error,
+}
+
+/// A maintainer's decision to let one commit through.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Waiver {
+    pub reason: String,
+    pub by: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub at: Time,
+}
+
+impl Verdict {
+    pub fn of(state: BuildState, summary: Option<&Summary>, waiver: Option<&Waiver>) -> Self {
+        match state {
+            BuildState::Open | BuildState::Processing => Self::Pending,
+            BuildState::Incomplete | BuildState::Failed => Self::Error,
+            BuildState::Complete if !summary.is_some_and(|summary| summary.any_check_failed) => Self::Passed,
+            BuildState::Complete if waiver.is_some() => Self::Waived,
+            BuildState::Complete => Self::Failed,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Pending => "pending",
+            Self::Waived => "waived",
+            Self::Error => "error",
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The life of a build: which jobs count, what it waits for, and which run a finish call closes.
+
+mod finish;
+mod plan;
+mod reruns;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::finish::{FinishTarget, run_to_finish};
+pub use self::plan::{Carried, Plan, Progress, Waiting, plan};
+pub use self::reruns::{Admission, admit};
+use crate::blob::Address;
+use crate::upload::Carry;
+use crate::{JobId, Label, Time, Totals};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "sql", derive(sqlx::Type), sqlx(type_name = "text", rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
+pub enum BuildState {
+    Open,
+    Processing,
+    Complete,
+    Incomplete,
+    Failed,
+}
+
+impl BuildState {
+    /// Whether nothing more will happen unless another upload comes.
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Open | Self::Processing)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Processing => "processing",
+            Self::Complete => "complete",
+            Self::Incomplete => "incomplete",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// A build's jobs from one CI pipeline run.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "sql", derive(sqlx::FromRow))]
+pub struct Run {
+    pub number: Option<Label>,
+    pub started_at: Time,
+    /// Whether it has had a parallel job.
+    pub parallel: bool,
+    /// Its attempt at the time of its latest finish call.
+    pub finished_attempt: Option<i32>,
+    #[cfg_attr(feature = "sql", sqlx(json))]
+    pub carry: Carry,
+    pub nothing_to_measure: bool,
+}
+
+impl Run {
+    pub fn is_open(&self) -> bool {
+        self.parallel && self.finished_attempt.is_none()
+    }
+}
+
+/// One accepted upload.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "sql", derive(sqlx::FromRow))]
+pub struct Job {
+    pub id: JobId,
+    pub run: Option<Label>,
+    pub attempt: i32,
+    pub flag: Option<Label>,
+    pub name: Option<Label>,
+    /// Its report's manifest. Equal data has an equal address.
+    pub report: Address,
+    pub files: i64,
+    #[cfg_attr(feature = "sql", sqlx(json))]
+    pub totals: Totals,
+    pub received_at: Time,
+    /// It was not parallel, and came when its build was already complete.
+    pub late: bool,
+    pub service: Option<Label>,
+    pub url: Option<String>,
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,190 @@
+//! From a build's runs, jobs, base and settings: the jobs that count, and whether to go on waiting.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::{Job, Run, reruns};
+use crate::explain::{list, plural};
+use crate::figures::{CountedJob, Figures};
+use crate::settings::Settings;
+use crate::{BuildId, Label, Time};
+
+/// What an open build is waiting for, or what an incomplete one waited for in vain.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Waiting {
+    /// Runs that have had no finish call.
+    pub open_runs: Vec<Option<Label>>,
+    pub flags: Vec<Label>,
+    /// How many short of `expected_jobs` it is.
+    pub jobs: u32,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub until: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Waiting(Waiting),
+    Ready,
+    /// A run was still open at the timeout.
+    Abandoned(Waiting),
+}
+
+/// A job of the base, before the files that changed are taken out of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Carried(pub CountedJob);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub progress: Progress,
+    pub own: Vec<CountedJob>,
+    pub carried: Vec<Carried>,
+    /// For each flag, how many seconds after the build's first job it first came.
+    pub delays: BTreeMap<Label, i64>,
+    pub last_job_at: Time,
+    pub warnings: Vec<String>,
+}
+
+pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, settings: &Settings, now: Time) -> Plan {
+    let base_jobs = base.map_or(&[][..], |(_, figures)| &figures.jobs);
+    let surviving = reruns::surviving(jobs, runs, base_jobs, settings.timeout());
+    let began = runs.iter().map(|run| run.started_at).min().unwrap_or(now);
+    let mut plan = Plan {
+        progress: Progress::Ready,
+        own: surviving.iter().map(|job| CountedJob::from(*job)).collect(),
+        carried: Vec::new(),
+        delays: delays(jobs),
+        last_job_at: jobs.iter().map(|job| job.received_at).max().unwrap_or(began),
+        warnings: late_jobs_warning(jobs, began + settings.timeout()).into_iter().collect(),
+    };
+    let mut waiting = Waiting { until: Some(plan.last_job_at + settings.timeout()), ..Waiting::default() };
+    if let Some((base_id, base)) = base {
+        let expired = plan.carry(runs, base_id, base, settings, began);
+        waiting.flags = plan.awaited_flags(runs, base, settings.timeout()).difference(&expired).cloned().collect();
+    }
+    let counted = u32::try_from(plan.own.len() + plan.carried.len()).unwrap_or(u32::MAX);
+    waiting.jobs = settings.expected_jobs.unwrap_or(0).saturating_sub(counted);
+    // A run whose every job was replaced has nothing left to finish.
+    let open = runs.iter().filter(|run| run.is_open() && surviving.iter().any(|job| job.run == run.number));
+    waiting.open_runs = open.map(|run| run.number.clone()).collect();
+    let has_jobs_to_join = counted > 0;
+    if has_jobs_to_join {
+        plan.settle(waiting, now);
+    }
+    plan
+}
+
+impl Plan {
+    pub fn jobs(&self) -> impl Iterator<Item = &CountedJob> {
+        self.own.iter().chain(self.carried.iter().map(|carried| &carried.0))
+    }
+
+    /// Returns the flags that were asked for but are too old.
+    fn carry(
+        &mut self,
+        runs: &[Run],
+        base_id: BuildId,
+        base: &Figures,
+        settings: &Settings,
+        began: Time,
+    ) -> BTreeSet<Label> {
+        let mut expired = BTreeSet::new();
+        for job in &base.jobs {
+            let Some(flag) = job.flag.as_ref().filter(|_| self.own.iter().all(|own| own.flag != job.flag)) else {
+                continue;
+            };
+            let asker = runs.iter().find(|run| run.carry.includes(flag));
+            if asker.is_none() && (self.own.is_empty() || !settings.carryforward.includes(flag)) {
+                continue;
+            }
+            if began - job.ran_at > settings.max_carried_age() {
+                expired.insert(flag.clone());
+                continue;
+            }
+            self.delays.insert(flag.clone(), base.delays.get(flag).copied().unwrap_or(0));
+            self.carried.push(Carried(CountedJob {
+                run: asker.map_or(&job.run, |run| &run.number).clone(),
+                carried_from: job.carried_from.or(Some(base_id)),
+                ..job.clone()
+            }));
+        }
+        if !expired.is_empty() {
+            let days = settings.carryforward_max_days.get();
+            self.warnings.push(format!("Not carried forward, being older than {days} days: {}.", list(&expired)));
+        }
+        expired
+    }
+
+    fn awaited_flags(&self, runs: &[Run], base: &Figures, timeout: TimeDelta) -> BTreeSet<Label> {
+        let present: BTreeSet<_> = self.jobs().map(|job| &job.flag).collect();
+        let is_finished =
+            |number: &Option<Label>| runs.iter().any(|run| run.number == *number && run.finished_attempt.is_some());
+        let finished: BTreeSet<_> = self.jobs().filter(|job| is_finished(&job.run)).map(|job| &job.flag).collect();
+        let spoken_for: BTreeSet<_> =
+            base.jobs.iter().filter(|job| finished.contains(&job.flag)).map(|job| &job.run).collect();
+        let released: BTreeSet<_> =
+            base.jobs.iter().filter(|job| spoken_for.contains(&job.run)).map(|job| &job.flag).collect();
+        let is_prompt = |flag: &&Label| TimeDelta::seconds(base.delays.get(*flag).copied().unwrap_or(0)) <= timeout;
+        let absent =
+            base.jobs.iter().map(|job| &job.flag).filter(|flag| !present.contains(flag) && !released.contains(flag));
+        absent.flatten().filter(is_prompt).cloned().collect()
+    }
+
+    fn settle(&mut self, waiting: Waiting, now: Time) {
+        if waiting.open_runs.is_empty() && waiting.flags.is_empty() && waiting.jobs == 0 {
+            return;
+        }
+        if waiting.until.is_some_and(|until| now < until) {
+            self.progress = Progress::Waiting(waiting);
+        } else if waiting.open_runs.is_empty() {
+            self.warnings.push(format!("Completed at the timeout without {}.", waiting.describe()));
+        } else {
+            self.progress = Progress::Abandoned(waiting);
+        }
+    }
+}
+
+impl Waiting {
+    /// "the finish call of run 17 and the flag windows"
+    pub fn describe(&self) -> String {
+        let runs = self.open_runs.iter().map(|number| match number {
+            Some(number) => format!("the finish call of run {number}"),
+            None => "the finish call".to_owned(),
+        });
+        let flags = (!self.flags.is_empty())
+            .then(|| format!("the {} {}", if self.flags.len() == 1 { "flag" } else { "flags" }, list(&self.flags)));
+        let jobs = (self.jobs > 0).then(|| plural(self.jobs.into(), "more job"));
+        runs.chain(flags).chain(jobs).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+fn delays(jobs: &[Job]) -> BTreeMap<Label, i64> {
+    let mut in_order: Vec<_> = jobs.iter().collect();
+    in_order.sort_by_key(|job| job.received_at);
+    let mut delays = BTreeMap::new();
+    for job in &in_order {
+        if let Some(flag) = &job.flag {
+            // Rounded up, so that a delay past the timeout never reads as within it.
+            let waited = job.received_at - in_order[0].received_at;
+            delays.entry(flag.clone()).or_insert(waited.num_seconds() + i64::from(waited.subsec_nanos() > 0));
+        }
+    }
+    delays
+}
+
+/// A first late job with a flag of its own is no mistake: the next build will await that flag.
+fn late_jobs_warning(jobs: &[Job], prompt_until: Time) -> Option<String> {
+    let late: Vec<_> =
+        jobs.iter().filter(|job| job.late && job.attempt == 1 && job.received_at <= prompt_until).collect();
+    let has_own_flag =
+        |job: &Job| job.flag.is_some() && jobs.iter().filter(|other| other.flag == job.flag).count() == 1;
+    (late.len() > 1 || late.iter().any(|job| !has_own_flag(job))).then(|| {
+        format!(
+            "{} came after this build was complete, so an earlier verdict saw only part of it. Upload with \
+             `--parallel` and call `coverline finish`, or give each job its own flag.",
+            plural(late.len() as u64, "job")
+        )
+    })
+}

@@ -1,0 +1,124 @@
+//! A build's totals for each file, and from them for any folder.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Totals;
+use crate::blob::{self, Blob, DecodeError, Kind};
+
+const FILES_PER_CHUNK: u16 = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileTotals {
+    pub path: String,
+    pub totals: Totals,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listing {
+    files: Vec<FileTotals>,
+    /// `running[n]` is the sum of the first `n` files. A folder's files are adjacent, so its totals are one difference.
+    running: Vec<Totals>,
+}
+
+/// A file or folder directly inside a folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry<'a> {
+    /// A folder's path ends with a slash.
+    pub path: &'a str,
+    pub files: usize,
+    pub totals: Totals,
+}
+
+impl Entry<'_> {
+    pub fn is_folder(&self) -> bool {
+        self.path.ends_with('/')
+    }
+}
+
+impl Listing {
+    /// `files` is sorted by path.
+    pub fn new(files: Vec<FileTotals>) -> Self {
+        let mut running = vec![Totals::default()];
+        let mut sum = Totals::default();
+        for file in &files {
+            sum += file.totals;
+            running.push(sum);
+        }
+        Self { files, running }
+    }
+
+    /// Each chunk with its first path.
+    pub fn encode(&self) -> Vec<(String, Blob)> {
+        let chunks = blob::cut(&self.files, FILES_PER_CHUNK, |file| &file.path);
+        chunks.map(|files| (files[0].path.clone(), Blob::encode(Kind::Listing, &files))).collect()
+    }
+
+    pub fn decode<'a>(chunks: impl IntoIterator<Item = &'a Blob>) -> Result<Self, DecodeError> {
+        let chunks = chunks.into_iter().map(|chunk| chunk.decode::<Vec<FileTotals>>(Kind::Listing));
+        Ok(Self::new(chunks.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect()))
+    }
+
+    pub fn files(&self) -> &[FileTotals] {
+        &self.files
+    }
+
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
+    }
+
+    pub fn get(&self, path: &str) -> Option<Totals> {
+        self.position(path).map(|at| self.files[at].totals)
+    }
+
+    /// `folder` ends with a slash, or is empty for the root.
+    pub fn folder<'a>(&self, folder: &'a str) -> Entry<'a> {
+        let (start, end) = self.span(folder);
+        Entry { path: folder, files: end - start, totals: self.running[end] - self.running[start] }
+    }
+
+    /// Every file below `folder`.
+    pub fn files_in(&self, folder: &str) -> &[FileTotals] {
+        let (start, end) = self.span(folder);
+        &self.files[start..end]
+    }
+
+    pub fn children(&self, folder: &str) -> Vec<Entry<'_>> {
+        let mut children = Vec::new();
+        let mut rest = self.files_in(folder);
+        while let Some(file) = rest.first() {
+            let child = match file.path[folder.len()..].find('/') {
+                Some(slash) => self.folder(&file.path[..=folder.len() + slash]),
+                None => Entry { path: &file.path, files: 1, totals: file.totals },
+            };
+            rest = rest.get(child.files.max(1)..).unwrap_or_default();
+            children.push(child);
+        }
+        children
+    }
+
+    fn span(&self, folder: &str) -> (usize, usize) {
+        let start = self.files.partition_point(|file| file.path.as_str() < folder);
+        (start, start + self.files[start..].partition_point(|file| file.path.starts_with(folder)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Count;
+
+    #[test]
+    fn a_folder_sums_the_files_below_it() {
+        let file = |(path, covered): (&str, u64)| FileTotals {
+            path: path.to_owned(),
+            totals: Totals { lines: Count::new(covered, 10), ..Totals::default() },
+        };
+        let listing = Listing::new([("a.rs", 1), ("a/b.rs", 2), ("a/c/d.rs", 3), ("ab/e.rs", 4)].map(file).into());
+        let chunks: Vec<_> = listing.encode().into_iter().map(|(_, blob)| blob).collect();
+        assert_eq!(Listing::decode(&chunks).unwrap(), listing);
+        let children = |folder| listing.children(folder).iter().map(|e| (e.path, e.totals.lines)).collect::<Vec<_>>();
+        assert_eq!(children(""), [("a.rs", Count::new(1, 10)), ("a/", Count::new(5, 20)), ("ab/", Count::new(4, 10))]);
+        assert_eq!(children("a/"), [("a/b.rs", Count::new(2, 10)), ("a/c/", Count::new(3, 10))]);
+        assert_eq!(listing.folder("none/").files, 0);
+    }
+}
