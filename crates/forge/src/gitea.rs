@@ -1,0 +1,217 @@
+//! Gitea and Forgejo.
+
+use std::collections::{BTreeSet, HashSet};
+
+use async_trait::async_trait;
+use coverline_core::upload::Ancestor;
+use coverline_core::{BranchName, PullNumber, Sha};
+use reqwest::header::HeaderMap;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::config::Problem;
+use crate::error::{OrAbsent, Result};
+use crate::http::{self, Api};
+use crate::hub::{self, RepoApi, wire};
+use crate::oauth::Provider;
+use crate::report::cut;
+use crate::{
+    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PullRequest,
+    RepoRef, Repository, Secret, Status, User, Webhook, WebhookError,
+};
+
+const PAGE_SIZE: (&str, &str) = ("limit", "50");
+/// Without these, Gitea diffs every commit that it lists.
+const BARE_COMMITS: [(&str, &str); 3] = [("stat", "false"), ("files", "false"), ("verification", "false")];
+const MAX_OPEN_PULL_PAGES: u32 = 4;
+const MAX_FILE_PAGES: u32 = 60;
+const MAX_COMMIT_PAGES: u32 = 10;
+const MAX_MERGE_BASE_CANDIDATES: usize = 20;
+const SIGN_IN: Provider = Provider {
+    authorize_path: "login/oauth/authorize",
+    token_path: "login/oauth/access_token",
+    scope: Some("read:user read:repository"),
+};
+
+pub struct Gitea {
+    site: Url,
+    api: Api,
+    token: Secret,
+    account: OnceCell<User>,
+    oauth: Option<OAuth>,
+    webhook_secret: Option<Secret>,
+}
+
+impl Gitea {
+    pub fn new(config: &ForgeConfig, client: &reqwest::Client) -> std::result::Result<Self, Problem> {
+        Ok(Self {
+            site: config.url.clone(),
+            api: Api::new(client, config.api_root()),
+            token: config.required_token()?,
+            account: OnceCell::new(),
+            oauth: OAuth::new(config, client, &SIGN_IN),
+            webhook_secret: config.webhook_secret.clone(),
+        })
+    }
+
+    fn repo<'a>(&'a self, repo: &'a RepoRef) -> Result<RepoApi<'a>> {
+        RepoApi::new(&self.api, repo, self.token.clone())
+    }
+
+    /// The commits that `head` has and `base` lacks. `None` if there are more than `max_pages` hold.
+    async fn ahead(&self, repo: &RepoRef, base: &Sha, head: &Sha, max_pages: u32) -> Result<Option<Vec<Ancestor>>> {
+        let range = [("sha", head.as_str()), ("not", base.as_str()), PAGE_SIZE];
+        let call = self.repo(repo)?.at("commits").query(&range).query(&BARE_COMMITS);
+        let commits = call.list::<wire::Commit>(max_pages).await?;
+        Ok(commits.complete.then(|| commits.items.into_iter().map(Ancestor::from).collect()))
+    }
+}
+
+#[async_trait]
+impl Forge for Gitea {
+    fn kind(&self) -> ForgeKind {
+        ForgeKind::Gitea
+    }
+
+    fn repo_url(&self, repo: &RepoRef) -> Url {
+        hub::page(&self.site, repo, &[])
+    }
+
+    fn commit_url(&self, repo: &RepoRef, sha: &Sha) -> Url {
+        hub::page(&self.site, repo, &["commit", sha.as_str()])
+    }
+
+    fn pull_url(&self, repo: &RepoRef, number: PullNumber) -> Url {
+        hub::page(&self.site, repo, &["pulls", &number.to_string()])
+    }
+
+    async fn repository(&self, repo: &RepoRef) -> Result<Repository> {
+        let found: wire::Repo = match repo.id {
+            Some(id) => self.api.at(["repositories", &id.to_string()]).token(&self.token).json().await?,
+            None => self.repo(repo)?.details().await?,
+        };
+        Ok(found.into())
+    }
+
+    async fn pull_request(&self, repo: &RepoRef, number: PullNumber) -> Result<PullRequest> {
+        self.repo(repo)?.pull_request(number).await
+    }
+
+    /// Gitea cannot look one up by its head, so this searches those updated last.
+    async fn open_pull_with_head(&self, repo: &RepoRef, head: &Sha) -> Result<Option<PullRequest>> {
+        let call = self.repo(repo)?.at("pulls").query(&[("state", "open"), ("sort", "recentupdate"), PAGE_SIZE]);
+        let pulls = call.list_until(MAX_OPEN_PULL_PAGES, |pull: &wire::Pull| pull.has_head(head)).await.or_absent()?;
+        let pulls = pulls.into_iter().flat_map(|pulls| pulls.items);
+        Ok(pulls.filter_map(wire::Pull::read).find(|pull| pull.is_open_at(head)))
+    }
+
+    async fn pull_paths(&self, repo: &RepoRef, number: PullNumber) -> Result<Option<Vec<ChangedPath>>> {
+        self.repo(repo)?.pull_paths(number, PAGE_SIZE, MAX_FILE_PAGES).await
+    }
+
+    async fn branch_head(&self, repo: &RepoRef, branch: &BranchName) -> Result<Sha> {
+        #[derive(Deserialize)]
+        struct Branch {
+            commit: wire::Numbered<Sha>,
+        }
+        if !http::descends(branch.as_str()) {
+            return Err(ForgeError::NotFound(format!("there is no branch {branch}")));
+        }
+        Ok(self.repo(repo)?.at(&format!("branches/{branch}")).json::<Branch>().await?.commit.id)
+    }
+
+    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {
+        let call = self.repo(repo)?.at("commits").query(&[("sha", sha.as_str()), PAGE_SIZE]).query(&BARE_COMMITS);
+        Ok(call.json::<Vec<wire::Commit>>().await?.into_iter().map(Ancestor::from).collect())
+    }
+
+    /// Gitea has no call for it. It is the newest of the commits where the history of `head` joins that of `base`.
+    async fn merge_base(&self, repo: &RepoRef, base: &Sha, head: &Sha) -> Result<Option<Sha>> {
+        let Some(ahead) = self.ahead(repo, base, head, MAX_COMMIT_PAGES).await? else { return Ok(None) };
+        if ahead.is_empty() {
+            return Ok(Some(head.clone()));
+        }
+        let mut seen: HashSet<_> = ahead.iter().map(|commit| &commit.sha).collect();
+        let joins: Vec<_> = ahead.iter().flat_map(|commit| &commit.parents).filter(|sha| seen.insert(sha)).collect();
+        let Some((&first, others)) = joins.split_first() else { return Ok(None) };
+        let mut newest = first;
+        for &other in others.iter().take(MAX_MERGE_BASE_CANDIDATES) {
+            if self.ahead(repo, other, newest, 1).await?.is_some_and(|commits| commits.is_empty()) {
+                newest = other;
+            }
+        }
+        Ok(Some(newest.clone()))
+    }
+
+    async fn changed_paths(&self, repo: &RepoRef, base: &Sha, head: &Sha) -> Result<Option<Vec<ChangedPath>>> {
+        #[derive(Deserialize)]
+        struct Comparison {
+            total_commits: usize,
+            commits: Vec<wire::Commit>,
+        }
+        let call = self.repo(repo)?.at(&format!("compare/{base}...{head}")).query(&[("verification", "false")]);
+        let comparison = call.json_if_small::<Comparison>().await.or_absent()?.flatten();
+        let Some(comparison) = comparison.filter(|found| found.commits.len() == found.total_commits) else {
+            return Ok(None);
+        };
+        let files = comparison.commits.into_iter().flat_map(|commit| commit.files.unwrap_or_default());
+        Ok(Some(files.map(wire::File::into_path).collect::<BTreeSet<_>>().into_iter().collect()))
+    }
+
+    async fn file(&self, repo: &RepoRef, sha: &Sha, path: &str, max_bytes: usize) -> Result<FileText> {
+        if !http::descends(path) {
+            return Ok(FileText::Absent);
+        }
+        self.repo(repo)?.at(&format!("raw/{path}")).query(&[("ref", sha.as_str())]).file(max_bytes).await
+    }
+
+    async fn set_status(&self, repo: &RepoRef, sha: &Sha, status: &Status) -> Result<()> {
+        let body = json!({
+            "context": status.name,
+            "state": status.state,
+            "description": cut(&status.description, 255),
+            "target_url": status.url,
+        });
+        self.repo(repo)?.at(&format!("statuses/{sha}")).post(body).done().await
+    }
+
+    /// Gitea sets none, but a MySQL column behind it may.
+    fn comment_limit(&self) -> usize {
+        65_000
+    }
+
+    async fn find_comment(&self, repo: &RepoRef, pull: PullNumber, marker: &str) -> Result<Option<CommentId>> {
+        let account = self.account.get_or_try_init(|| self.user(&self.token)).await?;
+        self.repo(repo)?.find_comment(pull, marker, |comment| comment.is_by(account.id)).await
+    }
+
+    async fn create_comment(&self, repo: &RepoRef, pull: PullNumber, body: &str) -> Result<CommentId> {
+        self.repo(repo)?.create_comment(pull, body).await
+    }
+
+    async fn edit_comment(&self, repo: &RepoRef, _pull: PullNumber, id: CommentId, body: &str) -> Result<()> {
+        self.repo(repo)?.edit_comment(id, body).await
+    }
+
+    fn oauth(&self) -> Option<&OAuth> {
+        self.oauth.as_ref()
+    }
+
+    async fn user(&self, token: &Secret) -> Result<User> {
+        hub::user(&self.api, token).await
+    }
+
+    async fn permission(&self, token: &Secret, repo: &RepoRef) -> Result<Permission> {
+        Ok(RepoApi::new(&self.api, repo, token.clone())?.permission().await?.unwrap_or(Permission::None))
+    }
+
+    async fn administered_repositories(&self, token: &Secret) -> Result<Vec<Repository>> {
+        hub::administered(&self.api, token, PAGE_SIZE).await
+    }
+
+    fn read_webhook(&self, headers: &HeaderMap, body: &[u8]) -> std::result::Result<Option<Webhook>, WebhookError> {
+        hub::webhook::read(self.webhook_secret.as_ref(), headers, body)
+    }
+}

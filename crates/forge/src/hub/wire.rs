@@ -1,0 +1,155 @@
+//! Replies, with only the fields that are read.
+
+use coverline_core::upload::Ancestor;
+use coverline_core::{BranchName, PullNumber, Sha};
+use serde::Deserialize;
+
+use crate::{ChangedPath, CommentId, ForgeRepoId, Permission, PullRequest, PullState, Repository, Visibility};
+
+#[derive(Deserialize)]
+pub struct Repo {
+    pub id: ForgeRepoId,
+    full_name: String,
+    default_branch: Option<String>,
+    private: bool,
+    owner: Option<Owner>,
+    #[serde(default)]
+    permissions: Permissions,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    /// On Gitea, a limited or private owner hides its "public" repositories from strangers.
+    visibility: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Permissions {
+    admin: bool,
+    pull: bool,
+}
+
+impl Repo {
+    /// Seeing a repository is not enough: Gitea shows it to a team that may only use its issues.
+    pub fn permission(&self) -> Permission {
+        match self.permissions {
+            Permissions { admin: true, .. } => Permission::Admin,
+            Permissions { pull: true, .. } => Permission::Read,
+            _ => Permission::None,
+        }
+    }
+}
+
+impl From<Repo> for Repository {
+    fn from(repo: Repo) -> Self {
+        let owner_hidden = repo.owner.and_then(|owner| owner.visibility).is_some_and(|seen_by| seen_by != "public");
+        Self {
+            id: repo.id,
+            path: repo.full_name,
+            default_branch: repo.default_branch.as_deref().and_then(BranchName::parse),
+            visibility: if repo.private || owner_hidden { Visibility::Private } else { Visibility::Public },
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Account {
+    pub id: i64,
+    pub login: String,
+}
+
+#[derive(Deserialize)]
+pub struct Numbered<T> {
+    pub id: T,
+}
+
+#[derive(Deserialize)]
+pub struct Pull {
+    number: PullNumber,
+    title: String,
+    state: String,
+    head: Head,
+    base: Base,
+    /// Gitea's alone.
+    merge_base: Option<String>,
+}
+
+/// Gitea leaves a `sha` empty when its branch is gone.
+#[derive(Deserialize)]
+struct Head {
+    sha: String,
+    repo: Option<Numbered<ForgeRepoId>>,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    #[serde(rename = "ref")]
+    branch: String,
+    sha: String,
+    repo: Numbered<ForgeRepoId>,
+}
+
+impl Pull {
+    pub fn has_head(&self, sha: &Sha) -> bool {
+        self.head.sha == sha.as_str()
+    }
+
+    pub fn read(self) -> Option<PullRequest> {
+        Some(PullRequest {
+            number: self.number,
+            title: self.title,
+            state: if self.state == "open" { PullState::Open } else { PullState::Closed },
+            head: Sha::parse(&self.head.sha)?,
+            source_repo: self.head.repo.map(|repo| repo.id),
+            target_repo: self.base.repo.id,
+            target: BranchName::parse(&self.base.branch)?,
+            target_head: Sha::parse(&self.base.sha),
+            merge_base: self.merge_base.as_deref().and_then(Sha::parse),
+        })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Pointer {
+    pub sha: Sha,
+}
+
+#[derive(Deserialize)]
+pub struct Commit {
+    pub sha: Sha,
+    pub parents: Vec<Pointer>,
+    pub files: Option<Vec<File>>,
+}
+
+impl From<Commit> for Ancestor {
+    fn from(commit: Commit) -> Self {
+        Self { sha: commit.sha, parents: commit.parents.into_iter().map(|parent| parent.sha).collect() }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct File {
+    filename: String,
+    previous_filename: Option<String>,
+}
+
+impl File {
+    pub fn into_path(self) -> ChangedPath {
+        ChangedPath { path: self.filename, renamed_from: self.previous_filename }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Comment {
+    pub id: CommentId,
+    #[serde(default)]
+    pub body: String,
+    pub user: Option<Account>,
+    pub performed_via_github_app: Option<Numbered<u64>>,
+}
+
+impl Comment {
+    pub fn is_by(&self, account: i64) -> bool {
+        self.user.as_ref().is_some_and(|user| user.id == account)
+    }
+}

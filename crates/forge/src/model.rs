@@ -1,0 +1,70 @@
+//! What a forge tells about pull requests, files and people.
+
+use coverline_core::{BranchName, PullNumber, Sha};
+
+use crate::ForgeRepoId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PullState {
+    Open,
+    /// Merged or not.
+    Closed,
+}
+
+/// A pull request, or a GitLab merge request. It can lag a push by a few seconds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PullRequest {
+    pub number: PullNumber,
+    pub title: String,
+    pub state: PullState,
+    pub head: Sha,
+    /// The repository that holds the head. `None` once a fork is deleted.
+    pub source_repo: Option<ForgeRepoId>,
+    pub target_repo: ForgeRepoId,
+    pub target: BranchName,
+    /// The target's last commit when the forge last looked.
+    pub target_head: Option<Sha>,
+    /// Where the forge tells it unasked. [`Forge::pull_merge_base`](crate::Forge::pull_merge_base) always does.
+    pub merge_base: Option<Sha>,
+}
+
+impl PullRequest {
+    pub fn is_from_fork(&self) -> bool {
+        self.source_repo != Some(self.target_repo)
+    }
+
+    pub(crate) fn is_open_at(&self, head: &Sha) -> bool {
+        self.state == PullState::Open && self.head == *head
+    }
+}
+
+/// A file that was added, edited, removed or renamed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChangedPath {
+    pub path: String,
+    /// Gitea's comparison lists a rename as two unrelated paths instead.
+    pub renamed_from: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileText {
+    Found(Vec<u8>),
+    /// The commit has no such file, or the forge has no such commit.
+    Absent,
+    TooLarge,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct User {
+    /// Survives a change of login.
+    pub id: i64,
+    pub login: String,
+}
+
+/// What someone may do with a repository's code. Each includes the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Permission {
+    None,
+    Read,
+    Admin,
+}
