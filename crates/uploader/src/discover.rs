@@ -1,21 +1,21 @@
 //! Finds the reports that a test run left behind.
 
-use std::cmp::Reverse;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use coverline_core::{FileCoverage, Report, path};
-use coverline_formats::{ErrorKind, looks_like_report};
+use coverline_formats::{ErrorKind, Format, looks_like_report};
 
 use crate::error::Error;
 use crate::git::FileList;
 use crate::reports::{self, Matched, Matcher, Merged};
 use crate::{console, walk};
 
-/// Dependencies, caches and tools' working files, apart by spaces.
+/// Dependencies, caches, tools' working files and test inputs, apart by spaces.
 const SKIPPED_FOLDERS: &str = ".git .hg .svn node_modules bower_components jspm_packages .yarn .pnpm-store .npm \
     vendor third_party third-party deps _deps Pods Carthage .bundle site-packages __pycache__ .tox .nox .venv .eggs \
-    .gradle .m2 .ivy2 .cargo .rustup .nuget .pub-cache .cache .terraform .nyc_output .fingerprint incremental";
+    .gradle .m2 .ivy2 .cargo .rustup .nuget .pub-cache .cache .terraform .nyc_output .fingerprint incremental \
+    fixtures __fixtures__ testdata test-classes";
 /// A folder that holds one of these is another repository, a Python environment or a conda environment.
 const FOREIGN_MARKS: [&str; 3] = [".git", "pyvenv.cfg", "conda-meta"];
 const REPORT_EXTENSIONS: &str = "info lcov cov coverprofile out";
@@ -91,12 +91,9 @@ fn without_committed(
     committed
 }
 
-/// Many tools write one run in several formats. The report with the most to say is kept.
+/// Many tools write one run in several formats.
 fn without_repeats(mut found: Vec<Matched>) -> Vec<Matched> {
-    found.sort_by_cached_key(|matched| {
-        let totals = matched.report.totals();
-        Reverse((totals.functions.total > 0, totals.branches.total, totals.functions.total, totals.lines.total))
-    });
+    found.sort_by_key(|matched| preference(matched.format));
     let mut kept: Vec<Matched> = Vec::new();
     for matched in found {
         match kept.iter().find(|earlier| is_same_run(earlier, &matched)) {
@@ -109,6 +106,18 @@ fn without_repeats(mut found: Vec<Matched>) -> Vec<Matched> {
         }
     }
     kept
+}
+
+/// Formats that keep functions and single branches come first. The order is fixed, because a build that read another
+/// format than its base did would seem to have other lines.
+fn preference(format: Format) -> u8 {
+    use Format::*;
+    match format {
+        Lcov => 0,
+        CoveragePy | Gcov | Gcovr | Go | Istanbul | Jacoco | LlvmCov | OpenCover | Scoverage | SimpleCov => 1,
+        Cobertura => 2,
+        Clover | Coveralls | SonarQube => 3,
+    }
 }
 
 /// Formats differ in which lines they list and how they count hits, but not in whether a line ran.
@@ -145,10 +154,7 @@ mod tests {
 
     fn project() -> Scratch {
         let repo = Scratch::new();
-        repo.write(".gitignore", "coverage/\n")
-            .write("a.go", "a\nb\n")
-            .write("testdata/lcov.info", LCOV)
-            .commit("Start");
+        repo.write(".gitignore", "coverage/\n").write("a.go", "a\nb\n").write("tests/lcov.info", LCOV).commit("Start");
         repo
     }
 
