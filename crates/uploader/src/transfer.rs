@@ -134,3 +134,35 @@ impl<'a> Batch<'a> {
         self.client.send_content(&std::mem::take(&mut self.content))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::client::stand_in::{client, serve};
+    use crate::git::scratch::Scratch;
+
+    fn lacking(texts: &[&str]) -> String {
+        let texts = texts.iter().map(|text| GitBlobId::of(text.as_bytes())).collect();
+        serde_json::to_string(&Inventory { blobs: Vec::new(), texts }).unwrap()
+    }
+
+    #[test]
+    fn what_is_both_offered_and_lacking_is_sent_and_again_after_a_conflict() {
+        let repo = Scratch::new();
+        repo.write("known.py", "known").write("new.py", "new").write("secret.txt", "secret").commit("Start");
+        let texts = ["known", "new"].map(|text| (GitBlobId::of(text.as_bytes()), Origin::ObjectStore));
+        let parcel = Parcel { texts: texts.into(), ..Parcel::default() };
+        let (first, second) = (lacking(&["new", "secret"]), lacking(&["known"]));
+        let (url, requests) = serve(&[("200 OK", &first), ("204 OK", ""), ("200 OK", &second), ("204 OK", "")]);
+
+        let conflict =
+            Cell::new(Some(Error::Refused { host: String::new(), status: CONFLICT, message: String::new() }));
+        parcel.deliver(&client(&url), &repo.open(), || conflict.take().map_or(Ok(()), Err)).unwrap();
+
+        let requests = requests.join().unwrap();
+        let sent = [1, 3].map(|at| Content::decode(&requests[at].body).unwrap().texts);
+        assert_eq!(sent, [[blob::compress(b"new")], [blob::compress(b"known")]]);
+    }
+}

@@ -109,7 +109,7 @@ fn tokenless(repository: &str, pull: PullNumber) -> Result<HeaderMap, Error> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::http::tests::serve;
+    use super::super::stand_in::serve;
     use super::*;
 
     fn find(variables: &[(&str, &str)], pull: &str) -> Result<Credentials, Error> {
@@ -146,7 +146,7 @@ mod tests {
             tokens.each_ref().map(|headers| &headers[AUTHORIZATION]),
             ["Bearer first", "Bearer first", "Bearer second"]
         );
-        let request = requests.join().unwrap().remove(0);
+        let request = requests.join().unwrap().remove(0).head;
         assert!(
             request.starts_with("GET /token?api-version=2&audience=https%3A%2F%2Fcoverage.example.com "),
             "{request}"

@@ -139,29 +139,11 @@ fn cause(error: &dyn std::error::Error) -> String {
 }
 
 #[cfg(test)]
-pub mod tests {
-    use std::io::{BufRead, BufReader, Write};
-    use std::net::TcpListener;
-    use std::thread::JoinHandle;
-
+mod tests {
+    use super::super::stand_in::serve;
     use super::*;
 
-    /// Answers one request with each status line (and headers) and body, then gives the heads of the requests.
-    pub fn serve(replies: &'static [(&str, &str)]) -> (Url, JoinHandle<Vec<String>>) {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
-        let answer = move |(head, body): &(&str, &str)| {
-            let (mut stream, _) = listener.accept().unwrap();
-            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
-            let request = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-            write!(stream, "HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
-                .unwrap();
-            request
-        };
-        (url, std::thread::spawn(move || replies.iter().map(answer).collect()))
-    }
-
-    fn get(replies: &'static [(&str, &str)], retries: u32) -> Result<Vec<u8>, Error> {
+    fn get(replies: &[(&str, &str)], retries: u32) -> Result<Vec<u8>, Error> {
         let (url, _) = serve(replies);
         let http = Http::new(&url, retries).unwrap();
         http.send(&http.client().get(url), || Ok(HeaderMap::new()))

@@ -2,6 +2,8 @@
 
 mod credentials;
 mod http;
+#[cfg(test)]
+pub mod stand_in;
 
 use std::time::Duration;
 
