@@ -30,6 +30,7 @@ pub struct LimitExceeded {
 }
 
 impl LimitExceeded {
+    #[inline]
     pub fn check(what: &'static str, setting: &'static str, found: u64, limit: u64) -> Result<(), Self> {
         if found > limit { Err(Self { what, setting, limit }) } else { Ok(()) }
     }
@@ -44,6 +45,7 @@ impl ReportLimits {
         LimitExceeded::check("the number of files", "files", files as u64, self.files)
     }
 
+    #[inline]
     pub fn check_line(&self, number: u64) -> Result<u32, LimitExceeded> {
         LimitExceeded::check("a line number", "line_number", number, self.line_number.min(u32::MAX.into()))?;
         Ok(number as u32)

@@ -74,7 +74,7 @@ fn read_up_to(input: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
 pub(crate) struct Meter {
     read: Cell<u64>,
     record_start: Cell<u64>,
-    record_limit: Cell<u64>,
+    record_limit: Cell<Option<u64>>,
 }
 
 impl Meter {
@@ -85,11 +85,11 @@ impl Meter {
     /// Reading fails once about `limit` bytes have gone by without another call.
     pub fn start_record(&self, limit: u64) {
         self.record_start.set(self.bytes_read());
-        self.record_limit.set(limit);
+        self.record_limit.set(Some(limit));
     }
 
     fn check_record(&self) -> Result<(), Problem> {
-        let limit = self.record_limit.get();
+        let Some(limit) = self.record_limit.get() else { return Ok(()) };
         if self.bytes_read() - self.record_start.get() > limit {
             return Err(Problem::TooLarge { what: "the size in bytes of one record", limit });
         }

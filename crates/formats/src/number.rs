@@ -32,6 +32,7 @@ impl Number {
     }
 
     /// The nearest count: 0 for what is negative or no number, and at least 1 for anything above 0.
+    #[inline]
     pub fn clamped(self) -> u64 {
         match self {
             Self::Whole(value) => value,

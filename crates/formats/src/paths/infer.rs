@@ -10,6 +10,7 @@ use coverline_core::path::file_name;
 
 use super::listing::Listing;
 use super::text::{cuts, is_absolute, join, within, without_tail};
+use crate::Format;
 
 const MAX_VOTERS: usize = 500;
 /// Of the files that end like a path, how many it votes for.
@@ -19,7 +20,7 @@ const MAX_MAPPINGS: usize = 32;
 
 /// A checkout is never in these folders, so a file there is not the repository's, whatever its name.
 const SYSTEM_FOLDERS: [&str; 6] =
-    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/", "/Library/Developer/"];
+    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/Xcode", "/Library/Developer/"];
 const DEPENDENCY_FOLDERS: [&str; 5] = ["/node_modules/", "/.cargo/", "/pkg/mod/", "/_deps/", "/Program Files"];
 
 pub enum Outcome<'a> {
@@ -48,6 +49,7 @@ pub struct Inference<'r, 'a> {
     pub files: &'r Listing<'a>,
     /// The folders that hold the report, from the root to its own.
     pub homes: Vec<&'r str>,
+    pub format: Format,
 }
 
 impl<'r, 'a> Inference<'r, 'a> {
@@ -66,7 +68,7 @@ impl<'r, 'a> Inference<'r, 'a> {
             let revealed = if self.homes.contains(&mapping.to) { None } else { Some(self.revealed_folders(&taken)) };
             for (at, rest) in taken {
                 outcomes[at] = match &revealed {
-                    None => self.in_home(mapping.to, rest),
+                    None => self.in_home(mapping, rest),
                     Some(revealed) => self.by_ending(rest, revealed),
                 };
             }
@@ -109,23 +111,26 @@ impl<'r, 'a> Inference<'r, 'a> {
 
     fn mappings_by_ending<'p>(&'p self, path: &'p str) -> impl Iterator<Item = (Mapping<'p>, usize)> {
         let longest = cuts(path).find(|(_, rest)| self.files.ending_with(rest).next().is_some());
-        // `dist/a.js` is not `src/a.js`, but `../a.js` and `example.com/m/a.go` may be in any folder.
-        let may_move = |from: &str| from.is_empty() || is_absolute(from) || from.contains('.');
+        // `dist/a.js` is not `src/a.js`, but `../a.js` may be in any folder, and so may a package.
+        let names_packages = matches!(self.format, Format::Go | Format::Jacoco);
+        let may_move = |from: &str| from.is_empty() || is_absolute(from) || from.starts_with("..") || names_packages;
         longest.filter(|(from, _)| may_move(from)).into_iter().flat_map(|(from, rest)| {
             let files = self.files.ending_with(rest).take(MAX_CANDIDATES);
             files.map(move |file| (Mapping { from, to: without_tail(file, rest) }, rest.split('/').count()))
         })
     }
 
-    fn in_home(&self, home: &str, rest: &str) -> Outcome<'a> {
-        let path = join(home, rest);
+    fn in_home(&self, Mapping { from, to }: Mapping, rest: &str) -> Outcome<'a> {
+        let path = join(to, rest);
         match self.files.get(&path) {
             Some(file) => Outcome::Found(file),
             // A report at the root may have been joined from those of several packages.
-            None if home.is_empty() && rest.contains('/') => match self.by_ending(rest, &BTreeSet::new()) {
-                Outcome::Missing(_) => Outcome::Missing(Some(path)),
-                outcome => outcome,
-            },
+            None if from.is_empty() && to.is_empty() && rest.contains('/') => {
+                match self.by_ending(rest, &BTreeSet::new()) {
+                    Outcome::Missing(_) => Outcome::Missing(Some(path)),
+                    outcome => outcome,
+                }
+            }
             None => Outcome::Missing(Some(path)),
         }
     }

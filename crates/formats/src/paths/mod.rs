@@ -8,12 +8,13 @@ mod unresolved;
 use std::borrow::Cow;
 
 use coverline_core::Report;
+use coverline_core::path::file_name;
 
 use crate::{Format, Parsed};
 use infer::{Inference, Outcome};
 use listing::Listing;
-pub(crate) use text::clean_folder;
-use text::{cuts, is_absolute, join, within};
+pub(crate) use text::{clean_folder, is_absolute};
+use text::{cuts, join, within};
 use unresolved::Unresolved;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,7 +81,7 @@ impl<'a> Resolver<'a> {
                 let location = clean_folder(report_location.unwrap_or_default());
                 let inside = within(&location, "").filter(|location| !location.starts_with("../"));
                 let homes = cuts(inside.unwrap_or_default()).map(|(folder, _)| folder).collect();
-                let outcomes = self.locate(&Inference { files, homes }, &parsed);
+                let outcomes = self.locate(&Inference { files, homes, format: parsed.format }, &parsed);
                 let plain = |path| self.spell(path, parsed.format).into_path();
                 paths.zip(outcomes).map(|(path, outcome)| unresolved.name(outcome, || plain(path))).collect()
             }
@@ -135,8 +136,7 @@ impl<'a> Resolver<'a> {
         match self.spell(path, format) {
             Spelling::Unplaced(path) if !is_absolute(&path) && roots.iter().any(|root| !root.is_empty()) => {
                 // Among many roots, a file name that the repository lacks is not worth a spelling for each.
-                let is_known =
-                    roots.len() == 1 || files.ending_with(coverline_core::path::file_name(&path)).next().is_some();
+                let is_known = roots.len() == 1 || files.ending_with(file_name(&path)).next().is_some();
                 if is_known { roots.iter().map(under).collect() } else { Vec::new() }
             }
             spelling => vec![spelling],

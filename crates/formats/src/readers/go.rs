@@ -5,25 +5,34 @@ use std::ops::RangeInclusive;
 use crate::builder::Builder;
 use crate::input::Input;
 use crate::number::{Number, digits};
-use crate::syntax::rows::{self, split_first, split_last, text};
+use crate::syntax::rows::{self, RowReader, split_first, split_last, text};
 use crate::{Problem, ReadError};
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    let mut current = String::new();
-    let last_row = rows::for_each(input, |row| {
+    let mut reader = Go { builder, path: String::new() };
+    let last_row = rows::read(input, &mut reader)?;
+    reader.builder.end_file(&reader.path).map_err(|problem| problem.at(last_row, None))
+}
+
+struct Go<'a> {
+    builder: &'a mut Builder,
+    path: String,
+}
+
+impl RowReader for Go<'_> {
+    fn row(&mut self, row: &[u8]) -> Result<(), Problem> {
         // Profiles that were joined repeat the header.
         if text(row)?.trim_start_matches('\u{FEFF}').starts_with("mode: ") {
             return Ok(());
         }
         let (path, lines, hits) =
             block(row).ok_or_else(|| Problem::damaged("expected `path:line.column,line.column statements count`"))?;
-        if path != current.as_bytes() {
-            builder.end_file(&current)?;
-            text(path)?.clone_into(&mut current);
+        if path != self.path.as_bytes() {
+            self.builder.end_file(&self.path)?;
+            text(path)?.clone_into(&mut self.path);
         }
-        builder.line_range(lines, hits)
-    })?;
-    builder.end_file(&current).map_err(|problem| problem.at(last_row, None))
+        self.builder.line_range(lines, hits)
+    }
 }
 
 /// From the right, because a path may hold spaces and colons.

@@ -7,7 +7,7 @@ use coverline_core::BranchId;
 use crate::builder::Builder;
 use crate::input::Input;
 use crate::number::{Number, digits, text_id};
-use crate::syntax::rows::{self, split_first, split_last, text};
+use crate::syntax::rows::{self, RowReader, plain_number, split_first, split_last, text};
 use crate::{Problem, ReadError};
 
 const END: &[u8] = b"end_of_record";
@@ -15,7 +15,7 @@ const UNFINISHED: Problem = Problem::Truncated("a file's section has no `end_of_
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
     let mut reader = Lcov { builder, path: None, calls: Calls::default(), starts: HashMap::new() };
-    let last_row = rows::for_each(input, |row| reader.row(row))?;
+    let last_row = rows::read(input, &mut reader)?;
     if reader.path.is_some() { Err(UNFINISHED.at(last_row, None)) } else { Ok(()) }
 }
 
@@ -28,8 +28,20 @@ struct Lcov<'a> {
     starts: HashMap<u16, Number>,
 }
 
-impl Lcov<'_> {
+impl RowReader for Lcov<'_> {
     #[inline]
+    fn plain_row<'t>(&mut self, text: &'t [u8]) -> Result<Option<&'t [u8]>, Problem> {
+        if self.path.is_none() {
+            Ok(None)
+        } else if let Some((line, hits, rest)) = plain_line(text) {
+            self.builder.line(line.into(), hits.into()).map(|()| Some(rest))
+        } else if let Some((line, id, hits, rest)) = plain_branch(text) {
+            self.builder.branch(line.into(), id, hits.into()).map(|()| Some(rest))
+        } else {
+            Ok(None)
+        }
+    }
+
     fn row(&mut self, row: &[u8]) -> Result<(), Problem> {
         if self.path.is_none() {
             return self.row_between_sections(row);
@@ -46,7 +58,9 @@ impl Lcov<'_> {
             _ => row.strip_prefix(END).map_or(Ok(()), |rest| self.end_section(rest)),
         }
     }
+}
 
+impl Lcov<'_> {
     fn row_between_sections(&mut self, row: &[u8]) -> Result<(), Problem> {
         // Reports joined with `cat` keep their byte order marks.
         match text(row)?.trim_start_matches('\u{FEFF}').split_once(':') {
@@ -67,14 +81,12 @@ impl Lcov<'_> {
         self.row_between_sections(rest)
     }
 
-    #[inline]
     fn line(&mut self, fields: &[u8]) -> Result<(), Problem> {
         let (line, rest) = split_first(fields, b',').ok_or_else(|| expected("DA:line,hits"))?;
         let hits = split_first(rest, b',').map_or(rest, |(hits, _checksum)| hits);
         self.builder.line(Number::parse(line), Number::parse(hits))
     }
 
-    #[inline]
     fn branch(&mut self, fields: &[u8]) -> Result<(), Problem> {
         let malformed = || expected("BRDA:line,block,branch,taken");
         let (line, rest) = split_first(fields, b',').ok_or_else(malformed)?;
@@ -115,12 +127,27 @@ impl Lcov<'_> {
     }
 }
 
+#[inline]
+fn plain_line(text: &[u8]) -> Option<(u64, u64, &[u8])> {
+    let (line, text) = plain_number(text.strip_prefix(b"DA:")?, b',')?;
+    let (hits, rest) = plain_number(text, b'\n')?;
+    Some((line, hits, rest))
+}
+
+#[inline]
+fn plain_branch(text: &[u8]) -> Option<(u64, BranchId, u64, &[u8])> {
+    let (line, text) = plain_number(text.strip_prefix(b"BRDA:")?, b',')?;
+    let (block, text) = plain_number(text, b',')?;
+    let (arm, text) = plain_number(text, b',')?;
+    let (hits, rest) = text.strip_prefix(b"-\n").map(|rest| (0, rest)).or_else(|| plain_number(text, b'\n'))?;
+    Some((line, BranchId { block: block.try_into().ok()?, arm: arm.try_into().ok()? }, hits, rest))
+}
+
 #[cold]
 fn expected(form: &str) -> Problem {
     Problem::damaged(format_args!("expected `{form}`"))
 }
 
-#[inline]
 fn id(field: &[u8]) -> u32 {
     digits(field).and_then(|id| id.try_into().ok()).unwrap_or_else(|| text_id(field))
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::thread;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 use msvc_demangler::DemangleFlags;
@@ -9,9 +10,10 @@ use msvc_demangler::DemangleFlags;
 const MAX_SYMBOL_BYTES: usize = 8 << 10;
 /// Back-references let a short symbol stand for a name of any length.
 const MAX_NAME_BYTES: usize = 32 << 10;
-/// The MSVC demangler bounds neither its recursion nor its output, so its input is bounded instead.
-const MAX_MSVC_SYMBOL_BYTES: usize = 400;
-const MAX_MSVC_NESTED_LISTS: usize = 6;
+/// The MSVC demangler bounds neither its recursion nor its output, so it gets bounded input and a stack of its own.
+const MAX_MSVC_SYMBOL_BYTES: usize = 1024;
+const MSVC_STACK_BYTES: usize = 32 << 20;
+const MAX_MSVC_GROWTH: usize = 2048;
 
 /// The name in the source language, or the symbol itself if it is not mangled or cannot be understood.
 pub fn demangle(symbol: &str) -> Cow<'_, str> {
@@ -56,9 +58,7 @@ fn itanium(symbol: &str) -> Option<String> {
 }
 
 fn msvc(symbol: &str) -> Option<String> {
-    // Templates and function types are what back-references multiply.
-    let lists = symbol.matches("?$").count() + symbol.matches(['6', '8']).count() / 2;
-    let is_tame = symbol.is_ascii() && symbol.len() <= MAX_MSVC_SYMBOL_BYTES && lists <= MAX_MSVC_NESTED_LISTS;
+    let is_tame = symbol.is_ascii() && symbol.len() <= MAX_MSVC_SYMBOL_BYTES && growth(symbol) <= MAX_MSVC_GROWTH;
     let mangled = Some(symbol).filter(|symbol| symbol.starts_with('?') && is_tame)?;
     let flags = DemangleFlags::NO_ACCESS_SPECIFIERS
         | DemangleFlags::NO_FUNCTION_RETURNS
@@ -67,8 +67,18 @@ fn msvc(symbol: &str) -> Option<String> {
         | DemangleFlags::NO_CLASS_TYPE
         | DemangleFlags::SPACE_AFTER_COMMA
         | DemangleFlags::HUG_TYPE;
-    let name = msvc_demangler::demangle(mangled, flags).ok()?;
+    let name = thread::scope(|scope| {
+        let roomy = thread::Builder::new().stack_size(MSVC_STACK_BYTES);
+        roomy.spawn_scoped(scope, || msvc_demangler::demangle(mangled, flags).ok()).ok()?.join().ok()?
+    })?;
     bounded(|out| out.write_str(name.trim()))
+}
+
+/// At most how many times over back-references, which are digits, can repeat part of an MSVC symbol. They multiply
+/// from one list of arguments to the next, and `$`, `6` and `8` start such lists.
+fn growth(symbol: &str) -> usize {
+    let lists = symbol.split_inclusive(['$', '6', '8']);
+    lists.map(|list| 1 + list.bytes().filter(u8::is_ascii_digit).count()).fold(1, usize::saturating_mul)
 }
 
 fn bounded(write: impl FnOnce(&mut Bounded) -> fmt::Result) -> Option<String> {

@@ -14,6 +14,8 @@ use crate::{Problem, ReadError};
 pub const ITEM: &str = "[]";
 /// The most that is taken at once is one file's coverage or source text.
 const MAX_VALUE_BYTES: u64 = 64 << 20;
+/// Keys and white space.
+const MAX_BYTES_BETWEEN_VALUES: u64 = 1 << 20;
 /// No format has anything of interest deeper.
 const MAX_KEYS: usize = 5;
 
@@ -43,7 +45,6 @@ pub trait JsonReader {
 /// Reads one document or, as gcov writes them, several.
 pub fn read(input: Input, reader: &mut impl JsonReader) -> Result<(), ReadError> {
     let mut walk = Walk { reader, meter: input.meter(), problem: None };
-    walk.meter.start_record(MAX_VALUE_BYTES);
     let input = NestingGuard { limits: input.limits(), input, depth: 0, lexeme: Lexeme::Structure };
     let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(BUFFER_BYTES, input));
     loop {
@@ -118,10 +119,13 @@ impl<'de, R: JsonReader> DeserializeSeed<'de> for Value<'_, '_, R> {
 
     fn deserialize<D: Deserializer<'de>>(self, value: D) -> Result<(), D::Error> {
         let Self { walk, keys } = self;
-        walk.meter.start_record(MAX_VALUE_BYTES);
         let outcome = match walk.reader.step(keys.as_slice()) {
-            Step::Take => walk.reader.take(keys.as_slice(), value)?,
+            Step::Take => {
+                walk.meter.start_record(MAX_VALUE_BYTES);
+                walk.reader.take(keys.as_slice(), value)?
+            }
             step @ (Step::Enter | Step::Explore) if keys.length < MAX_KEYS => {
+                walk.meter.start_record(MAX_BYTES_BETWEEN_VALUES);
                 value.deserialize_any(Container { walk, keys, step })?;
                 walk.reader.leave(keys.as_slice())
             }
@@ -129,10 +133,10 @@ impl<'de, R: JsonReader> DeserializeSeed<'de> for Value<'_, '_, R> {
                 // Skipping holds nothing in memory.
                 walk.meter.start_record(u64::MAX);
                 IgnoredAny::deserialize(value)?;
-                walk.meter.start_record(MAX_VALUE_BYTES);
                 Ok(())
             }
         };
+        walk.meter.start_record(MAX_BYTES_BETWEEN_VALUES);
         outcome.map_err(|problem| walk.stop(problem))
     }
 }

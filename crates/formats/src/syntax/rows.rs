@@ -7,44 +7,82 @@ use crate::{Problem, ReadError};
 
 const MAX_ROW_BYTES: u64 = 16 << 20;
 
-/// Calls `visit` with each row that is not blank, trimmed, straight from the read buffer. Returns the number of the
-/// last one.
-pub fn for_each(input: Input, mut visit: impl FnMut(&[u8]) -> Result<(), Problem>) -> Result<u64, ReadError> {
-    let meter = input.meter();
+pub trait RowReader {
+    /// Takes a row that is trimmed and not blank.
+    fn row(&mut self, row: &[u8]) -> Result<(), Problem>;
+
+    /// A shortcut for the commonest rows, which saves looking for their ends first. Takes the row at the start of
+    /// `text`, with its LF, and returns what follows; or returns `None` to have it passed to [`Self::row`].
+    fn plain_row<'t>(&mut self, _text: &'t [u8]) -> Result<Option<&'t [u8]>, Problem> {
+        Ok(None)
+    }
+}
+
+/// Hands over rows straight from the read buffer. Returns the number of the last.
+pub fn read(input: Input, reader: &mut impl RowReader) -> Result<u64, ReadError> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let (mut number, mut last_visited) = (1, 1);
-    // The start of a row that the buffer ended in.
-    let mut carried = Vec::new();
-    meter.start_record(MAX_ROW_BYTES);
+    let mut rows = Splitter { number: 1, last_taken: 1, carried: Vec::new() };
     loop {
-        let buffer = input.fill_buf().map_err(|error| Problem::from(error).at(number, None))?;
+        let buffer = input.fill_buf().map_err(|error| Problem::from(error).at(rows.number, None))?;
         let length = buffer.len();
         let buffer = if length == 0 { b"\n" } else { buffer };
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', buffer) {
-            let mut row = &buffer[start..end];
-            if !carried.is_empty() {
-                carried.extend_from_slice(row);
-                row = &carried;
+        rows.split(buffer, reader).map_err(|problem| problem.at(rows.number, None))?;
+        if length == 0 {
+            return Ok(rows.last_taken);
+        }
+        input.consume(length);
+    }
+}
+
+struct Splitter {
+    number: u64,
+    last_taken: u64,
+    /// The start of a row that the last buffer ended in.
+    carried: Vec<u8>,
+}
+
+impl Splitter {
+    fn split(&mut self, mut text: &[u8], reader: &mut impl RowReader) -> Result<(), Problem> {
+        while let Some(end) = memchr::memchr2(b'\n', b'\r', text) {
+            let mut row = &text[..end];
+            if !self.carried.is_empty() {
+                self.carried.extend_from_slice(row);
+                row = &self.carried;
             }
             let row = row.trim_ascii();
             if !row.is_empty() {
-                visit(row).map_err(|problem| problem.at(number, None))?;
-                last_visited = number;
+                reader.row(row)?;
+                self.last_taken = self.number;
             }
-            carried.clear();
-            number += u64::from(buffer[end] == b'\n');
-            start = end + 1;
+            self.carried.clear();
+            self.number += u64::from(text[end] == b'\n');
+            text = &text[end + 1..];
+            while let Some(rest) = reader.plain_row(text)? {
+                self.last_taken = self.number;
+                self.number += 1;
+                text = rest;
+            }
         }
-        if length == 0 {
-            return Ok(last_visited);
+        self.carried.extend_from_slice(text);
+        if self.carried.len() as u64 > MAX_ROW_BYTES {
+            return Err(Problem::TooLarge { what: "the size in bytes of one record", limit: MAX_ROW_BYTES });
         }
-        if start > 0 {
-            meter.start_record(MAX_ROW_BYTES);
-        }
-        carried.extend_from_slice(&buffer[start..]);
-        input.consume(length);
+        Ok(())
     }
+}
+
+/// The number at the start of `text` and what follows its `end`, if there is nothing unusual about it.
+#[inline]
+pub fn plain_number(text: &[u8], end: u8) -> Option<(u64, &[u8])> {
+    let mut value = 0_u64;
+    for (at, &byte) in text.iter().enumerate() {
+        let digit = byte.wrapping_sub(b'0');
+        if digit > 9 {
+            return (byte == end && (1..20).contains(&at)).then(|| (value, &text[at + 1..]));
+        }
+        value = value.wrapping_mul(10).wrapping_add(digit.into());
+    }
+    None
 }
 
 /// Fields are a few bytes long, where a plain loop beats `memchr`.

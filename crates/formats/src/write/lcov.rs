@@ -72,7 +72,13 @@ impl Rows {
     }
 
     #[inline]
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+    fn number(&mut self, number: impl Into<u64>) -> &mut Self {
+        let number = number.into();
+        // Most hits and ids are one digit, which is not worth a copy.
+        if number < 10 {
+            self.0.push(b'0' + number as u8);
+            return self;
+        }
         self.text(itoa::Buffer::new().format(number))
     }
 }

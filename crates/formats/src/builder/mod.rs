@@ -1,25 +1,25 @@
 //! What every reader writes to. It owns path clean-up, limits, odd numbers and warnings.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-use std::mem::take;
+mod oddities;
+mod records;
+
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use coverline_core::{Branch, BranchId, FileCoverage, Function, Line, Report, ReportLimits, path};
+use coverline_core::{Branch, BranchId, FileCoverage, Function, Line, ReportLimits, path};
 
 use crate::input::Meter;
 use crate::number::Number;
 use crate::paths::clean_folder;
 use crate::{Format, Parsed, Problem};
+use oddities::{Oddities, Oddity};
+use records::{Files, Records, push};
 
 /// A range of lines or a count of branches stands for many records. A report may imply this many, and one more for
 /// every `BYTES_PER_IMPLIED_RECORD` of its size.
 const FREE_IMPLIED_RECORDS: u64 = 1_000_000;
 const BYTES_PER_IMPLIED_RECORD: u64 = 4;
 const MAX_BRANCHES_ON_A_LINE: u64 = 65_536;
-/// Of each kind, in one section of a report.
-const MAX_SECTION_RECORDS: usize = 10_000_000;
 const MAX_SOURCE_ROOTS: usize = 1000;
 
 /// Takes the records of one file, then its path, and so on. A file may come any number of times.
@@ -27,10 +27,10 @@ pub(crate) struct Builder {
     limits: ReportLimits,
     meter: Rc<Meter>,
     section: Records,
-    files: BTreeMap<String, Records>,
+    files: Files,
     source_roots: Vec<String>,
     implied_records: u64,
-    oddities: BTreeMap<Oddity, Sightings>,
+    oddities: Oddities,
 }
 
 impl Builder {
@@ -39,10 +39,10 @@ impl Builder {
             limits: *limits,
             meter,
             section: Records::default(),
-            files: BTreeMap::new(),
+            files: Files::default(),
             source_roots: Vec::new(),
             implied_records: 0,
-            oddities: BTreeMap::new(),
+            oddities: Oddities::default(),
         }
     }
 
@@ -103,25 +103,27 @@ impl Builder {
     #[inline]
     pub fn count(&mut self, count: Number) -> u64 {
         if let Number::Odd(_) = count {
-            self.note(Oddity::Count);
+            self.oddities.note(Oddity::Count);
         }
         count.clamped()
     }
 
     /// Files the records given since the last call under `path`.
     pub fn end_file(&mut self, path: &str) -> Result<(), Problem> {
-        let Some((path, records)) = self.take_section(path)? else { return Ok(()) };
-        match self.files.entry(path) {
-            Entry::Vacant(slot) => drop(slot.insert(records)),
-            Entry::Occupied(mut known) => known.get_mut().append(records),
-        }
-        Ok(self.limits.check_files(self.files.len())?)
+        let Some((path, file)) = self.take_section(path)? else { return Ok(()) };
+        self.files.add(path, file);
+        Ok(self.limits.check_files(self.files.count())?)
     }
 
     /// Like [`Self::end_file`], but hands the file over. `None` if it has no coverable line.
     pub fn take_file(&mut self, path: &str) -> Result<Option<(String, FileCoverage)>, Problem> {
-        let measured = self.take_section(path)?.filter(|(_, records)| !records.lines.is_empty());
-        Ok(measured.map(|(path, records)| (path, records.into_file())))
+        Ok(self.take_section(path)?.filter(|(_, file)| !file.lines().is_empty()))
+    }
+
+    /// Files what [`Self::take_file`] handed over.
+    pub fn add_file(&mut self, path: &str, file: FileCoverage) -> Result<(), Problem> {
+        self.section.append(file);
+        self.end_file(path)
     }
 
     pub fn source_root(&mut self, root: &str) -> Result<(), Problem> {
@@ -136,33 +138,23 @@ impl Builder {
         Ok(())
     }
 
-    pub fn finish(mut self, format: Format) -> Result<Parsed, Problem> {
-        let measured = take(&mut self.files).into_iter().filter(|(_, records)| !records.lines.is_empty());
-        let report = Report { files: measured.map(|(path, records)| (path, records.into_file())).collect() };
+    pub fn finish(self, format: Format) -> Result<Parsed, Problem> {
+        let report = self.files.into_report();
         if report.files.is_empty() {
             return Err(Problem::NoLineData);
         }
-        Ok(Parsed { format, report, warnings: self.warnings(), source_roots: self.source_roots })
+        Ok(Parsed { format, report, source_roots: self.source_roots, warnings: self.oddities.warnings() })
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let describe = |(oddity, seen): (&Oddity, &Sightings)| {
-            let place = seen.first_file.as_ref().map(|path| format!(", first in {path}")).unwrap_or_default();
-            format!("{} ({} in all{place}).", oddity.description(), seen.count)
-        };
-        self.oddities.iter().map(describe).collect()
-    }
-
-    #[cold]
-    fn note(&mut self, oddity: Oddity) {
-        self.oddities.entry(oddity).or_default().count += 1;
+        self.oddities.warnings()
     }
 
     #[inline]
     fn line_number(&mut self, line: Number) -> Result<Option<u32>, Problem> {
         let number = self.limits.check_line(line.clamped())?;
         if number == 0 || matches!(line, Number::Odd(_)) {
-            self.note(Oddity::LineNumber);
+            self.oddities.note(Oddity::LineNumber);
             return Ok(None);
         }
         Ok(Some(number))
@@ -178,92 +170,17 @@ impl Builder {
         Ok(())
     }
 
-    /// Copies the records to vectors of their exact size, and keeps the section's own for the next file.
-    fn take_section(&mut self, path: &str) -> Result<Option<(String, Records)>, Problem> {
-        let path = path::clean(path);
+    fn take_section(&mut self, path: &str) -> Result<Option<(String, FileCoverage)>, Problem> {
+        let (path, file) = (path::clean(path), self.section.drain());
         self.limits.check_path(&path)?;
-        let mut records = Records::default();
-        move_exactly(&mut self.section.lines, &mut records.lines);
-        move_exactly(&mut self.section.branches, &mut records.branches);
-        move_exactly(&mut self.section.functions, &mut records.functions);
-        if path.is_empty() {
-            if records.len() > 0 {
-                self.note(Oddity::NoPath);
-            }
+        if file.is_empty() {
             return Ok(None);
         }
-        for (_, seen) in self.oddities.iter_mut().filter(|(oddity, _)| **oddity != Oddity::NoPath) {
-            seen.first_file.get_or_insert_with(|| path.clone());
+        if path.is_empty() {
+            self.oddities.note(Oddity::NoPath);
+            return Ok(None);
         }
-        Ok((records.len() > 0).then_some((path, records)))
+        self.oddities.end_file(&path);
+        Ok(Some((path, file)))
     }
-}
-
-#[inline]
-fn push<T>(records: &mut Vec<T>, record: T) -> Result<(), Problem> {
-    if records.len() == MAX_SECTION_RECORDS {
-        return Err(Problem::TooLarge { what: "the number of records for a file", limit: MAX_SECTION_RECORDS as u64 });
-    }
-    records.push(record);
-    Ok(())
-}
-
-fn move_exactly<T>(from: &mut Vec<T>, to: &mut Vec<T>) {
-    to.reserve_exact(from.len());
-    to.append(from);
-}
-
-#[derive(Default)]
-struct Records {
-    lines: Vec<Line>,
-    branches: Vec<Branch>,
-    functions: Vec<Function>,
-    /// The length after repeats were last added up.
-    distinct: usize,
-}
-
-impl Records {
-    fn len(&self) -> usize {
-        self.lines.len() + self.branches.len() + self.functions.len()
-    }
-
-    /// Adds up repeats whenever the records have doubled, so a header that comes a thousand times stays small.
-    fn append(&mut self, more: Self) {
-        self.lines.extend(more.lines);
-        self.branches.extend(more.branches);
-        self.functions.extend(more.functions);
-        if self.len() > 2 * self.distinct {
-            (self.lines, self.branches, self.functions) = take(self).into_file().into_records();
-            self.distinct = self.len();
-        }
-    }
-
-    fn into_file(self) -> FileCoverage {
-        FileCoverage::from_records(self.lines, self.branches, self.functions)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Oddity {
-    Count,
-    LineNumber,
-    NoPath,
-}
-
-impl Oddity {
-    fn description(self) -> &'static str {
-        match self {
-            Self::Count => {
-                "Counts that are negative, fractional, too large or no number were set to the nearest valid one"
-            }
-            Self::LineNumber => "Records without a valid line number were skipped",
-            Self::NoPath => "Files without a path were skipped",
-        }
-    }
-}
-
-#[derive(Default)]
-struct Sightings {
-    count: u64,
-    first_file: Option<String>,
 }

@@ -1,0 +1,95 @@
+//! The records of files while a report is being read.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::mem::take;
+
+use coverline_core::{Branch, FileCoverage, Function, Line, Report};
+
+use crate::Problem;
+
+/// Of each kind, in one section of a report.
+const MAX_SECTION_RECORDS: usize = 10_000_000;
+
+#[derive(Default)]
+pub struct Records {
+    pub lines: Vec<Line>,
+    pub branches: Vec<Branch>,
+    pub functions: Vec<Function>,
+}
+
+impl Records {
+    /// Moves the records to vectors of their exact size, and keeps these for the next file.
+    pub fn drain(&mut self) -> FileCoverage {
+        FileCoverage::from_records(exact(&mut self.lines), exact(&mut self.branches), exact(&mut self.functions))
+    }
+
+    pub fn append(&mut self, file: FileCoverage) {
+        let (lines, branches, functions) = file.into_records();
+        self.lines.extend(lines);
+        self.branches.extend(branches);
+        self.functions.extend(functions);
+    }
+
+    fn len(&self) -> usize {
+        self.lines.len() + self.branches.len() + self.functions.len()
+    }
+
+    fn add_to(mut self, file: &mut FileCoverage) {
+        self.append(take(file));
+        *file = FileCoverage::from_records(self.lines, self.branches, self.functions);
+    }
+}
+
+#[inline]
+pub fn push<T>(records: &mut Vec<T>, record: T) -> Result<(), Problem> {
+    if records.len() == MAX_SECTION_RECORDS {
+        return Err(Problem::TooLarge { what: "the number of records for a file", limit: MAX_SECTION_RECORDS as u64 });
+    }
+    records.push(record);
+    Ok(())
+}
+
+fn exact<T>(records: &mut Vec<T>) -> Vec<T> {
+    let mut moved = Vec::with_capacity(records.len());
+    moved.append(records);
+    moved
+}
+
+/// Files in which repeats add up by id, unlike those of a [`Report`], where they are merged as from another job.
+#[derive(Default)]
+pub struct Files {
+    files: BTreeMap<String, FileCoverage>,
+    /// Later sections of a file wait until they are as large as it, so neither many small ones nor many large ones
+    /// cost much.
+    waiting: BTreeMap<String, Records>,
+}
+
+impl Files {
+    pub fn add(&mut self, path: String, section: FileCoverage) {
+        match self.files.entry(path) {
+            Entry::Vacant(slot) => drop(slot.insert(section)),
+            Entry::Occupied(mut known) => {
+                let waiting = self.waiting.entry(known.key().clone()).or_default();
+                waiting.append(section);
+                let file = known.get_mut();
+                if waiting.len() > file.lines().len() + file.branches().len() + file.functions().len() {
+                    take(waiting).add_to(file);
+                }
+            }
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.files.len()
+    }
+
+    /// Without the files that have no coverable line.
+    pub fn into_report(mut self) -> Report {
+        for (path, waiting) in self.waiting {
+            waiting.add_to(self.files.entry(path).or_default());
+        }
+        self.files.retain(|_, file| !file.lines().is_empty());
+        Report { files: self.files }
+    }
+}
