@@ -1,0 +1,155 @@
+//! Formats and spellings for which `fixtures/` has no report.
+
+use coverline_formats::Format;
+
+use crate::{branches, functions, lines, read};
+
+const LCOV_2: &str = "TN:\nSF:a.cpp\nVER:1\nFN:3,9,f(int, int)\nFNDA:2,f(int, int)\nFNL:0,11,12\nFNA:0,1,g<1, 2>()\n\
+    FNA:0,0,g<3, 4>()\nBRDA:4,f0,0,2\nBRDA:4,e0,1,-\nBRDA:5,0,a, or b,7\nMCDC:4,2,t,1,0,a\nDA:4,2,SFchecksum\nend_of_record\n";
+
+const JACOCO: &str = r#"<!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd"><report name="r">
+    <group name="g"><package name="shop/cart">
+    <class name="shop/cart/Cart" sourcefilename="Cart.java">
+      <method name="&lt;init&gt;" desc="()V" line="3"><counter type="METHOD" missed="0" covered="1"/></method>
+      <counter type="METHOD" missed="0" covered="1"/></class>
+    <sourcefile name="Priced.java"/>
+    <sourcefile name="Cart.java"><line nr="3" mi="1" ci="4" mb="1" cb="1"/><line nr="4" mi="2" ci="0"/></sourcefile>
+    </package></group></report>"#;
+
+const OPENCLOVER: &str = r#"<coverage generated="1" clover="4.5"><project><file name="A.java" path="C:\src\A.java">
+    <line num="2" type="method" signature="run() : void" count="3"/><line num="3" type="stmt" count="3"/>
+    <line num="3" type="cond" truecount="3" falsecount="0"/><line num="3" type="cond" truecount="1" falsecount="2"/>
+    </file></project><testproject><file name="ATest.java"><line num="1" type="stmt" count="1"/></file></testproject>
+    </coverage>"#;
+
+const OPENCOVER: &str = r#"<CoverageSession><Modules><Module><Files><File uid="1" fullPath="/_/A.cs"/>
+    <File uid="2" fullPath="/_/A.Part.cs"/></Files><Classes><Class><Methods><Method><Name>A::Run&lt;T&gt;()</Name>
+    <FileRef uid="1"/><SequencePoints><SequencePoint vc="2" sl="5" fileid="1"/><SequencePoint vc="0" sl="6"/>
+    <SequencePoint vc="1" sl="16707566" fileid="1"/><SequencePoint vc="2" sl="9" fileid="2"/></SequencePoints>
+    <BranchPoints><BranchPoint vc="0" sl="5" offset="7" path="0" fileid="1"/>
+    <BranchPoint vc="2" sl="5" offset="7" path="1" fileid="1"/></BranchPoints><MethodPoint vc="2" sl="5" fileid="1"/>
+    </Method></Methods></Class></Classes></Module></Modules></CoverageSession>"#;
+
+const SCOVERAGE: &str = r#"<scoverage><packages><package><classes><class><methods><method name="shop/Cart/add">
+    <statements><statement source="Cart.scala" line="4" start="9" end="20" branch="true" invocation-count="2"/>
+    <statement source="Cart.scala" line="4" start="26" end="30" branch="true" invocation-count="0"/>
+    <statement source="Cart.scala" line="5" branch="false" invocation-count="0" ignored="true"/>
+    </statements></method></methods></class></classes></package></packages></scoverage>"#;
+
+const SIMPLECOV: &str = r#"{"RSpec": {"coverage": {"/app/a.rb": {"lines": [1, null, 0], "branches":
+    {"[:\"&.\", 0, 1, 0, 1, 9]": {"[:then, 1, 1, 0, 1, 9]": 1, "[:else, 2, 1, 0, 1, 9]": 0}}}}, "timestamp": 1},
+    "Minitest": {"coverage": {"/app/a.rb": [2, null, 5]}, "timestamp": 2}}"#;
+
+pub const ALL: [&str; 6] = [LCOV_2, JACOCO, OPENCLOVER, OPENCOVER, SCOVERAGE, SIMPLECOV];
+
+#[test]
+fn lcov_2() {
+    let file = &read(LCOV_2).report.files["a.cpp"];
+    assert_eq!(functions(file), [("f(int, int)", 3, 2), ("g<1, 2>()", 11, 1), ("g<3, 4>()", 11, 0)]);
+    assert_eq!((lines(file), branches(file)), (vec![(4, 2)], vec![(4, 2), (4, 0), (5, 7)]));
+}
+
+#[test]
+fn lcov_branch_ids_agree_between_reports() {
+    let report = |rows| read(format!("SF:a\nDA:1,1\n{rows}end_of_record")).report;
+    let mut merged = report("BRDA:1,0,exit,1\nBRDA:1,0,jump,0\nBRDA:2,e0,1,1\n");
+    merged.merge(report("BRDA:1,0,jump,1\nBRDA:1,0,exit,0\nBRDA:2,0,1,1\n"));
+    assert_eq!(branches(&merged.files["a"]), [(1, 1), (1, 1), (2, 2)]);
+}
+
+#[test]
+fn lcov_calls_find_their_functions_in_any_order() {
+    let rows = "FNDA:7,late\nFN:1,b\nFN:2,a\nFN:3,a\nFN:4,late\nFNDA:1,a\nFNDA:2,b\nFNDA:3,a\nFNDA:2,b\nFNDA:9,lone";
+    let file = &read(format!("SF:a\n{rows}\nDA:1,1\nend_of_record")).report.files["a"];
+    assert_eq!(functions(file), [("a", 2, 1), ("a", 3, 3), ("b", 1, 4), ("late", 4, 7), ("lone", 0, 9)]);
+}
+
+#[test]
+fn repeats_add_up_across_sections_and_joined_reports() {
+    let section = "\u{FEFF}SF:.\\src\\a.c\nDA:2,1\nDA:1,0\nDA:2,1\nend_of_record";
+    assert_eq!(lines(&read(section.repeat(5000)).report.files["src/a.c"]), [(1, 0), (2, 10_000)]);
+    let profile = "mode: count\nm/a b.go:1.2,2.3 1 1\nm/c.go:1.1,1.2 1 0\nm/a b.go:2.3,3.1 0 0\n";
+    assert_eq!(lines(&read(profile.repeat(2)).report.files["m/a b.go"]), [(1, 2), (2, 2), (3, 0)]);
+}
+
+#[test]
+fn odd_numbers_warn_and_keep_the_rest() {
+    let rows = "DA:1,-3\nDA:2,0.5\nDA:3,1e30\nDA:4,NaN\nDA:5,1e3\nDA:6,18446744073709551615\nDA:6,1\nDA:undefined,0";
+    let parsed = read(format!("SF:a\n{rows}\nend_of_record\nSF:empty\nend_of_record"));
+    assert_eq!(parsed.report.files.len(), 1);
+    assert_eq!(lines(&parsed.report.files["a"]), [(1, 0), (2, 1), (3, u64::MAX), (4, 0), (5, 1000), (6, u64::MAX)]);
+    assert!(parsed.warnings[0].ends_with("(4 in all, first in a)."), "{:?}", parsed.warnings);
+    assert_eq!(parsed.warnings[1], "Records without a valid line number were skipped (1 in all, first in a).");
+}
+
+#[test]
+fn cobertura_keeps_the_better_of_repeated_branch_counts_and_expands_no_entity() {
+    let parsed = read(
+        r#"<?xml version="1.0" encoding="utf-16"?><!DOCTYPE coverage [<!ENTITY x "expanded">]><coverage line-rate="0,5">
+        <sources><source> C:\r &amp; d\ </source></sources><packages><class filename="a & &x;.cs"><lines>
+        <line number="1" hits="1" condition-coverage="50% (1/2)"/><line number="1" hits="2" condition-coverage="50% (1/2)"/>
+        </lines></class></packages></coverage>"#,
+    );
+    let file = &parsed.report.files["a & &x;.cs"];
+    assert_eq!(parsed.source_roots, ["C:/r & d"]);
+    assert_eq!((lines(file), crate::fraction(file.totals().branches)), (vec![(1, 3)], (1, 2)));
+}
+
+#[test]
+fn jacoco() {
+    let parsed = read(JACOCO);
+    let file = &parsed.report.files["shop/cart/Cart.java"];
+    assert_eq!((parsed.format, parsed.report.files.len()), (Format::Jacoco, 1));
+    assert_eq!((lines(file), branches(file)), (vec![(3, 1), (4, 0)], vec![(3, 1), (3, 0)]));
+    assert_eq!(functions(file), [("Cart.<init>()V", 3, 1)]);
+}
+
+#[test]
+fn openclover() {
+    let files = read(OPENCLOVER).report.files;
+    let file = &files["C:/src/A.java"];
+    assert_eq!((lines(file), branches(file)), (vec![(3, 3)], vec![(3, 3), (3, 0), (3, 1), (3, 2)]));
+    assert_eq!((functions(file), files.len()), (vec![("run() : void", 2, 3)], 1));
+}
+
+#[test]
+fn opencover() {
+    let files = read(OPENCOVER).report.files;
+    let file = &files["/_/A.cs"];
+    assert_eq!((lines(file), branches(file)), (vec![(5, 2), (6, 0)], vec![(5, 0), (5, 2)]));
+    assert_eq!(functions(file), [("A::Run<T>()", 5, 2)]);
+    assert_eq!(lines(&files["/_/A.Part.cs"]), [(9, 2)]);
+}
+
+#[test]
+fn scoverage() {
+    let file = &read(SCOVERAGE).report.files["Cart.scala"];
+    assert_eq!((lines(file), branches(file)), (vec![(4, 2)], vec![(4, 2), (4, 0)]));
+    assert_eq!(functions(file), [("shop.Cart.add", 4, 1)]);
+}
+
+#[test]
+fn simplecov_old_and_new() {
+    let file = &read(SIMPLECOV).report.files["/app/a.rb"];
+    assert_eq!((lines(file), branches(file)), (vec![(1, 3), (3, 5)], vec![(1, 1), (1, 0)]));
+}
+
+#[test]
+fn each_gcov_document_has_its_own_folder() {
+    let document = |folder| {
+        let files = r#"[{"file": "../a.c", "lines": [{"line_number": 1, "count": 1}]}]"#;
+        format!(r#"{{"gcc_version": "14", "files": {files}, "current_working_directory": "{folder}"}}"#)
+    };
+    let files = read(["/x/build", "/y/build"].map(document).join("\n")).report.files;
+    assert!(files.keys().eq(["/x/a.c", "/y/a.c"]));
+}
+
+#[test]
+fn what_a_tool_excluded_does_not_count() {
+    let gcovr = r#"{"gcovr/format_version": "0.6", "files": [{"file": "a", "lines":
+        [{"line_number": 1, "count": 1}, {"line_number": 2, "count": 0, "gcovr/excluded": true}]}]}"#;
+    let python = r#"{"files": {"a": {"executed_lines": [1, 2], "missing_lines": [], "excluded_lines": [2]}}}"#;
+    for report in [gcovr, python] {
+        assert_eq!(lines(&read(report).report.files["a"]), [(1, 1)]);
+    }
+}
