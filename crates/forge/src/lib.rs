@@ -15,6 +15,8 @@ mod oauth;
 mod registry;
 mod repo;
 mod report;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod webhook;
 
 pub use ci_token::{CiIdentity, CiTokenError};

@@ -220,7 +220,9 @@ impl Call<'_> {
             )));
         }
         let mut headers = self.api.headers.clone();
-        headers.extend(self.accept.map(|media_type| (ACCEPT, HeaderValue::from_static(media_type))));
+        if let Some(media_type) = self.accept {
+            headers.insert(ACCEPT, HeaderValue::from_static(media_type));
+        }
         let mut request = self.api.client.request(self.method.clone(), url.clone()).headers(headers);
         if let Some(token) = &self.token {
             request = request.bearer_auth(token.expose());

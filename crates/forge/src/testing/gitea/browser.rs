@@ -1,0 +1,47 @@
+//! Gitea's sign-in and consent pages, filled in as a person would.
+
+use std::collections::BTreeMap;
+
+use reqwest::header::{COOKIE, LOCATION, SET_COOKIE};
+use reqwest::{Client, RequestBuilder, Response};
+use url::Url;
+
+use super::process::PASSWORD;
+
+pub async fn authorize(client: &Client, url: &Url, login: &str) -> Url {
+    let mut cookies = Cookies::default();
+    let sign_in = url.join("/user/login").unwrap();
+    let mut fields = hidden_fields(cookies.send(client.get(sign_in.clone())).await).await;
+    fields.extend([("user_name".into(), login.into()), ("password".into(), PASSWORD.into())]);
+    cookies.send(client.post(sign_in).form(&fields)).await;
+
+    let mut reply = cookies.send(client.get(url.clone())).await;
+    // Consent is asked for only the first time.
+    if !reply.status().is_redirection() {
+        let mut fields = hidden_fields(reply).await;
+        fields.insert("granted".into(), "true".into());
+        reply = cookies.send(client.post(url.join("/login/oauth/grant").unwrap()).form(&fields)).await;
+    }
+    reply.headers().get(LOCATION).expect("Gitea refused the sign-in").to_str().unwrap().parse().unwrap()
+}
+
+#[derive(Default)]
+struct Cookies(BTreeMap<String, String>);
+
+impl Cookies {
+    async fn send(&mut self, request: RequestBuilder) -> Response {
+        let pairs: Vec<_> = self.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let reply = request.header(COOKIE, pairs.join("; ")).send().await.unwrap();
+        let set = reply.headers().get_all(SET_COOKIE).iter();
+        let set = set.filter_map(|cookie| cookie.to_str().ok()?.split(';').next()?.split_once('='));
+        self.0.extend(set.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        reply
+    }
+}
+
+async fn hidden_fields(page: Response) -> BTreeMap<String, String> {
+    let attribute = |tag: &str, name: &str| Some(tag.split_once(&format!(" {name}=\""))?.1.split('"').next()?.into());
+    let page = page.text().await.unwrap();
+    let tags = page.split("<input type=\"hidden\"").skip(1);
+    tags.filter_map(|tag| attribute(tag, "name").zip(attribute(tag, "value"))).collect()
+}
