@@ -20,6 +20,18 @@ impl<'a> Listing<'a> {
         self.sorted.binary_search(&path).ok().map(|at| self.sorted[at])
     }
 
+    /// `paths` must be sorted.
+    pub fn has_all<'p>(&self, mut paths: impl Iterator<Item = &'p String>) -> bool {
+        let mut files = self.sorted.iter();
+        paths.all(|path| files.any(|file| file == path))
+    }
+
+    pub fn has_folder(&self, folder: &str) -> bool {
+        let start = format!("{folder}/");
+        let first = self.sorted.partition_point(|file| *file < start.as_str());
+        self.sorted.get(first).is_some_and(|file| file.starts_with(&start))
+    }
+
     /// The files that are at `tail` in some folder, the root included.
     pub fn ending_with(&self, tail: &str) -> impl Iterator<Item = &'a str> {
         let files = self.by_ending.get_or_init(|| {

@@ -73,15 +73,17 @@ impl<'a> Resolver<'a> {
 
     /// `report_location` is the path of the report's own file, relative to the root.
     pub fn resolve(&self, parsed: Parsed, report_location: Option<&str>) -> Resolved {
+        let location = clean_folder(report_location.unwrap_or_default());
         let mut unresolved = Unresolved::default();
         let paths = parsed.report.files.keys();
         let names: Vec<String> = match &self.files {
             None => paths.map(|path| self.spell(path, parsed.format).into_path()).collect(),
             Some(files) => {
-                let location = clean_folder(report_location.unwrap_or_default());
-                let inside = within(&location, "").filter(|location| !location.starts_with("../"));
-                let homes = cuts(inside.unwrap_or_default()).map(|(folder, _)| folder).collect();
-                let outcomes = self.locate(&Inference { files, homes, format: parsed.format }, &parsed);
+                let inference = Inference { files, homes: homes(&location), format: parsed.format };
+                if self.is_resolved(&parsed, &inference) {
+                    return Resolved { report: parsed.report, warnings: parsed.warnings };
+                }
+                let outcomes = self.locate(&inference, &parsed);
                 let plain = |path| self.spell(path, parsed.format).into_path();
                 paths.zip(outcomes).map(|(path, outcome)| unresolved.name(outcome, || plain(path))).collect()
             }
@@ -92,6 +94,16 @@ impl<'a> Resolver<'a> {
         }
         warnings.extend(unresolved.warnings());
         Resolved { report, warnings }
+    }
+
+    /// Whether every path names a file as it stands, and nothing suggests another reading.
+    fn is_resolved(&self, parsed: &Parsed, Inference { files, homes, .. }: &Inference) -> bool {
+        self.strip_prefix.is_none()
+            && self.add_prefix.is_none()
+            && parsed.format != Format::Go
+            && parsed.source_roots.iter().all(|root| root.is_empty() || Some(root) == self.root.as_ref())
+            && !homes.iter().skip(1).any(|home| files.has_folder(home))
+            && files.has_all(parsed.report.files.keys())
     }
 
     /// The source roots are trusted unless they lead to no file at all.
@@ -157,6 +169,12 @@ impl<'a> Resolver<'a> {
             (None, _) => Spelling::Unplaced(path.into()),
         }
     }
+}
+
+/// The folders that hold a report, from the root to its own. One outside the checkout counts as at the root.
+fn homes(location: &str) -> Vec<&str> {
+    let inside = within(location, "").filter(|location| !location.starts_with("../"));
+    cuts(inside.unwrap_or_default()).map(|(folder, _)| folder).collect()
 }
 
 impl Spelling<'_> {
