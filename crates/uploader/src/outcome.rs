@@ -210,6 +210,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::client::stand_in::{client, serve};
 
     fn build(json: serde_json::Value) -> Build {
         serde_json::from_value(json).unwrap()
@@ -237,5 +238,17 @@ mod tests {
     fn each_verdict_has_its_exit_status() {
         let status = |verdict| build(json!({"state": "complete", "verdict": verdict})).status() as u8;
         assert_eq!(["passed", "waived", "failed", "error"].map(status), [0, 0, 1, 4]);
+    }
+
+    #[test]
+    fn the_wait_ends_with_a_verdict_or_says_what_is_awaited() {
+        let open = r#"{"state": "open", "verdict": "pending", "awaited_flags": ["e2e"]}"#;
+        let complete = r#"{"state": "complete", "verdict": "passed", "coverage": 50.000}"#;
+        let wait = |wait_timeout| {
+            let (url, _) = serve(&[("200 OK", open), ("200 OK", complete)]);
+            OutcomeArgs { wait: true, wait_timeout, json: true, soft_fail: false }.settled_build(&client(&url), 12)
+        };
+        assert_eq!(wait(600).unwrap().json, complete.as_bytes());
+        assert!(matches!(wait(0), Err(Error::TimedOut { waiting, .. }) if waiting.ends_with("e2e")));
     }
 }

@@ -1,0 +1,154 @@
+//! The real executable, in a real git checkout.
+
+use std::fs;
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+struct Checkout {
+    folder: TempDir,
+    variables: Vec<(&'static str, String)>,
+}
+
+struct Ran {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+    }
+}
+
+impl Checkout {
+    fn new() -> Self {
+        let checkout = Self { folder: TempDir::new().expect("a temporary folder"), variables: Vec::new() };
+        checkout.git("init --initial-branch=main");
+        checkout.write(".gitignore", "*.info\n").write("cart.py", "add()\nremove()\n").commit();
+        checkout
+    }
+
+    fn with(mut self, name: &'static str, value: &str) -> Self {
+        self.variables.push((name, value.to_owned()));
+        self
+    }
+
+    fn write(&self, path: &str, text: &str) -> &Self {
+        fs::write(self.folder.path().join(path), text).expect("the file is written");
+        self
+    }
+
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.folder.path().join(path)).expect("the file is read")
+    }
+
+    fn commit(&self) -> String {
+        self.git("add --all");
+        self.git("commit --allow-empty --message Change");
+        self.git("rev-parse HEAD")
+    }
+
+    fn git(&self, arguments: &str) -> String {
+        let ran = run(self.command("git", &format!("-c user.name=Demo -c user.email=demo@example.com {arguments}")));
+        assert_eq!(ran.status, 0, "{}", ran.stderr);
+        ran.stdout.trim().to_owned()
+    }
+
+    fn coverline(&self, arguments: &str) -> Ran {
+        run(self.command(env!("CARGO_BIN_EXE_coverline"), arguments))
+    }
+
+    /// The environment is cleared, because these tests may themselves run in CI.
+    fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(&self.folder).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).envs(self.variables.iter().cloned());
+        command
+    }
+}
+
+fn run(mut command: Command) -> Ran {
+    let output = command.output().expect("the program starts");
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ran { status: output.status.code().expect("the program exits"), stdout, stderr }
+}
+
+fn lcov(path: &str, hits: &[u64]) -> String {
+    let lines: String = (1..).zip(hits).map(|(line, hits)| format!("DA:{line},{hits}\n")).collect();
+    format!("SF:{path}\n{lines}end_of_record\n")
+}
+
+fn count(covered: u64, total: u64) -> Value {
+    json!({"covered": covered, "total": total})
+}
+
+#[test]
+fn merge_adds_reports_up_on_the_given_tree() {
+    let work = Checkout::new();
+    work.write("unit.info", &lcov("/build/cart.py", &[1, 0, 0])).write("e2e.info", &lcov("cart.py", &[0, 1, 0]));
+    let merged = work.coverline("merge unit.info e2e.info --root . --format json").json();
+    assert_eq!(merged["files"]["cart.py"]["lines"], count(2, 3));
+    let table = "\
+File           Lines   Branches   Functions
+cart.py   2/3 66.67%          –           –
+Total     2/3 66.67%          –           –
+";
+    assert_eq!(work.coverline("merge unit.info e2e.info --strip-prefix /build").stdout, table);
+}
+
+#[test]
+fn merge_never_loses_an_input() {
+    let work = Checkout::new();
+    work.write("all.info", &lcov("cart.py", &[1, 0])).write("more.info", &lcov("cart.py", &[2, 5]));
+    work.write("page.info", "<html>Not found</html>");
+
+    let unreadable = work.coverline("merge all.info page.info --format lcov --output all.info");
+    assert!(unreadable.status == 2 && unreadable.stderr.contains("page.info"), "{}", unreadable.stderr);
+    assert_eq!(work.coverline("merge all.info more.info --output ./all.info").status, 2);
+    assert_eq!(work.read("all.info"), lcov("cart.py", &[1, 0]));
+
+    assert_eq!(work.coverline("merge all.info more.info --format lcov --output all.info").status, 0);
+    assert!(work.read("all.info").contains("DA:1,3\nDA:2,5\n"));
+}
+
+#[test]
+fn merge_ends_quietly_on_a_closed_pipe() {
+    let work = Checkout::new();
+    work.write("lcov.info", &lcov("cart.py", &[1, 0]));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut merge = work.command(env!("CARGO_BIN_EXE_coverline"), "merge lcov.info --format lcov");
+    merge.stdout(Stdio::from(writer));
+    let ran = run(merge);
+    assert_eq!((ran.status, ran.stderr.as_str()), (0, ""));
+}
+
+#[test]
+fn a_dry_run_needs_no_server() {
+    let work = Checkout::new();
+    assert!(work.coverline("upload --dry-run").stderr.contains("no coverage report was found"));
+    let ran = work.write("lcov.info", &lcov("cart.py", &[1, 0])).coverline("upload --dry-run --json --pr 7");
+    assert_eq!(ran.json()["lines"], count(1, 2));
+    assert!(ran.stderr.contains("branch main, pull request 7"), "{}", ran.stderr);
+}
+
+#[test]
+fn soft_fail_forgives_an_outage_and_nothing_else() {
+    // It accepts connections and hangs up, as a server that is going down does.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let work = Checkout::new().with("COVERLINE_SERVER", &format!("http://{}", listener.local_addr().unwrap()));
+    std::thread::spawn(move || listener.incoming().take(3).for_each(drop));
+    work.write("lcov.info", &lcov("cart.py", &[1, 0]));
+    assert_eq!(work.coverline("upload --soft-fail").status, 2, "there is no token");
+
+    let work = work.with("COVERLINE_TOKEN", "token");
+    assert_eq!(work.coverline("upload --retries 1").status, 3);
+    assert_eq!(work.coverline("upload --retries 0 --soft-fail").status, 0);
+    assert_eq!(work.coverline("upload absent.info --soft-fail").status, 2);
+    assert_eq!(work.coverline("upload --parallel --wait --soft-fail").status, 2);
+}
