@@ -1,3 +1,6 @@
-//! Integration tests.
+//! The one integration binary: a module for each feature, and a server with a fresh database for each test.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod bases;
+mod support;
 mod uploader;

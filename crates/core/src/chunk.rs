@@ -20,6 +20,8 @@ pub struct ChunkRef {
 #[derive(Clone, Debug)]
 pub struct Chunk {
     pub first_path: String,
+    /// The texts that its files name.
+    pub texts: Vec<TextDigest>,
     pub shape: Blob,
     pub counts: Blob,
 }
@@ -59,6 +61,7 @@ fn encode_chunk(files: &[(&String, &FileCoverage)]) -> Chunk {
     }
     Chunk {
         first_path: shapes.first().map(|shape| shape.path.to_owned()).unwrap_or_default(),
+        texts: shapes.iter().filter_map(|shape| shape.text).collect(),
         shape: Blob::encode(Kind::Shape, &shapes),
         counts: Blob::encode(Kind::Counts, &counts),
     }

@@ -58,8 +58,6 @@ pub struct Figures {
     pub parts: Vec<Part>,
     /// For each flag, how many seconds after the build's first job it first came.
     pub delays: BTreeMap<Label, i64>,
-    /// Some of the files whose text the jobs disagree on.
-    pub disputed_paths: Vec<String>,
     pub comparison: Option<Comparison>,
     /// A [`crate::compare::Flips`] blob, if any line flipped lately.
     pub flips: Option<Address>,
@@ -74,7 +72,6 @@ impl Figures {
             jobs: Vec::new(),
             parts: Vec::new(),
             delays: BTreeMap::new(),
-            disputed_paths: Vec::new(),
             comparison: None,
             flips: None,
             checks: Vec::new(),
@@ -137,6 +134,8 @@ pub struct Part {
     /// The reports that went into it, sorted, so that a later job can be added without merging them again.
     pub inputs: Vec<Address>,
     pub report: Address,
+    /// Some of the files whose text those reports disagree on.
+    pub disputed_paths: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

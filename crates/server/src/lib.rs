@@ -1,1 +1,19 @@
-//! Coverline.
+//! The Coverline server: its commands, routes, pages and workers.
+#![cfg(feature = "server")]
+
+mod api;
+mod app;
+pub mod cli;
+mod compute;
+pub mod config;
+mod content;
+mod cpu;
+mod error;
+mod http;
+mod intake;
+mod manage;
+mod secrets;
+mod server;
+mod worker;
+
+pub use self::server::{MIGRATIONS, Options, Role, Server};

@@ -13,6 +13,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(feature = "server")]
+    #[command(flatten)]
+    Server(Box<coverline::cli::Command>),
     #[command(flatten)]
     Uploader(Box<coverline_uploader::Command>),
     /// Print a completion script for a shell
@@ -21,6 +24,8 @@ enum Command {
 
 fn main() -> ExitCode {
     match Cli::parse().command {
+        #[cfg(feature = "server")]
+        Command::Server(command) => command.run(),
         Command::Uploader(command) => command.run(),
         Command::Completions { shell } => print_completions(shell),
     }

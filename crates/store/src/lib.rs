@@ -1,6 +1,51 @@
-//! Coverline's PostgreSQL storage, queue and managed database.
+//! Coverline's PostgreSQL storage, queue and managed database. All SQL is here.
+//!
+//! A function that takes [`Locked`] joins the caller's transaction, and relies on no other writer being at work in that
+//! repository.
 
+pub mod ancestry;
 pub mod backup;
+pub mod blobs;
+pub mod branches;
+pub mod builds;
+mod database;
+pub mod jobs;
 pub mod managed;
+pub mod notices;
+pub mod pulls;
+pub mod queue;
+pub mod repos;
+pub mod runs;
+pub mod secrets;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
+pub mod texts;
+pub mod watches;
+
+pub use self::database::{Durability, Locked, Store};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+    #[error("the blob {0} is missing")]
+    MissingBlob(coverline_core::blob::Address),
+}
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+impl StoreError {
+    /// Whether the database is away or out of room, as opposed to the request being wrong.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            // Classes 08, 53 and 57: the connection, resources, and shutting down or starting up.
+            Self::Database(sqlx::Error::Database(error)) => {
+                error.code().is_some_and(|code| ["08", "53", "57"].iter().any(|class| code.starts_with(class)))
+            }
+            Self::Database(error) => {
+                matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed)
+            }
+            Self::MissingBlob(_) => false,
+        }
+    }
+}

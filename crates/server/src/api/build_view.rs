@@ -1,0 +1,187 @@
+//! A build as the API shows it.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use coverline_core::base::Base;
+use coverline_core::compare::{Cause, Excuse, FileCount};
+use coverline_core::figures::{Comparison, CountedJob, Summary, Verdict, Waiver};
+use coverline_core::gates::Check;
+use coverline_core::life::{BuildState, Waiting};
+use coverline_core::percent::Points;
+use coverline_core::{BranchName, BuildId, Count, JobId, Label, PullNumber, RepoId, Sha, Totals};
+use coverline_store::builds::{Build, FullBuild, Trust};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::app::App;
+use crate::error::Result;
+
+/// What a list says of each build.
+#[derive(Serialize, ToSchema)]
+pub struct BuildBrief {
+    id: BuildId,
+    repo_id: RepoId,
+    url: String,
+    /// The first run's number.
+    number: Option<Label>,
+    state: BuildState,
+    verdict: Verdict,
+    branch: Option<BranchName>,
+    pull_request: Option<PullNumber>,
+    /// False for a fork's upload that had no token.
+    verified: bool,
+    commit: CommitView,
+    coverage: Option<f64>,
+    /// In points, against the base.
+    delta: Option<f64>,
+    hits_per_line: Option<f64>,
+    files: u64,
+    #[serde(flatten)]
+    totals: Totals,
+    flags: BTreeMap<Label, Totals>,
+    components: BTreeMap<Label, Totals>,
+    created_at: DateTime<Utc>,
+    computed_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CommitView {
+    /// What was tested.
+    sha: Option<Sha>,
+    /// The pull request's head, else the same.
+    head_sha: Option<Sha>,
+    message: Option<String>,
+    committer: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BuildView {
+    #[serde(flatten)]
+    brief: BuildBrief,
+    awaited_flags: Vec<Label>,
+    waiting: Option<Waiting>,
+    /// Why the build is `failed` or `incomplete`.
+    failure: Option<String>,
+    warnings: Vec<String>,
+    /// Those that count.
+    jobs: Vec<JobView>,
+    comparison: Option<ComparisonView>,
+    checks: Vec<Check>,
+    waiver: Option<Waiver>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct JobView {
+    id: JobId,
+    run: Option<Label>,
+    flag: Option<Label>,
+    name: Option<Label>,
+    /// The build that ran it, if that is another.
+    carried_from: Option<BuildId>,
+    files: u64,
+    #[serde(flatten)]
+    totals: Totals,
+    ci_url: Option<String>,
+    ran_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ComparisonView {
+    base: Base,
+    /// In points.
+    delta: Option<f64>,
+    /// Null if a changed file's text is unknown.
+    patch: Option<PatchView>,
+    lost: FileCount,
+    changes: BTreeMap<Cause, u64>,
+    excused: BTreeMap<Excuse, u64>,
+    /// Files whose lines have no causes, because a text is unknown.
+    unknown_files: u64,
+    uncovered_functions: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PatchView {
+    #[serde(flatten)]
+    lines: Count,
+    files: u64,
+}
+
+impl BuildBrief {
+    pub fn new(app: &App, build: Build) -> Self {
+        let summary = build.summary.as_ref();
+        Self {
+            id: build.id,
+            repo_id: build.repo_id,
+            url: app.build_url(build.id),
+            state: build.state,
+            verdict: build.verdict(),
+            pull_request: build.pull_request,
+            verified: build.trust == Trust::Verified,
+            coverage: summary.and_then(|summary| summary.headline().percent()),
+            delta: summary.and_then(Summary::delta).map(Points::as_f64),
+            hits_per_line: summary.and_then(Summary::hits_per_line),
+            files: summary.map_or(0, |summary| summary.files),
+            totals: summary.map(|summary| summary.totals).unwrap_or_default(),
+            flags: summary.map(|summary| summary.flags.clone()).unwrap_or_default(),
+            components: summary.map(|summary| summary.components.clone()).unwrap_or_default(),
+            created_at: build.created_at,
+            computed_at: build.computed_at,
+            commit: CommitView {
+                head_sha: build.head().cloned(),
+                sha: build.sha,
+                message: build.message,
+                committer: build.committer,
+            },
+            number: build.number,
+            branch: build.branch,
+        }
+    }
+}
+
+impl BuildView {
+    pub async fn load(app: &App, full: FullBuild) -> Result<Self> {
+        let jobs = app.store.current_jobs(&full).await?.into_iter().map(JobView::from).collect();
+        let (checks, waiting) = (full.checks(), full.waiting().cloned());
+        let failure = full.failure().map(str::to_owned);
+        let FullBuild { build, status, figures, .. } = full;
+        let waiver = build.waiver.clone();
+        let brief = BuildBrief::new(app, build);
+        Ok(Self {
+            awaited_flags: waiting.iter().flat_map(|waiting| waiting.flags.clone()).collect(),
+            comparison: figures
+                .and_then(|figures| figures.comparison)
+                .map(|found| ComparisonView::new(found, brief.delta)),
+            warnings: status.warnings,
+            brief,
+            waiting,
+            failure,
+            jobs,
+            checks,
+            waiver,
+        })
+    }
+}
+
+impl From<CountedJob> for JobView {
+    fn from(job: CountedJob) -> Self {
+        let CountedJob { id, run, flag, name, carried_from, files, totals, url, ran_at, .. } = job;
+        Self { id, run, flag, name, carried_from, files, totals, ci_url: url, ran_at }
+    }
+}
+
+impl ComparisonView {
+    fn new(Comparison { base, tally, .. }: Comparison, delta: Option<f64>) -> Self {
+        Self {
+            base,
+            delta,
+            patch: tally.patch().map(|lines| PatchView { lines, files: tally.new.files }),
+            lost: tally.lost,
+            unknown_files: tally.unknown_files,
+            uncovered_functions: tally.uncovered_functions,
+            changes: tally.causes,
+            excused: tally.excuses,
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! `/api/v2`, Coverline's own API. Each route is declared once, for both the router and the OpenAPI document.
+
+mod build_view;
+mod builds;
+mod files;
+mod repos;
+mod uploads;
+
+use axum::Router;
+use axum::routing::get;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::app::App;
+use crate::http::input::Json;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Coverline", description = "A refusal is a 4xx with a `Refusal` as its body."),
+    components(schemas(coverline_core::wire::Refusal)),
+    security((), ("token" = []))
+)]
+struct Document;
+
+pub fn router() -> Router<App> {
+    let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
+        .merge(builds::router())
+        .merge(files::router())
+        .merge(repos::router())
+        .merge(uploads::router())
+        .split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    router.route("/api/v2/openapi.json", get(async move || Json(document)))
+}

@@ -1,0 +1,66 @@
+//! What every handler and worker shares. All of it can be lost without harm: the state is in the database.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use coverline_core::{BuildId, RepoId};
+use coverline_store::Store;
+use coverline_store::repos::TokenHash;
+use tokio::sync::{Notify, broadcast};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::compute::RecentParts;
+use crate::config::Config;
+use crate::content::{Content, DecodedCache};
+use crate::cpu::Cpu;
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub store: Store,
+    pub config: Config,
+    /// Without a final slash.
+    pub public_url: String,
+    pub admin_token: TokenHash,
+    pub cpu: Cpu,
+    pub decoded: DecodedCache,
+    pub recent_parts: RecentParts,
+    pub work_queued: Notify,
+    pub build_changed: broadcast::Sender<BuildId>,
+    pub stopping: CancellationToken,
+}
+
+impl App {
+    pub fn new(store: Store, config: Config, public_url: &Url, admin_token: TokenHash) -> Self {
+        Self(Arc::new(Shared {
+            store,
+            config,
+            public_url: public_url.as_str().trim_end_matches('/').to_owned(),
+            admin_token,
+            cpu: Cpu::new(),
+            decoded: DecodedCache::new(),
+            recent_parts: RecentParts::new(1000),
+            work_queued: Notify::new(),
+            build_changed: broadcast::channel(1024).0,
+            stopping: CancellationToken::new(),
+        }))
+    }
+
+    pub fn content(&self, repo: RepoId) -> Content<'_> {
+        Content::new(self, repo)
+    }
+
+    pub fn build_url(&self, build: BuildId) -> String {
+        format!("{}/builds/{build}", self.public_url)
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}

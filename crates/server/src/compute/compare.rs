@@ -1,0 +1,122 @@
+//! Comparing a report with the base's: finding the few files that differ, and fetching their texts.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use coverline_core::blob::Address;
+use coverline_core::compare::{Evidence, Excuses, FileChange, Flips, Pairing};
+use coverline_core::settings::Globs;
+use coverline_core::{Report, TextDigest};
+use coverline_store::builds::Build;
+
+use crate::app::App;
+use crate::content::{Content, Files};
+use crate::error::Result;
+
+const TEXTS_PER_QUERY: usize = 200;
+/// Past this, the rest of a change's texts count as unknown.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+
+/// What stays the same between the comparisons of one build.
+pub struct Comparer<'a> {
+    pub app: &'a App,
+    pub build: &'a Build,
+    pub evidence: Arc<Evidence>,
+    pub ignore: Globs,
+    /// The base's.
+    pub flips: Arc<Flips>,
+}
+
+/// The base's files, sorted into those that differ and those that do not.
+struct Sifting {
+    now: Arc<Report>,
+    evidence: Arc<Evidence>,
+    ignore: Globs,
+    differing: Report,
+    settled: HashSet<String>,
+}
+
+impl Sifting {
+    fn add(&mut self, files: Files) -> Result<()> {
+        for (path, file) in files.into_iter().filter(|(path, _)| !self.ignore.matches(path)) {
+            if self.now.files.get(&path).is_some_and(|now| self.evidence.is_settled(&path, &file, now)) {
+                self.settled.insert(path);
+            } else {
+                self.differing.files.insert(path, file);
+            }
+        }
+        Ok(())
+    }
+
+    fn into_pairing(self) -> Pairing {
+        let differs = |path: &&String| !self.settled.contains(*path) && !self.ignore.matches(path);
+        let now =
+            self.now.files.iter().filter(|(path, _)| differs(path)).map(|(path, file)| (path.clone(), file.clone()));
+        let now = now.collect();
+        Pairing::new(self.differing, now, &self.evidence)
+    }
+}
+
+pub async fn evidence(content: Content<'_>, base: &Build, build: &Build) -> Result<Evidence> {
+    let tree = async |build: &Build| match build.tree {
+        Some(tree) => content.tree(tree).await.map(Some),
+        None => Ok(None),
+    };
+    Ok(Evidence { tree_before: tree(base).await?, tree_now: tree(build).await?, changed: None })
+}
+
+impl Comparer<'_> {
+    /// If some of the base's flags are absent, `present` names the reports of the others.
+    pub async fn changes(
+        &self,
+        before: Address,
+        now: Arc<Report>,
+        present: Option<&[Address]>,
+    ) -> Result<Vec<FileChange>> {
+        let (evidence, ignore) = (self.evidence.clone(), self.ignore.clone());
+        let sifting = Sifting { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
+        let sifting = self.content().fold_report(before, sifting, Sifting::add).await?;
+        let present = match present {
+            Some(reports) => Some(self.merge_paths(reports, sifting.differing.files.keys().cloned().collect()).await?),
+            None => None,
+        };
+        let mut pairing = self.app.cpu.run(|| sifting.into_pairing()).await;
+        self.supply_texts(&mut pairing).await?;
+        let (flips, max_lines) = (self.flips.clone(), self.app.config.limits.diff_lines);
+        let compare =
+            move || pairing.compare(Excuses { flips: &flips, without_absent_flags: present.as_ref() }, max_lines);
+        Ok(self.app.cpu.run(compare).await)
+    }
+
+    fn content(&self) -> Content<'_> {
+        self.app.content(self.build.repo_id)
+    }
+
+    async fn merge_paths(&self, reports: &[Address], paths: HashSet<String>) -> Result<Report> {
+        let add = |(sum, paths): &mut (Report, HashSet<String>), files: Files| {
+            files.into_iter().filter(|(path, _)| paths.contains(path)).for_each(|(path, file)| sum.add(path, file));
+            Ok(())
+        };
+        let mut state = (Report::default(), paths);
+        for &report in reports {
+            state = self.content().fold_report(report, state, add).await?;
+        }
+        Ok(state.0)
+    }
+
+    async fn supply_texts(&self, pairing: &mut Pairing) -> Result<()> {
+        let mut bytes = 0;
+        for batch in pairing.wanted_texts().chunks_mut(TEXTS_PER_QUERY) {
+            let digests: Vec<TextDigest> = batch.iter().filter_map(|version| version.digest).collect();
+            if digests.is_empty() || bytes > MAX_TEXT_BYTES {
+                continue;
+            }
+            let texts = self.content().texts(self.build.text_scope(), &digests).await?;
+            bytes += texts.values().map(|text| text.len()).sum::<usize>();
+            batch
+                .iter_mut()
+                .for_each(|version| version.text = version.digest.and_then(|digest| texts.get(&digest).cloned()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,172 @@
+//! Merging a build's jobs: first those of each flag, then the flags.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use coverline_core::blob::Address;
+use coverline_core::figures::{CountedJob, Part};
+use coverline_core::settings::{Globs, Rules, Settings};
+use coverline_core::{BuildId, Label, Report, TextDigest, Totals};
+use coverline_store::builds::FullBuild;
+use coverline_store::texts::TextScope;
+
+use crate::app::App;
+use crate::content::{Files, Unsaved};
+use crate::error::Result;
+
+/// How many disagreements about a text are looked into.
+const MAX_DISPUTES: usize = 200;
+
+/// Parts whose build was asked for again before they could be published. Without them, a steady stream of shards
+/// would have every earlier one merged anew each time.
+pub type RecentParts = moka::sync::Cache<(BuildId, Option<Label>), Part>;
+
+#[derive(Default)]
+struct Sum {
+    report: Report,
+    /// Files for which two jobs named different texts.
+    disputes: Vec<(String, [TextDigest; 2])>,
+}
+
+impl Sum {
+    fn add(&mut self, files: Files) -> Result<()> {
+        for (path, file) in files {
+            let texts = self.report.files.get(&path).and_then(|known| known.text).zip(file.text);
+            if let Some((ours, theirs)) =
+                texts.filter(|(ours, theirs)| ours != theirs && self.disputes.len() < MAX_DISPUTES)
+            {
+                self.disputes.push((path.clone(), [ours, theirs]));
+            }
+            self.report.add(path, file);
+        }
+        Ok(())
+    }
+}
+
+/// The build's sum while one flag is added to it.
+struct Adding {
+    sum: Sum,
+    ignore: Globs,
+    rules: Rules,
+    totals: Totals,
+}
+
+impl Adding {
+    fn add(&mut self, files: Files) -> Result<()> {
+        let counted = files.iter().filter(|(path, _)| !self.ignore.matches(path) && self.rules.covers(path));
+        self.totals += counted.map(|(_, file)| file.totals()).sum();
+        self.sum.add(files)
+    }
+}
+
+pub struct Merger<'a> {
+    app: &'a App,
+    build: &'a FullBuild,
+    settings: &'a Settings,
+    sum: Sum,
+    parts: Vec<Part>,
+    flags: BTreeMap<Label, Totals>,
+}
+
+pub struct Merged {
+    pub report: Arc<Report>,
+    pub parts: Vec<Part>,
+    pub flags: BTreeMap<Label, Totals>,
+    pub disputed_paths: BTreeSet<String>,
+}
+
+impl<'a> Merger<'a> {
+    pub fn new(app: &'a App, build: &'a FullBuild, settings: &'a Settings) -> Self {
+        Self { app, build, settings, sum: Sum::default(), parts: Vec::new(), flags: BTreeMap::new() }
+    }
+
+    pub fn so_far(&self) -> &Report {
+        &self.sum.report
+    }
+
+    /// All of a flag's jobs must come in one call.
+    pub async fn add(&mut self, jobs: &[CountedJob]) -> Result<()> {
+        let mut by_flag: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        jobs.iter().for_each(|job| by_flag.entry(job.flag.clone()).or_default().push(job.report));
+        for (flag, inputs) in by_flag {
+            let rules = flag.as_ref().and_then(|flag| self.settings.flags.get(flag)).cloned().unwrap_or_default();
+            let part = self.part(flag, inputs).await?;
+            let adding = Adding {
+                sum: std::mem::take(&mut self.sum),
+                ignore: self.settings.ignore.clone(),
+                rules,
+                totals: Totals::default(),
+            };
+            let added = self.app.content(self.build.repo.id).fold_report(part.report, adding, Adding::add).await?;
+            self.sum = added.sum;
+            self.flags.extend(part.flag.clone().map(|flag| (flag, added.totals)));
+            self.parts.push(part);
+        }
+        Ok(())
+    }
+
+    pub async fn finish(self) -> Result<Merged> {
+        let mut disputed_paths = disputed(self.app, self.build.build.text_scope(), self.sum.disputes).await?;
+        disputed_paths.extend(self.parts.iter().flat_map(|part| part.disputed_paths.iter().cloned()));
+        Ok(Merged { report: Arc::new(self.sum.report), parts: self.parts, flags: self.flags, disputed_paths })
+    }
+
+    async fn part(&self, flag: Option<Label>, mut inputs: Vec<Address>) -> Result<Part> {
+        inputs.sort();
+        let key = (self.build.build.id, flag.clone());
+        let published = self.build.figures.iter().flat_map(|figures| &figures.parts).find(|part| part.flag == flag);
+        let earlier = self.app.recent_parts.remove(&key).into_iter().chain(published.cloned());
+        let reusable = earlier
+            .filter_map(|part| Some((remainder(&inputs, &part.inputs)?, part)))
+            .min_by_key(|(rest, _)| rest.len());
+        let (sources, mut disputed_paths) = match reusable {
+            Some((rest, part)) => ([vec![part.report], rest].concat(), BTreeSet::from_iter(part.disputed_paths)),
+            None => (inputs.clone(), BTreeSet::new()),
+        };
+        if let [report] = sources[..] {
+            return Ok(Part { flag, inputs, report, disputed_paths: disputed_paths.into_iter().collect() });
+        }
+        let content = self.app.content(self.build.repo.id);
+        let mut sum = Sum::default();
+        for source in sources {
+            sum = content.fold_report(source, sum, Sum::add).await?;
+        }
+        disputed_paths.extend(disputed(self.app, self.build.build.text_scope(), sum.disputes).await?);
+        let report = content.save_report(Arc::new(sum.report)).await?.manifest;
+        let part =
+            Part { flag, inputs, report, disputed_paths: disputed_paths.into_iter().take(MAX_DISPUTES).collect() };
+        self.app.recent_parts.insert(key, part.clone());
+        Ok(part)
+    }
+}
+
+impl Merged {
+    /// A single part is the merged report already.
+    pub fn add_report_to(&self, unsaved: &mut Unsaved) -> Address {
+        match self.parts.as_slice() {
+            [only] => only.report,
+            _ => unsaved.add_report(&self.report),
+        }
+    }
+}
+
+/// What is left of `all` without `some`, if it has all of those. Both are sorted, and may have repeats.
+fn remainder(all: &[Address], some: &[Address]) -> Option<Vec<Address>> {
+    let mut some = some.iter().peekable();
+    let rest = all.iter().filter(|address| some.next_if_eq(address).is_none()).copied().collect();
+    some.peek().is_none().then_some(rest)
+}
+
+/// Digests also differ by line ends, and by their kind. Only a real difference is worth a warning.
+async fn disputed(app: &App, scope: TextScope, disputes: Vec<(String, [TextDigest; 2])>) -> Result<BTreeSet<String>> {
+    if disputes.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let digests: Vec<_> = disputes.iter().flat_map(|(_, digests)| *digests).collect();
+    let texts = app.store.get_texts(scope, &digests).await?;
+    let differ = |[ours, theirs]: &[TextDigest; 2]| match (texts.get(ours), texts.get(theirs)) {
+        (Some(ours), Some(theirs)) => ours.normalised != theirs.normalised,
+        _ => std::mem::discriminant(ours) == std::mem::discriminant(theirs),
+    };
+    Ok(disputes.into_iter().filter(|(_, digests)| differ(digests)).map(|(path, _)| path).collect())
+}

@@ -1,0 +1,61 @@
+//! Computing a build. It is a function of the build's jobs, base and settings, so doing it again is always safe.
+//!
+//! Planning and publishing each hold the repository's lock briefly. The long part between them holds nothing, and its
+//! results are dropped if the build was asked for again meanwhile.
+
+mod base;
+mod carry;
+mod compare;
+mod judge;
+mod merge;
+mod plan;
+mod publish;
+
+use coverline_core::BuildId;
+use coverline_core::life::BuildState;
+use coverline_store::Durability;
+use coverline_store::builds::Status;
+use coverline_store::builds::results::{self, NewFigures};
+use coverline_store::queue::Claim;
+
+pub use self::merge::RecentParts;
+use self::plan::Need;
+use self::publish::{Outcome, publish};
+use crate::app::App;
+use crate::error::Result;
+
+pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
+    let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+    claim.refresh(&mut tx).await?;
+    let Some(planned) = plan::plan(&mut tx, BuildId(claim.subject)).await? else {
+        claim.finish(tx.db(), None).await?;
+        return Ok(tx.commit().await?);
+    };
+    let mut outcome = planned.outcome.clone();
+    if planned.need != Need::Nothing {
+        tx.commit().await?;
+        let (results, warnings) = judge::results(app, &planned).await?;
+        outcome.status.warnings.extend(warnings);
+        outcome.status.pending_jobs = None;
+        outcome.figures = match planned.need {
+            Need::Verdict => NewFigures::Complete(results.into()),
+            _ => NewFigures::Provisional(results.into()),
+        };
+        tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+    }
+    publish(&mut tx, claim, &planned.inputs.stored, outcome).await?;
+    Ok(tx.commit().await?)
+}
+
+/// For an error that retries could not mend. Another upload, or a request to compute again, is a fresh start.
+pub async fn fail(app: &App, mut claim: Claim, reason: &str) -> Result<()> {
+    let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+    claim.refresh(&mut tx).await?;
+    if let Some(inputs) = results::inputs(&mut tx, BuildId(claim.subject)).await? {
+        let failure = Some(format!("The build could not be computed: {reason}."));
+        let status = Status { failure, waiting: None, ..inputs.stored.status.clone() };
+        let outcome = Outcome { state: BuildState::Failed, status, figures: NewFigures::Keep, look_again: None };
+        publish(&mut tx, claim, &inputs.stored, outcome).await?;
+    }
+    Ok(tx.commit().await?)
+}

@@ -1,0 +1,56 @@
+//! Storing a build's outcome, and in the same transaction moving its badges and waking the builds that depend on it.
+
+use coverline_core::Time;
+use coverline_core::life::BuildState;
+use coverline_store::builds::results::{self, NewFigures};
+use coverline_store::builds::{FullBuild, Status, facts};
+use coverline_store::queue::Claim;
+use coverline_store::watches::{self, Topic};
+use coverline_store::{Locked, blobs, branches, pulls};
+
+use crate::error::Result;
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub state: BuildState,
+    pub status: Status,
+    pub figures: NewFigures,
+    /// When the passing of time alone would change it.
+    pub look_again: Option<Time>,
+}
+
+/// `before` is the build as it was when it was planned.
+pub async fn publish(tx: &mut Locked, claim: Claim, before: &FullBuild, outcome: Outcome) -> Result<()> {
+    if !claim.finish(tx.db(), outcome.look_again).await? {
+        return Ok(());
+    }
+    let build = &before.build;
+    if let Some((_, figures)) = outcome.figures.results() {
+        blobs::require(tx, &figures.roots()).await?;
+    }
+    results::publish(tx, build.id, outcome.state, &outcome.status, &outcome.figures).await?;
+
+    let is_news = match &outcome.figures {
+        NewFigures::Keep | NewFigures::Provisional(_) => None,
+        NewFigures::Clear => Some(build.completed),
+        NewFigures::Complete(new) => {
+            Some(!build.completed || !before.figures.as_ref().is_some_and(|old| old.serves_as(&new.1)))
+        }
+    };
+    let mut topics: Vec<_> = build.sha.iter().map(Topic::from).collect();
+    if is_news.is_some() && build.pull_request.is_none() {
+        for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
+            topics.push((&branch).into());
+            if branches::refresh_latest(tx, &branch).await? {
+                let judged_by_it = pulls::open_builds(tx).await?;
+                facts::recompute(tx, &judged_by_it).await?;
+            }
+        }
+    }
+    // Without news, only the builds that were waiting for this one to be computed need another look.
+    let is_news = is_news == Some(true);
+    let watchers = watches::watchers(tx, build.id, if is_news { &topics } else { &[] }).await?;
+    let woken: Vec<_> =
+        watchers.iter().filter(|watcher| is_news || !watcher.at_rest).map(|watcher| watcher.id).collect();
+    Ok(facts::recompute(tx, &woken).await?)
+}

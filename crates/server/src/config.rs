@@ -1,0 +1,62 @@
+//! The `--config` file.
+
+use std::path::Path;
+
+use anyhow::Context;
+use coverline_core::ReportLimits;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub limits: Limits,
+}
+
+/// Each is set above what real monorepos bring.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub body_bytes: u64,
+    pub expanded_bytes: u64,
+    pub files: u64,
+    pub line_number: u64,
+    pub path_bytes: u64,
+    pub nesting: u64,
+    pub jobs_per_build: u64,
+    /// Bounds the time of one diff, by a measure that gives the same result on every machine.
+    pub diff_lines: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let ReportLimits { expanded_bytes, files, line_number, path_bytes, nesting } = ReportLimits::default();
+        Self {
+            body_bytes: 512 << 20,
+            expanded_bytes,
+            files,
+            line_number,
+            path_bytes,
+            nesting,
+            jobs_per_build: 2000,
+            diff_lines: 200_000,
+        }
+    }
+}
+
+impl Limits {
+    pub fn report(&self) -> ReportLimits {
+        let Self { expanded_bytes, files, line_number, path_bytes, nesting, .. } = *self;
+        ReportLimits { expanded_bytes, files, line_number, path_bytes, nesting }
+    }
+}
+
+impl Config {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        toml::from_str(&text).map_err(|error| {
+            // The error's own form quotes the line, which may hold a token.
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            anyhow::anyhow!("{}, line {}: {}", path.display(), before.matches('\n').count() + 1, error.message())
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! One file of a build, with everything that is known about it.
+
+use std::sync::Arc;
+
+use coverline_core::FileCoverage;
+use coverline_core::compare::FileChange;
+use coverline_store::builds::FullBuild;
+
+use super::Content;
+use crate::error::{Error, Result};
+
+pub struct MeasuredFile {
+    pub coverage: FileCoverage,
+    /// The text that was measured, if the server has it.
+    pub text: Option<Arc<[u8]>>,
+    /// How it differs from the base, if it does.
+    pub change: Option<FileChange>,
+}
+
+impl Content<'_> {
+    pub async fn measured_file(self, full: &FullBuild, path: &str) -> Result<MeasuredFile> {
+        let missing = || Error::NotFound("file in this build");
+        let figures =
+            full.figures.as_ref().filter(|_| !full.status.settings.ignore.matches(path)).ok_or_else(missing)?;
+        let coverage = self.file(figures.report, path).await?.ok_or_else(missing)?;
+        let text = match coverage.text {
+            Some(digest) => self.texts(full.build.text_scope(), &[digest]).await?.remove(&digest),
+            None => None,
+        };
+        let change = match &figures.comparison {
+            Some(comparison) => self.details(comparison.details).await?.file(path).cloned(),
+            None => None,
+        };
+        Ok(MeasuredFile { coverage, text, change })
+    }
+}

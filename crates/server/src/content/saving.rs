@@ -1,0 +1,91 @@
+//! Writing blobs. Only what the repository lacks is compressed and sent.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use coverline_core::blob::{Address, Blob};
+use coverline_core::chunk;
+use coverline_core::compare::{Details, Flips};
+use coverline_core::listing::Listing;
+use coverline_core::manifest::{ChunkName, Manifest};
+use coverline_core::{Report, TextDigest};
+use coverline_store::blobs::{NewBlob, Packed};
+use coverline_store::jobs::StoredReport;
+
+use super::{Content, INLINE_BYTES};
+use crate::error::Result;
+
+struct Pending {
+    blob: Blob,
+    blobs: Vec<Address>,
+    texts: Vec<TextDigest>,
+}
+
+/// Blobs that have addresses but are not stored yet. Adding to it is CPU work.
+#[derive(Default)]
+pub struct Unsaved(Vec<Pending>);
+
+impl Unsaved {
+    pub fn add_report(&mut self, report: &Report) -> Address {
+        let mut manifest = Vec::new();
+        for chunk in chunk::encode(report) {
+            manifest.push((chunk.first_path.clone(), chunk.reference()));
+            self.add(chunk.shape, chunk.texts);
+            self.add(chunk.counts, Vec::new());
+        }
+        self.add_manifest(&Manifest(manifest))
+    }
+
+    pub fn add_listing(&mut self, listing: &Listing) -> Address {
+        let chunks = listing.encode().into_iter().map(|(first_path, blob)| (first_path, self.add(blob, Vec::new())));
+        let manifest = Manifest(chunks.collect());
+        self.add_manifest(&manifest)
+    }
+
+    pub fn add_details(&mut self, details: &Details) -> Address {
+        self.add(details.encode(), details.files.iter().filter_map(|file| file.base_text).collect())
+    }
+
+    pub fn add_flips(&mut self, flips: &Flips) -> Option<Address> {
+        (!flips.is_empty()).then(|| self.add(flips.encode(), Vec::new()))
+    }
+
+    pub fn add_manifest<T: ChunkName>(&mut self, manifest: &Manifest<T>) -> Address {
+        let blob = manifest.encode();
+        let address = blob.address();
+        self.0.push(Pending { blob, blobs: manifest.addresses().collect(), texts: Vec::new() });
+        address
+    }
+
+    fn add(&mut self, blob: Blob, texts: Vec<TextDigest>) -> Address {
+        let address = blob.address();
+        self.0.push(Pending { blob, blobs: Vec::new(), texts });
+        address
+    }
+}
+
+impl Content<'_> {
+    pub async fn save(self, Unsaved(mut pending): Unsaved) -> Result<()> {
+        let bytes = |pending: &[Pending]| pending.iter().map(|pending| pending.blob.bytes().len()).sum::<usize>();
+        // For a little, asking first would cost more than sending it.
+        if bytes(&pending) > INLINE_BYTES {
+            let addresses: Vec<_> = pending.iter().map(|pending| pending.blob.address()).collect();
+            let missing: HashSet<_> = self.app.store.missing_blobs(self.repo, &addresses).await?.into_iter().collect();
+            pending.retain(|pending| missing.contains(&pending.blob.address()));
+        }
+        let pack = |Pending { blob, blobs, texts }| NewBlob { packed: Packed::of(&blob), blobs, texts };
+        let packed = self.work(bytes(&pending), move || pending.into_iter().map(pack).collect()).await;
+        Ok(self.app.store.put_blobs(self.repo, packed).await?)
+    }
+
+    pub async fn save_report(self, report: Arc<Report>) -> Result<StoredReport> {
+        let encoding = self.app.cpu.run(move || {
+            let mut unsaved = Unsaved::default();
+            let manifest = unsaved.add_report(&report);
+            (unsaved, StoredReport { manifest, files: report.files.len() as u64, totals: report.totals() })
+        });
+        let (unsaved, stored) = encoding.await;
+        self.save(unsaved).await?;
+        Ok(stored)
+    }
+}

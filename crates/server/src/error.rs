@@ -1,0 +1,44 @@
+//! The server's one error. [`crate::http`] picks the status for it.
+
+use coverline_core::LimitExceeded;
+use coverline_core::blob::DecodeError;
+use coverline_core::settings::SettingsError;
+use coverline_store::StoreError;
+
+/// The first six are the caller's to mend, so their text is a sentence that says how.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Unauthorized(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// Also what a caller gets for something that it may not see.
+    #[error("There is no such {0}.")]
+    NotFound(&'static str),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("Refused: {0}.")]
+    Limit(#[from] LimitExceeded),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("stored data is unreadable: {0}")]
+    Unreadable(#[from] DecodeError),
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Store(error) if error.is_outage())
+    }
+}
+
+impl From<SettingsError> for Error {
+    fn from(error: SettingsError) -> Self {
+        Self::Invalid(format!("Nothing was changed: {error}."))
+    }
+}

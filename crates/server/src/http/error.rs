@@ -1,0 +1,45 @@
+//! How an error becomes a reply.
+
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use coverline_core::wire::Refusal;
+
+use super::input::JSON_TYPE;
+use crate::error::Error;
+
+impl Error {
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Unauthorized(_) => StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            _ if self.is_outage() => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Store(_) | Self::Unreadable(_) | Self::Other(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
+    /// What the caller is told. The server's own faults go to its log instead.
+    pub fn public_message(&self) -> String {
+        if self.status().is_client_error() {
+            return self.to_string();
+        }
+        tracing::error!(error = %self, "a request failed");
+        match self.is_outage() {
+            true => "The database is unavailable. Try again shortly.".to_owned(),
+            false => "Something went wrong on the server, and its log says what.".to_owned(),
+        }
+    }
+}
+
+/// The [`Refusal`] is also an extension of the response, so that a layer can show it as a page.
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let refusal = Refusal { error: true, message: self.public_message() };
+        (self.status(), [(CONTENT_TYPE, JSON_TYPE)], axum::Extension(refusal.clone()), axum::Json(refusal))
+            .into_response()
+    }
+}

@@ -1,0 +1,60 @@
+//! The routes of every feature, and what applies to all of them.
+
+pub mod access;
+mod error;
+pub mod input;
+
+use axum::extract::{Request, State};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderName, HeaderValue, Uri};
+use axum::routing::get;
+use axum::{Router, middleware};
+use tower::ServiceBuilder;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::{Role, api};
+
+/// Starts from nothing. Pages have no inline script or style, and load nothing from elsewhere.
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
+                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub fn service(app: App, role: Role) -> Router {
+    let mut routes = Router::new().route("/healthz", get(health));
+    if role != Role::Worker {
+        routes = routes.merge(api::router());
+    }
+    let routes = routes.with_state(app);
+    let unless_set =
+        |name: HeaderName, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    // As a fallback, so that the address is tidied before it is routed.
+    Router::new().fallback_service(routes).layer(
+        ServiceBuilder::new()
+            .layer(unless_set(CONTENT_SECURITY_POLICY, POLICY))
+            .layer(unless_set(X_CONTENT_TYPE_OPTIONS, "nosniff"))
+            .layer(unless_set(REFERRER_POLICY, "same-origin"))
+            .layer(unless_set(CACHE_CONTROL, "private, no-cache"))
+            .layer(CatchPanicLayer::new())
+            .layer(middleware::map_request(tidy_address)),
+    )
+}
+
+async fn health(State(app): State<App>) -> Result<&'static str> {
+    app.store.ping().await?;
+    Ok("ok\n")
+}
+
+/// Clients given a server's address with a final slash ask for `//api/...`.
+async fn tidy_address(mut request: Request) -> Result<Request> {
+    let address = request.uri().path_and_query().map_or("/", |address| address.as_str());
+    if address.contains("%00") {
+        return Err(Error::Invalid("An address cannot hold a NUL character.".to_owned()));
+    }
+    if address.starts_with("//") {
+        let tidied = Uri::try_from(format!("/{}", address.trim_start_matches('/')));
+        *request.uri_mut() = tidied.map_err(|error| Error::Invalid(format!("The address is malformed: {error}.")))?;
+    }
+    Ok(request)
+}

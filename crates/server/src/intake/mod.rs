@@ -1,0 +1,139 @@
+//! Taking a job or a finish call, whichever protocol brought it. When one of these returns, it is on disk.
+
+mod finish;
+pub mod native;
+mod record;
+mod tidy;
+
+use chrono::TimeDelta;
+use coverline_core::blob::Address;
+use coverline_core::explain::plural;
+use coverline_core::life::{self, Admission, BuildState};
+use coverline_core::upload::{CommitFacts, JobFacts};
+use coverline_core::wire::Receipt;
+use coverline_core::{LimitExceeded, PullNumber, percent};
+use coverline_store::builds::Trust;
+use coverline_store::builds::facts::{self, BuildFacts};
+use coverline_store::jobs::{self, NewJob, StoredReport};
+use coverline_store::repos::Repo;
+use coverline_store::texts::TextScope;
+use coverline_store::{Durability, blobs, runs};
+
+pub use self::finish::finish;
+use crate::app::App;
+use crate::error::{Error, Result};
+
+/// Whoever has shown that they may upload to a repository.
+#[derive(Clone, Debug)]
+pub struct Sender {
+    pub repo: Repo,
+    /// The only pull request that it may upload for, if it showed no credentials.
+    pub unverified_in: Option<PullNumber>,
+}
+
+impl Sender {
+    pub fn text_scope(&self) -> TextScope {
+        TextScope { repo: self.repo.id, unverified_in: self.unverified_in }
+    }
+
+    fn trust(&self) -> Trust {
+        if self.unverified_in.is_some() { Trust::Unverified } else { Trust::Verified }
+    }
+
+    fn check(&self, commit: &CommitFacts) -> Result<()> {
+        match self.unverified_in {
+            Some(number) if commit.pull_request.as_ref().is_none_or(|pull| pull.number != number) => {
+                Err(Error::Forbidden(format!("Without a token, only pull request {number} can be uploaded for.")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A job whose report and texts are already stored.
+#[derive(Clone, Debug)]
+pub struct Upload {
+    pub commit: CommitFacts,
+    pub job: JobFacts,
+    pub report: StoredReport,
+    /// The manifest of the commit's file list.
+    pub tree: Option<Address>,
+}
+
+pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receipt> {
+    let Upload { commit, job, report, tree } = upload;
+    let (commit, job) = (tidy::commit(commit), tidy::job(job));
+    sender.check(&commit)?;
+    if report.files == 0 {
+        return Err(no_files());
+    }
+    let commit_key = commit_key(&commit, &job, report.manifest)?;
+    let (run, service) = (job.run.as_ref(), job.service.as_ref());
+    let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
+
+    let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
+    blobs::require(&mut tx, &[report.manifest].into_iter().chain(tree).collect::<Vec<_>>()).await?;
+    let build = record::build(&mut tx, &build).await?;
+    let (mut earlier, mut run) = (Vec::new(), None);
+    if !build.is_new {
+        earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
+        run = runs::of_build(&mut tx, build.id).await?.into_iter().find(|run| run.number == job.run);
+    }
+    let jobs_so_far = earlier.len() as u64;
+    earlier.retain(|known| known.run == job.run);
+    let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
+    if let Admission::New { attempt } = admission {
+        LimitExceeded::check(
+            "the number of jobs in this build",
+            "jobs_per_build",
+            jobs_so_far + 1,
+            app.config.limits.jobs_per_build,
+        )?;
+        runs::enter(&mut tx, build.id, &job).await?;
+        let late = build.state == BuildState::Complete && !job.parallel;
+        jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
+    }
+    if admission != Admission::Repeat || build.has_news {
+        let run_at = tx.now + pause_for_more(jobs_so_far);
+        facts::reopen(&mut tx, build.id, run_at).await?;
+    }
+    tx.commit().await?;
+
+    let message = match admission {
+        Admission::Repeat => "This job was already received.".to_owned(),
+        Admission::New { .. } => {
+            format!(
+                "Job accepted: {}, {} of lines covered.",
+                plural(report.files, "file"),
+                percent::text(report.totals.lines)
+            )
+        }
+    };
+    Ok(Receipt { build_id: build.id.0, url: app.build_url(build.id), message, warnings: Vec::new() })
+}
+
+pub fn no_files() -> Error {
+    Error::Invalid(
+        "The job has no file with a coverable line, so it was not stored. Check that the tests ran with coverage on, \
+         and that the report's paths exist in the checkout."
+            .to_owned(),
+    )
+}
+
+fn commit_key(commit: &CommitFacts, job: &JobFacts, report: Address) -> Result<String> {
+    match (&commit.sha, &job.run) {
+        (Some(sha), _) => Ok(sha.to_string()),
+        (None, Some(run)) => Ok(format!("run {run}")),
+        (None, None) if !job.parallel => Ok(format!("report {report}")),
+        (None, None) => Err(Error::Invalid(
+            "A parallel job needs a commit or a run number to join the others. Upload from a git checkout, or set \
+             COVERALLS_SERVICE_NUMBER."
+                .to_owned(),
+        )),
+    }
+}
+
+/// Lets the shards of a large build gather, so that it is not computed once for each of them.
+fn pause_for_more(jobs_so_far: u64) -> TimeDelta {
+    TimeDelta::milliseconds(jobs_so_far.saturating_sub(8).min(100).cast_signed() * 20)
+}

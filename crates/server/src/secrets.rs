@@ -1,0 +1,44 @@
+//! Tokens: made from the system's randomness, shown once, and stored hashed.
+
+use aws_lc_rs::digest::{SHA256, digest};
+use coverline_store::repos::TokenHash;
+use coverline_store::{Store, StoreError};
+
+/// The prefix tells people and secret scanners what a token is for.
+#[derive(Clone, Copy, Debug)]
+pub enum TokenKind {
+    Admin,
+    Upload,
+}
+
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes
+}
+
+pub fn new_token(kind: TokenKind) -> String {
+    let prefix = match kind {
+        TokenKind::Admin => "cvl_admin",
+        TokenKind::Upload => "cvl_upload",
+    };
+    format!("{prefix}_{}", hex::encode(random_bytes::<20>()))
+}
+
+/// A fast hash is enough for random tokens, and comparing hashes tells an observer nothing about a token.
+pub fn hash(token: &str) -> TokenHash {
+    let mut hash = [0; 32];
+    hash.copy_from_slice(digest(&SHA256, token.trim().as_bytes()).as_ref());
+    TokenHash(hash)
+}
+
+/// The hash of the administrator's token, and the token itself if it has just been made.
+pub async fn admin_token(store: &Store, given: Option<&str>) -> Result<(TokenHash, Option<String>), StoreError> {
+    if let Some(token) = given {
+        return Ok((hash(token), None));
+    }
+    let fresh = new_token(TokenKind::Admin);
+    let stored =
+        TokenHash(coverline_store::secrets::get_or_set(store.pool(), "admin_token_hash", hash(&fresh).0).await?);
+    Ok((stored, (stored == hash(&fresh)).then_some(fresh)))
+}

@@ -1,0 +1,118 @@
+//! Content-addressed blobs. They go in and come out compressed, so that callers can keep that work off the async threads.
+
+use std::collections::{HashMap, HashSet};
+
+use bytes::Bytes;
+use coverline_core::blob::{self, Address, Blob, DecodeError};
+use coverline_core::{RepoId, TextDigest};
+
+use crate::{Durability, Locked, Result, Store, StoreError};
+
+const CACHE_BYTES: u64 = 96 << 20;
+/// Rows to a statement.
+const BATCH: usize = 512;
+
+/// An address names the same bytes for ever, so an entry is never stale. It says nothing of what the database still has.
+pub(crate) type Cache = moka::sync::Cache<(RepoId, Address), Bytes>;
+
+pub(crate) fn new_cache() -> Cache {
+    let weight = |_: &_, data: &Bytes| u32::try_from(data.len() + 200).unwrap_or(u32::MAX);
+    Cache::builder().max_capacity(CACHE_BYTES).weigher(weight).build()
+}
+
+/// A compressed blob.
+#[derive(Clone, Debug)]
+pub struct Packed {
+    pub address: Address,
+    pub data: Bytes,
+}
+
+impl Packed {
+    pub fn of(blob: &Blob) -> Self {
+        Self { address: blob.address(), data: blob::compress(blob.bytes()).into() }
+    }
+
+    /// Also checks the content against its address.
+    pub fn unpack(&self) -> std::result::Result<Blob, DecodeError> {
+        let blob = Blob::from_bytes(blob::decompress(&self.data)?);
+        let mismatch = || DecodeError::Damaged(format!("the blob {} does not match its address", self.address));
+        if blob.address() == self.address { Ok(blob) } else { Err(mismatch()) }
+    }
+}
+
+/// A blob with what it keeps alive.
+#[derive(Clone, Debug)]
+pub struct NewBlob {
+    pub packed: Packed,
+    pub blobs: Vec<Address>,
+    pub texts: Vec<TextDigest>,
+}
+
+impl Store {
+    /// Those of `addresses` that the repository lacks, in the same order.
+    pub async fn missing_blobs(&self, repo: RepoId, addresses: &[Address]) -> Result<Vec<Address>> {
+        let sql = "select address from blobs where repo_id = $1 and address = any($2)";
+        let present: Vec<Address> = sqlx::query_scalar(sql).bind(repo).bind(addresses).fetch_all(self.pool()).await?;
+        let present = HashSet::<Address>::from_iter(present);
+        Ok(addresses.iter().copied().filter(|address| !present.contains(address)).collect())
+    }
+
+    /// They are on disk once a later flushed commit is, so that commit must [`require`] them.
+    pub async fn put_blobs(&self, repo: RepoId, mut blobs: Vec<NewBlob>) -> Result<()> {
+        // Two writers of the same rows would deadlock if they went in different orders. Manifests go last.
+        blobs.sort_by_key(|blob| (!blob.blobs.is_empty(), blob.packed.address));
+        for batch in blobs.chunks(BATCH) {
+            let (mut refs, mut ends) = (Vec::<&[u8]>::new(), Vec::new());
+            for blob in batch {
+                refs.extend(
+                    blob.blobs.iter().map(|address| &address.0[..]).chain(blob.texts.iter().map(TextDigest::as_bytes)),
+                );
+                ends.push(i32::try_from(refs.len()).unwrap_or(i32::MAX));
+            }
+            let sql = "insert into blobs (repo_id, address, data, refs)
+                       select $1, address, data, ($5::bytea[])[lag(last, 1, 0) over (order by place) + 1 : last]
+                       from unnest($2::bytea[], $3::bytea[], $4::int[]) with ordinality as new (address, data, last, place)
+                       on conflict do nothing";
+            let addresses: Vec<_> = batch.iter().map(|blob| blob.packed.address).collect();
+            let data: Vec<&[u8]> = batch.iter().map(|blob| &blob.packed.data[..]).collect();
+            let insert = sqlx::query(sql).bind(repo).bind(addresses).bind(data).bind(ends).bind(refs);
+            insert.execute(self.pool_for(Durability::Relaxed)).await?;
+        }
+        blobs.into_iter().for_each(|blob| self.cache.insert((repo, blob.packed.address), blob.packed.data));
+        Ok(())
+    }
+
+    /// In the order of `addresses`.
+    pub async fn get_blobs(&self, repo: RepoId, addresses: &[Address]) -> Result<Vec<Packed>> {
+        let cached = addresses.iter().filter_map(|&address| Some((address, self.cache.get(&(repo, address))?)));
+        let mut found: HashMap<Address, Bytes> = cached.collect();
+        let wanted: Vec<_> = addresses.iter().copied().filter(|address| !found.contains_key(address)).collect();
+        for batch in wanted.chunks(BATCH) {
+            let sql = "select address, data from blobs where repo_id = $1 and address = any($2)";
+            let rows: Vec<(Address, Vec<u8>)> =
+                sqlx::query_as(sql).bind(repo).bind(batch).fetch_all(self.pool()).await?;
+            for (address, data) in rows {
+                let data = Bytes::from(data);
+                self.cache.insert((repo, address), data.clone());
+                found.insert(address, data);
+            }
+        }
+        let packed = |&address| {
+            Ok(Packed { address, data: found.get(&address).ok_or(StoreError::MissingBlob(address))?.clone() })
+        };
+        addresses.iter().map(packed).collect()
+    }
+
+    pub async fn get_blob(&self, repo: RepoId, address: Address) -> Result<Packed> {
+        self.get_blobs(repo, &[address]).await?.pop().ok_or(StoreError::MissingBlob(address))
+    }
+}
+
+/// Fails unless the blobs that this transaction is about to name are there. A manifest is written after its chunks,
+/// so it vouches for them.
+pub async fn require(tx: &mut Locked, roots: &[Address]) -> Result<()> {
+    let sql = "select root from unnest($2::bytea[]) root
+               where (select true from blobs where repo_id = $1 and address = root) is null limit 1";
+    let missing = sqlx::query_scalar(sql).bind(tx.repo).bind(roots).fetch_optional(tx.db()).await?;
+    missing.map_or(Ok(()), |address| Err(StoreError::MissingBlob(address)))
+}

@@ -1,0 +1,155 @@
+//! Which builds are on a branch, and which of them is the newest.
+
+use coverline_core::figures::Summary;
+use coverline_core::{BranchName, BuildId, RepoId};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use crate::ancestry::descendants_of;
+use crate::{Locked, Result, repos};
+
+/// Returns false if the build was on the branch already.
+pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<bool> {
+    let sql = "with joined as (insert into branch_builds values ($1, $2, $3) on conflict do nothing returning true),
+                    created as (insert into branches values ($1, $2) on conflict do nothing returning true)
+               select exists (select from joined), exists (select from created)";
+    let (joined, created) = sqlx::query_as(sql).bind(tx.repo).bind(branch).bind(build).fetch_one(tx.db()).await?;
+    if created {
+        repos::note_branch(tx, branch).await?;
+    }
+    Ok(joined)
+}
+
+pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<BranchName>> {
+    let sql = "select array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0)";
+    let mut branches: Vec<BranchName> = sqlx::query_scalar(sql).bind(repo).bind(build).fetch_one(db).await?;
+    branches.sort();
+    Ok(branches)
+}
+
+/// Which of a branch's builds to choose from.
+#[derive(Clone, Copy, Debug)]
+pub enum Among<'a> {
+    All,
+    Completed,
+    /// Those that can be the `branch` base of `build`: earlier, completed or about to be, and not in `except`.
+    BasesFor {
+        build: BuildId,
+        except: &'a [BuildId],
+    },
+    Only(&'a [BuildId]),
+}
+
+/// Whether the build `$b` is one of those to choose from.
+macro_rules! eligible {
+    ($b:literal) => {
+        concat!(
+            "(",
+            $b,
+            ".completed or ",
+            $b,
+            ".state = any($3)) and ",
+            $b,
+            ".id < $4 and ",
+            $b,
+            ".id <> all($5)",
+            " and ($6::bigint[] is null or ",
+            $b,
+            ".id = any($6))"
+        )
+    };
+}
+
+/// The newest by ancestry and, where that cannot tell, the later first upload.
+pub async fn newest(tx: &mut Locked, branch: &BranchName, among: Among<'_>) -> Result<Option<BuildId>> {
+    let sql = concat!(
+        "select build_id from branch_builds on_branch where repo_id = $1 and branch = $2 and build_id < $4 and (
+             select ",
+        eligible!("b"),
+        " and not exists (",
+        descendants_of!("b.sha"),
+        "select from later where (
+                 select ",
+        eligible!("d"),
+        " and exists (
+                     select from branch_builds where repo_id = $1 and branch = $2 and build_id = d.id offset 0)
+                 from builds d where d.repo_id = $1 and d.commit_key = later.sha and d.pull_request is null))
+             from builds b where b.id = on_branch.build_id)
+         order by build_id desc limit 1"
+    );
+    const ANY_STATE: &[&str] = &["open", "processing", "complete", "incomplete", "failed"];
+    let (states, before, except, only): (&[&str], _, &[BuildId], _) = match among {
+        Among::All => (ANY_STATE, i64::MAX, &[], None),
+        Among::Completed => (&[], i64::MAX, &[], None),
+        Among::BasesFor { build, except } => (&["processing"], build.0, except, None),
+        Among::Only(ids) => (ANY_STATE, ids.iter().max().map_or(0, |id| id.0 + 1), &[], Some(ids)),
+    };
+    let query = sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(states).bind(before).bind(except).bind(only);
+    Ok(query.fetch_optional(tx.db()).await?)
+}
+
+/// Points the branch's badge at its newest completed build. Returns whether that changed the branch's settings file.
+pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName) -> Result<bool> {
+    let latest = newest(tx, branch, Among::Completed).await?;
+    let sql =
+        "update branches set latest_id = $3 from (select latest_id from branches where repo_id = $1 and name = $2) old
+               where repo_id = $1 and name = $2 and old.latest_id is distinct from $3
+               returning (select coalesce(max(settings_file), '') from builds where id = $3)
+                      <> (select coalesce(max(settings_file), '') from builds where id = old.latest_id)";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(latest).fetch_optional(tx.db()).await?.unwrap_or(false))
+}
+
+/// The newest build of the branch that has been complete.
+pub async fn latest(db: impl PgExecutor<'_>, repo: RepoId, branch: &BranchName) -> Result<Option<BuildId>> {
+    let sql = "select max(latest_id) from branches where repo_id = $1 and name = $2";
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(branch).fetch_one(db).await?)
+}
+
+/// The settings file of the branch's newest completed build.
+pub async fn settings_file(tx: &mut Locked, branch: &BranchName) -> Result<Option<String>> {
+    let sql = "select max(settings_file) from builds where id = (select latest_id from branches where repo_id = $1 and name = $2)";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).fetch_one(tx.db()).await?)
+}
+
+pub async fn names(tx: &mut Locked) -> Result<Vec<BranchName>> {
+    Ok(sqlx::query_scalar("select name from branches where repo_id = $1").bind(tx.repo).fetch_all(tx.db()).await?)
+}
+
+/// The merge queue's recent builds whose branch now has a descendant of theirs, each with that branch.
+pub async fn take_landed(tx: &mut Locked) -> Result<Vec<(BuildId, BranchName)>> {
+    let sql = concat!(
+        "update builds set branch = coalesce(branch, queued_for), queued_for = null
+         from (select id, sha, queued_for as target from builds
+               where repo_id = $1 and queued_for is not null order by id desc limit 50) queued
+         where builds.id = queued.id and exists (", descendants_of!("queued.sha"), "select from later where (
+             select exists (select from branch_builds where repo_id = $1 and branch = queued.target and build_id = d.id offset 0)
+             from builds d where d.repo_id = $1 and d.commit_key = later.sha and d.pull_request is null))
+         returning queued.id, queued.target"
+    );
+    Ok(sqlx::query_as(sql).bind(tx.repo).fetch_all(tx.db()).await?)
+}
+
+/// A repository with the summary that its badge shows, in one query. With no `branch`, that of the default branch.
+pub async fn badge(
+    db: impl PgExecutor<'_>,
+    forge: &str,
+    path: &str,
+    branch: Option<&str>,
+) -> Result<Option<(repos::Repo, Option<Summary>)>> {
+    #[derive(sqlx::FromRow)]
+    struct Row {
+        #[sqlx(flatten)]
+        repo: repos::Repo,
+        summary: Option<Json<Summary>>,
+    }
+    let sql = concat!(
+        "select ",
+        repos::repo_columns!(),
+        ", (select summary from builds where id = (
+             select latest_id from branches where repo_id = r.id
+             and name = coalesce($3, r.default_branch, r.forge_default_branch, r.seen_default_branch))) as summary
+         from repos r where forge = $1 and lower(path) = lower($2)"
+    );
+    let row: Option<Row> = sqlx::query_as(sql).bind(forge).bind(path).bind(branch).fetch_optional(db).await?;
+    Ok(row.map(|row| (row.repo, row.summary.map(|json| json.0))))
+}

@@ -1,0 +1,109 @@
+//! What uploads and the forge say about a build, and having it computed again when that changes.
+
+use coverline_core::blob::Address;
+use coverline_core::life::BuildState;
+use coverline_core::upload::CommitFacts;
+use coverline_core::{BranchName, BuildId, Label, Time};
+use sqlx::types::Json;
+
+use super::Trust;
+use crate::queue::{self, Task};
+use crate::{Locked, Result};
+
+pub struct BuildFacts<'a> {
+    /// The tested commit or, without one, whatever else tells the client's builds apart.
+    pub commit_key: &'a str,
+    pub trust: Trust,
+    pub commit: &'a CommitFacts,
+    pub tree: Option<Address>,
+    pub run: Option<&'a Label>,
+    pub service: Option<&'a Label>,
+}
+
+#[derive(Clone, Copy, Debug, sqlx::FromRow)]
+pub struct Recorded {
+    pub id: BuildId,
+    /// As it was before.
+    pub state: BuildState,
+    pub is_new: bool,
+    /// Whether anything that computing depends on was added or changed.
+    pub has_news: bool,
+}
+
+/// Finds or creates the build. What is said now replaces what was said before, and silence replaces nothing.
+pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded> {
+    let sql = "with old as (
+                   select row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree) as inputs
+                   from builds where repo_id = $1 and commit_key = $2 and pull_request is not distinct from $3 and trust = $4)
+               insert into builds as b (repo_id, commit_key, pull_request, trust, sha, parents, number, service, branch,
+                   queued_for, head_sha, target, merge_base, changed_paths, named_base, message, committer, committer_email,
+                   settings_file, tree, created_at, updated_at, state, settings, status)
+               select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $21,
+                   'processing', settings, jsonb_build_object('settings', settings) from repos where id = $1
+               on conflict (repo_id, commit_key, pull_request, trust) do update set
+                   service = coalesce(b.service, $8), branch = coalesce(b.branch, $9), parents = coalesce($6, b.parents),
+                   queued_for = case when $9 is distinct from b.queued_for then b.queued_for end,
+                   head_sha = coalesce($11, b.head_sha), target = coalesce($12, b.target),
+                   merge_base = coalesce($13, b.merge_base), changed_paths = coalesce($14, b.changed_paths),
+                   named_base = coalesce($15, b.named_base), message = coalesce(b.message, $16),
+                   committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
+                   settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree)
+               returning id, state, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
+                   row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news";
+    let commit = facts.commit;
+    let pull = commit.pull_request.as_ref();
+    let queued_for = commit.branch.as_ref().and_then(BranchName::queue_target).filter(|_| pull.is_none());
+    let query = sqlx::query_as(sql)
+        .bind(tx.repo)
+        .bind(facts.commit_key)
+        .bind(pull.map(|pull| pull.number))
+        .bind(facts.trust)
+        .bind(&commit.sha)
+        .bind(commit.parents())
+        .bind(facts.run)
+        .bind(facts.service)
+        .bind(commit.branch.as_ref().filter(|_| queued_for.is_none()))
+        .bind(&queued_for)
+        .bind(pull.and_then(|pull| pull.head.as_ref()))
+        .bind(pull.and_then(|pull| pull.target.as_ref()))
+        .bind(pull.and_then(|pull| pull.merge_base.as_ref()))
+        .bind(pull.and_then(|pull| pull.changed_paths.as_ref()))
+        .bind(commit.base.as_ref().map(Json))
+        .bind(&commit.message)
+        .bind(&commit.committer)
+        .bind(&commit.committer_email)
+        .bind(&commit.settings_file)
+        .bind(facts.tree)
+        .bind(tx.now);
+    Ok(query.fetch_one(tx.db()).await?)
+}
+
+/// After an upload or a finish call: the build is `open` if a run is, else `processing`, and is computed at `run_at`.
+pub async fn reopen(tx: &mut Locked, build: BuildId, run_at: Time) -> Result<()> {
+    let sql = "update builds set updated_at = $3, state = case when exists (
+                   select from runs where repo_id = $1 and build_id = $2 and parallel and finished_attempt is null offset 0)
+               then 'open' else 'processing' end where repo_id = $1 and id = $2";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(tx.now).execute(tx.db()).await?;
+    let repo = tx.repo;
+    queue::enqueue(tx.db(), repo, Task::Compute, &[build.0], run_at).await
+}
+
+/// Has the builds computed again. Complete ones read `processing` meanwhile, so that nobody takes old results for new.
+pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
+    if builds.is_empty() {
+        return Ok(());
+    }
+    let sql = "update builds set state = 'processing' where repo_id = $1 and id = any($2) and state = 'complete'";
+    sqlx::query(sql).bind(tx.repo).bind(builds).execute(tx.db()).await?;
+    let (repo, now, subjects) = (tx.repo, tx.now, builds.iter().map(|id| id.0).collect::<Vec<_>>());
+    queue::enqueue(tx.db(), repo, Task::Compute, &subjects, now).await
+}
+
+/// Gives the repository's current settings to `builds` and to every build that is still under way, and returns them all.
+pub async fn apply_settings(tx: &mut Locked, builds: &[BuildId]) -> Result<Vec<BuildId>> {
+    let sql = "update builds set settings = (select settings from repos where id = $1) where repo_id = $1 and id in (
+                   select unnest($2::bigint[]) union select subject from queue where repo_id = $1 and task = $3
+                       and not (select completed from builds where id = subject))
+               returning id";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(builds).bind(Task::Compute).fetch_all(tx.db()).await?)
+}

@@ -1,0 +1,225 @@
+//! Builds: reading them here, recording what uploads say in [`facts`], and computing them in [`results`].
+
+pub mod facts;
+pub mod results;
+
+use coverline_core::blob::Address;
+use coverline_core::figures::{CountedJob, Figures, Summary, Verdict, Waiver};
+use coverline_core::gates::{Check, CheckState, Scope};
+use coverline_core::life::{BuildState, Waiting};
+use coverline_core::settings::Settings;
+use coverline_core::{BranchName, BuildId, Label, PullNumber, RepoId, Sha, Time};
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use sqlx::{PgExecutor, QueryBuilder};
+
+use crate::repos::{Repo, repo_columns};
+use crate::texts::TextScope;
+use crate::{Locked, Result, Store, jobs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum Trust {
+    Verified,
+    /// Uploaded for a fork's pull request with no token. Such a build is apart from any verified one.
+    Unverified,
+}
+
+/// What a list of builds shows.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Build {
+    pub id: BuildId,
+    pub repo_id: RepoId,
+    pub trust: Trust,
+    pub sha: Option<Sha>,
+    pub pull_request: Option<PullNumber>,
+    /// The pull request's head, if it is known.
+    pub head_sha: Option<Sha>,
+    pub target: Option<BranchName>,
+    /// The first run's number.
+    pub number: Option<Label>,
+    pub service: Option<Label>,
+    /// The first branch that it was uploaded for, or the one that its pull request comes from.
+    pub branch: Option<BranchName>,
+    pub message: Option<String>,
+    pub committer: Option<String>,
+    pub committer_email: Option<String>,
+    /// The manifest of the commit's file list.
+    pub tree: Option<Address>,
+    pub state: BuildState,
+    /// Whether it has been complete. If so, its figures are the last complete ones; if not, they are provisional.
+    pub completed: bool,
+    #[sqlx(json(nullable))]
+    pub summary: Option<Summary>,
+    #[sqlx(json(nullable))]
+    pub waiver: Option<Waiver>,
+    pub created_at: Time,
+    /// The time of the latest upload or finish call.
+    pub updated_at: Time,
+    pub computed_at: Option<Time>,
+}
+
+impl Build {
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(self.state, self.summary.as_ref(), self.waiver.as_ref())
+    }
+
+    /// The commit that people see: the pull request's head, or else the tested one.
+    pub fn head(&self) -> Option<&Sha> {
+        self.head_sha.as_ref().or(self.sha.as_ref())
+    }
+
+    pub fn text_scope(&self) -> TextScope {
+        TextScope { repo: self.repo_id, unverified_in: self.pull_request.filter(|_| self.trust == Trust::Unverified) }
+    }
+}
+
+/// Where a build stood when it was last planned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    /// The settings that it is judged by, the settings file included.
+    pub settings: Settings,
+    /// Mistakes in the settings file, each with its line.
+    pub settings_problems: Vec<String>,
+    pub waiting: Option<Waiting>,
+    pub warnings: Vec<String>,
+    /// Why it is `failed` or `incomplete`.
+    pub failure: Option<String>,
+    /// The jobs that count so far, while they are not yet those of the figures.
+    pub pending_jobs: Option<Vec<CountedJob>>,
+}
+
+/// A build with its results and its repository.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct FullBuild {
+    #[sqlx(flatten)]
+    pub repo: Repo,
+    #[sqlx(flatten)]
+    pub build: Build,
+    #[sqlx(json)]
+    pub status: Status,
+    #[sqlx(json(nullable))]
+    pub figures: Option<Figures>,
+}
+
+impl FullBuild {
+    /// One for each gate that is set. Only a complete build's are judged.
+    pub fn checks(&self) -> Vec<Check> {
+        let (state, why) = match (self.build.state, &self.figures) {
+            (BuildState::Complete, Some(figures)) => return figures.checks.clone(),
+            (BuildState::Complete, None) => (CheckState::Skipped, "There was nothing to measure"),
+            (BuildState::Open | BuildState::Processing, _) => (CheckState::Pending, "The build is not complete yet"),
+            (BuildState::Incomplete | BuildState::Failed, _) => (CheckState::Skipped, "The build did not complete"),
+        };
+        Scope::all(&self.status.settings).iter().flat_map(|(scope, rules)| scope.unjudged(rules, state, why)).collect()
+    }
+
+    pub fn waiting(&self) -> Option<&Waiting> {
+        self.status.waiting.as_ref().filter(|_| self.build.state == BuildState::Open)
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.status.failure.as_deref().filter(|_| self.build.state.is_settled())
+    }
+}
+
+impl Store {
+    /// The jobs that count, with any that have come since the build was last planned.
+    pub async fn current_jobs(&self, full: &FullBuild) -> Result<Vec<CountedJob>> {
+        let computed = full.figures.as_ref().map(|figures| &figures.jobs);
+        let mut counted = full.status.pending_jobs.as_ref().or(computed).cloned().unwrap_or_default();
+        if !full.build.state.is_settled() {
+            let newest = counted.iter().filter(|job| job.carried_from.is_none()).map(|job| job.id).max();
+            let received = jobs::of_build(self.pool(), full.repo.id, full.build.id).await?;
+            counted.extend(received.iter().filter(|job| Some(job.id) > newest).map(CountedJob::from));
+        }
+        Ok(counted)
+    }
+}
+
+/// The columns of a [`Build`], from `builds b`.
+macro_rules! build_columns {
+    () => {
+        "b.id, b.repo_id, b.trust, b.sha, b.pull_request, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
+         b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
+         (select waiver from waivers w
+          where w.repo_id = b.repo_id and w.commit_key = coalesce(b.head_sha, b.commit_key)) as waiver"
+    };
+}
+pub(crate) use build_columns;
+
+pub async fn by_id(db: impl PgExecutor<'_>, id: BuildId) -> Result<Option<FullBuild>> {
+    let sql = concat!(
+        "select ",
+        repo_columns!(),
+        ", ",
+        build_columns!(),
+        ", b.status, b.figures
+         from builds b join repos r on r.id = b.repo_id where b.id = $1"
+    );
+    Ok(sqlx::query_as(sql).bind(id).fetch_optional(db).await?)
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Filter<'a> {
+    /// The tested commit or the pull request's head, or the first digits of either.
+    pub commit: Option<&'a Sha>,
+    pub branch: Option<&'a BranchName>,
+    pub pull_request: Option<PullNumber>,
+    pub before: Option<BuildId>,
+}
+
+/// Newest first.
+pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, limit: u32) -> Result<Vec<Build>> {
+    let mut query = QueryBuilder::new(concat!("select ", build_columns!(), " from "));
+    match (filter.commit, filter.branch) {
+        (Some(commit), _) => {
+            // `g` follows every hexadecimal digit.
+            let (from, to) = (commit.as_str(), format!("{commit}g"));
+            query.push("(select id from builds where repo_id = ").push_bind(repo);
+            query.push(" and commit_key >= ").push_bind(from).push(" and commit_key < ").push_bind(to.clone());
+            query.push(" union select id from builds where repo_id = ").push_bind(repo);
+            query.push(" and head_sha >= ").push_bind(from).push(" and head_sha < ").push_bind(to).push(" offset 0)");
+        }
+        (None, Some(branch)) => {
+            query.push("(select build_id as id from branch_builds where repo_id = ").push_bind(repo);
+            query.push(" and branch = ").push_bind(branch).push(")");
+        }
+        (None, None) => {
+            query.push("(select id from builds where repo_id = ").push_bind(repo);
+            if let Some(number) = filter.pull_request {
+                query.push(" and pull_request = ").push_bind(number);
+            }
+            query.push(")");
+        }
+    }
+    query.push(" found, lateral (select * from builds where id = found.id offset 0) b where found.id < ");
+    query.push_bind(filter.before.map_or(i64::MAX, |id| id.0));
+    if let Some(number) = filter.pull_request {
+        query.push(" and b.pull_request = ").push_bind(number);
+    }
+    if let (Some(_), Some(branch)) = (filter.commit, filter.branch) {
+        query
+            .push(" and exists (select from branch_builds where (repo_id, build_id) = (b.repo_id, b.id) and branch = ");
+        query.push_bind(branch).push(")");
+    }
+    query.push(" order by found.id desc limit ").push_bind(i64::from(limit));
+    Ok(query.build_query_as().fetch_all(db).await?)
+}
+
+/// Lets the build's commit through, or with `None` stops doing so.
+pub async fn set_waiver(tx: &mut Locked, build: BuildId, waiver: Option<&Waiver>) -> Result<()> {
+    let sql = match waiver {
+        Some(_) => {
+            "insert into waivers select repo_id, coalesce(head_sha, commit_key), $3 from builds where repo_id = $1 and id = $2
+             on conflict (repo_id, commit_key) do update set waiver = $3"
+        }
+        None => {
+            "delete from waivers where repo_id = $1 and $3::jsonb is null
+             and commit_key = (select coalesce(head_sha, commit_key) from builds where id = $2)"
+        }
+    };
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(waiver.map(Json)).execute(tx.db()).await?;
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Connections, and the lock that puts the writes to one repository in order.
+
+use std::time::Duration;
+
+use coverline_core::{RepoId, Time};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
+
+use crate::{Result, blobs};
+
+/// How long a request waits for the database before it gets a 503.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A connection that was in use this recently is not tested first, which would double the cost of a badge.
+const TRUSTED_IDLE: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// On disk before the commit returns.
+    Flushed,
+    /// For work that the queue would redo, or that a later flushed commit depends on and checks.
+    Relaxed,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    flushed: PgPool,
+    relaxed: PgPool,
+    pub(crate) cache: blobs::Cache,
+}
+
+impl Store {
+    /// Opens up to `connections` connections of each durability, as they are needed.
+    pub fn new(options: PgConnectOptions, connections: u32) -> Self {
+        let pool = |setup: &'static str| {
+            PgPoolOptions::new()
+                .max_connections(connections)
+                .acquire_timeout(PATIENCE)
+                .test_before_acquire(false)
+                .before_acquire(|connection, use_so_far| {
+                    Box::pin(async move { Ok(use_so_far.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+                })
+                .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
+                .connect_lazy_with(options.clone())
+        };
+        // Every query is a few index probes. Compiling one, or keeping a plan made while its table was empty, costs more.
+        Self {
+            flushed: pool("set jit = off; set enable_seqscan = off"),
+            relaxed: pool("set jit = off; set enable_seqscan = off; set synchronous_commit = off"),
+            cache: blobs::new_cache(),
+        }
+    }
+
+    /// For reads, and for writes of one statement.
+    pub fn pool(&self) -> &PgPool {
+        &self.flushed
+    }
+
+    pub fn pool_for(&self, durability: Durability) -> &PgPool {
+        match durability {
+            Durability::Flushed => &self.flushed,
+            Durability::Relaxed => &self.relaxed,
+        }
+    }
+
+    /// Begins a transaction and waits until no other one holds this repository's lock. Keep it short.
+    pub async fn lock(&self, repo: RepoId, durability: Durability) -> Result<Locked> {
+        let mut transaction = self.pool_for(durability).begin().await?;
+        let sql = "select clock_timestamp() from pg_advisory_xact_lock($1)";
+        let now = sqlx::query_scalar(sql).bind(repo).fetch_one(&mut *transaction).await?;
+        Ok(Locked { transaction, repo, now })
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query("select").execute(&self.flushed).await?;
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        tokio::join!(self.flushed.close(), self.relaxed.close());
+    }
+}
+
+/// A transaction that holds a repository's lock. Dropping it rolls back.
+pub struct Locked {
+    transaction: Transaction<'static, Postgres>,
+    pub repo: RepoId,
+    /// By the database's clock, so that servers agree.
+    pub now: Time,
+}
+
+impl Locked {
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.transaction.commit().await?)
+    }
+
+    pub fn db(&mut self) -> &mut PgConnection {
+        &mut self.transaction
+    }
+}

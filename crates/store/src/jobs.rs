@@ -1,0 +1,66 @@
+//! Accepted uploads.
+
+use coverline_core::blob::Address;
+use coverline_core::life::Job;
+use coverline_core::upload::JobFacts;
+use coverline_core::{BuildId, JobId, RepoId, Totals};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use crate::{Locked, Result};
+
+/// A report that is already in the blob store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StoredReport {
+    pub manifest: Address,
+    pub files: u64,
+    pub totals: Totals,
+}
+
+pub struct NewJob<'a> {
+    pub facts: &'a JobFacts,
+    pub report: StoredReport,
+    pub attempt: i32,
+    /// See [`Job::late`].
+    pub late: bool,
+}
+
+pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<JobId> {
+    let sql = "insert into jobs
+                   (repo_id, build_id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings)
+               values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) returning id";
+    let query = sqlx::query_scalar(sql)
+        .bind(tx.repo)
+        .bind(build)
+        .bind(&job.facts.run)
+        .bind(job.attempt)
+        .bind(&job.facts.flag)
+        .bind(&job.facts.name)
+        .bind(job.report.manifest)
+        .bind(job.report.files.cast_signed())
+        .bind(Json(job.report.totals))
+        .bind(tx.now)
+        .bind(job.late)
+        .bind(&job.facts.service)
+        .bind(&job.facts.url)
+        .bind(&job.facts.warnings);
+    Ok(query.fetch_one(tx.db()).await?)
+}
+
+/// Replaced ones too, in order of arrival.
+pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<Job>> {
+    let sql = "select id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings
+               from jobs where repo_id = $1 and build_id = $2 order by id";
+    Ok(sqlx::query_as(sql).bind(repo).bind(build).fetch_all(db).await?)
+}
+
+/// The build that ran the job.
+pub async fn build_of(db: impl PgExecutor<'_>, job: JobId) -> Result<Option<BuildId>> {
+    Ok(sqlx::query_scalar("select build_id from jobs where id = $1").bind(job).fetch_optional(db).await?)
+}
+
+/// Returns false if the build has no such job.
+pub async fn delete(tx: &mut Locked, build: BuildId, job: JobId) -> Result<bool> {
+    let sql = "delete from jobs where repo_id = $1 and build_id = $2 and id = $3";
+    Ok(sqlx::query(sql).bind(tx.repo).bind(build).bind(job).execute(tx.db()).await?.rows_affected() > 0)
+}

@@ -1,0 +1,27 @@
+//! Pull requests, as uploads and the forge tell of them.
+
+use coverline_core::{BuildId, PullNumber};
+
+use crate::{Locked, Result};
+
+/// A later first upload is the newer head.
+pub async fn note_build(tx: &mut Locked, number: PullNumber, build: BuildId) -> Result<()> {
+    let sql = "insert into pull_requests as p (repo_id, number, build_id, updated_at) values ($1, $2, $3, $4)
+               on conflict (repo_id, number) do update set build_id = greatest(p.build_id, $3), updated_at = $4";
+    sqlx::query(sql).bind(tx.repo).bind(number).bind(build).bind(tx.now).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// Whether the row `p` of `pull_requests` is open. Without a forge nothing says that one has closed, so one that has
+/// been quiet for a month is taken to have.
+macro_rules! is_open {
+    () => {
+        "(p.closed_at is null and p.updated_at > now() - interval '30 days')"
+    };
+}
+
+/// The newest build of each open pull request.
+pub async fn open_builds(tx: &mut Locked) -> Result<Vec<BuildId>> {
+    let sql = concat!("select build_id from pull_requests p where repo_id = $1 and ", is_open!());
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).fetch_all(tx.db()).await?)
+}

@@ -1,0 +1,133 @@
+//! Repositories.
+
+use coverline_core::settings::Settings;
+use coverline_core::{BranchName, RepoId, Time};
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use crate::{Locked, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum Visibility {
+    Public,
+    Private,
+}
+
+/// The SHA-256 of a secret. Secrets themselves are never stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct TokenHash(pub [u8; 32]);
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Repo {
+    #[sqlx(rename = "repo_id")]
+    pub id: RepoId,
+    pub forge: String,
+    pub path: String,
+    pub visibility: Visibility,
+    /// As set, or else the forge's, or else a guess from the uploads so far.
+    pub default_branch: Option<BranchName>,
+    pub forge_repo_id: Option<String>,
+    #[sqlx(rename = "repo_created_at")]
+    pub created_at: Time,
+}
+
+impl Repo {
+    /// `github/acme/shop`
+    pub fn slug(&self) -> String {
+        format!("{}/{}", self.forge, self.path)
+    }
+}
+
+/// The columns of a [`Repo`], from `repos r`.
+macro_rules! repo_columns {
+    () => {
+        "r.id as repo_id, r.forge, r.path, r.visibility, r.forge_repo_id, r.created_at as repo_created_at,
+         coalesce(r.default_branch, r.forge_default_branch, r.seen_default_branch) as default_branch"
+    };
+}
+pub(crate) use repo_columns;
+
+pub struct NewRepo<'a> {
+    pub forge: &'a str,
+    pub path: &'a str,
+    pub visibility: Visibility,
+    pub default_branch: Option<&'a BranchName>,
+    pub upload_token: TokenHash,
+}
+
+/// `None` if the name is taken.
+pub async fn create(db: impl PgExecutor<'_>, new: &NewRepo<'_>) -> Result<Option<Repo>> {
+    let sql = concat!(
+        "insert into repos as r (forge, path, visibility, default_branch, upload_token_hash) values ($1, $2, $3, $4, $5)
+         on conflict (forge, lower(path)) do nothing returning ",
+        repo_columns!()
+    );
+    let query = sqlx::query_as(sql).bind(new.forge).bind(new.path).bind(new.visibility).bind(new.default_branch);
+    Ok(query.bind(new.upload_token).fetch_optional(db).await?)
+}
+
+pub async fn by_id(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<Repo>> {
+    let sql = concat!("select ", repo_columns!(), " from repos r where id = $1");
+    Ok(sqlx::query_as(sql).bind(id).fetch_optional(db).await?)
+}
+
+pub async fn by_name(db: impl PgExecutor<'_>, forge: &str, path: &str) -> Result<Option<Repo>> {
+    let sql = concat!("select ", repo_columns!(), " from repos r where forge = $1 and lower(path) = lower($2)");
+    Ok(sqlx::query_as(sql).bind(forge).bind(path).fetch_optional(db).await?)
+}
+
+pub async fn by_upload_token(db: impl PgExecutor<'_>, token: TokenHash) -> Result<Option<Repo>> {
+    let sql = concat!("select ", repo_columns!(), " from repos r where upload_token_hash = $1");
+    Ok(sqlx::query_as(sql).bind(token).fetch_optional(db).await?)
+}
+
+pub async fn settings(db: impl PgExecutor<'_>, id: RepoId) -> Result<Settings> {
+    let Json(settings) = sqlx::query_scalar("select settings from repos where id = $1").bind(id).fetch_one(db).await?;
+    Ok(settings)
+}
+
+pub async fn set_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
+    sqlx::query("update repos set settings = $2 where id = $1")
+        .bind(tx.repo)
+        .bind(Json(settings))
+        .execute(tx.db())
+        .await?;
+    Ok(())
+}
+
+pub async fn set_visibility(tx: &mut Locked, visibility: Visibility) -> Result<()> {
+    sqlx::query("update repos set visibility = $2 where id = $1")
+        .bind(tx.repo)
+        .bind(visibility)
+        .execute(tx.db())
+        .await?;
+    Ok(())
+}
+
+/// `None` goes back to the forge's default branch, or the guess.
+pub async fn set_default_branch(tx: &mut Locked, branch: Option<&BranchName>) -> Result<()> {
+    sqlx::query("update repos set default_branch = $2 where id = $1")
+        .bind(tx.repo)
+        .bind(branch)
+        .execute(tx.db())
+        .await?;
+    Ok(())
+}
+
+/// Keeps the guess at the default branch: `main`, else `master`, else the first seen.
+pub(crate) async fn note_branch(tx: &mut Locked, branch: &BranchName) -> Result<()> {
+    let sql = "update repos set seen_default_branch = $2 where id = $1
+               and (seen_default_branch is null or $2 = 'main' or ($2 = 'master' and seen_default_branch <> 'main'))";
+    sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// Everything that belongs to the repository goes with it.
+pub async fn delete(tx: &mut Locked) -> Result<()> {
+    sqlx::query("delete from repos where id = $1").bind(tx.repo).execute(tx.db()).await?;
+    Ok(())
+}

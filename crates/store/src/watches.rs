@@ -1,0 +1,50 @@
+//! Which builds to compare again when there is news of a commit, a branch or a base.
+
+use coverline_core::{BranchName, BuildId, Sha};
+
+use crate::{Locked, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct Topic(String);
+
+impl From<&Sha> for Topic {
+    /// By its first digits, since a base may be named by a short id. A clash only costs a needless look.
+    fn from(sha: &Sha) -> Self {
+        Self(sha.short().to_owned())
+    }
+}
+
+impl From<&BranchName> for Topic {
+    fn from(branch: &BranchName) -> Self {
+        Self(format!("branch {branch}"))
+    }
+}
+
+pub async fn replace(tx: &mut Locked, build: BuildId, topics: &[Topic]) -> Result<()> {
+    let sql = "with dropped as (delete from watches where repo_id = $1 and build_id = $2 and topic <> all($3))
+               insert into watches (repo_id, build_id, topic) select $1, $2, unnest($3::text[]) on conflict do nothing";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(topics).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// A build that is waiting for news.
+#[derive(Clone, Copy, Debug, sqlx::FromRow)]
+pub struct Watcher {
+    pub id: BuildId,
+    /// Whether it is complete or has failed, and so waits for nobody.
+    pub at_rest: bool,
+}
+
+/// The builds, other than `source`, that watch one of `topics` or have `source` as their base. A branch's news
+/// concerns only later builds, since a `branch` base is an earlier one.
+pub async fn watchers(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<Vec<Watcher>> {
+    let sql =
+        "select id, (select state in ('complete', 'failed') from builds b where b.id = watcher.id) as at_rest from (
+                   select build_id as id from unnest($3::text[]) wanted, lateral (
+                       select build_id from watches where repo_id = $1 and topic = wanted
+                       and build_id > case when wanted like 'branch %' then $2 else 0 end offset 0) watching
+                   union select id from builds where repo_id = $1 and base_id = $2
+               ) watcher where id <> $2";
+    Ok(sqlx::query_as(sql).bind(tx.repo).bind(source).bind(topics).fetch_all(tx.db()).await?)
+}
