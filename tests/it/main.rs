@@ -2,5 +2,8 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bases;
+mod life;
+mod order;
 mod support;
 mod uploader;
+mod verdicts;

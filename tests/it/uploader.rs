@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::{TestApp, TestRepo, assert_has, count};
+
 struct Checkout {
     folder: TempDir,
     variables: Vec<(&'static str, String)>,
@@ -36,6 +38,10 @@ impl Checkout {
     fn with(mut self, name: &'static str, value: &str) -> Self {
         self.variables.push((name, value.to_owned()));
         self
+    }
+
+    fn uploading_to(self, repo: &TestRepo) -> Self {
+        self.with("COVERLINE_SERVER", &repo.api.url).with("COVERLINE_TOKEN", &repo.token)
     }
 
     fn write(&self, path: &str, text: &str) -> &Self {
@@ -81,10 +87,6 @@ fn run(mut command: Command) -> Ran {
 fn lcov(path: &str, hits: &[u64]) -> String {
     let lines: String = (1..).zip(hits).map(|(line, hits)| format!("DA:{line},{hits}\n")).collect();
     format!("SF:{path}\n{lines}end_of_record\n")
-}
-
-fn count(covered: u64, total: u64) -> Value {
-    json!({"covered": covered, "total": total})
 }
 
 #[test]
@@ -151,4 +153,48 @@ fn soft_fail_forgives_an_outage_and_nothing_else() {
     assert_eq!(work.coverline("upload --retries 0 --soft-fail").status, 0);
     assert_eq!(work.coverline("upload absent.info --soft-fail").status, 2);
     assert_eq!(work.coverline("upload --parallel --wait --soft-fail").status, 2);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_verdict_comes_back_from_a_private_repository_as_the_exit_status() {
+    let app = TestApp::start().await;
+    let repo = app.repo_with(json!({"forge": "github", "path": "acme/shop", "visibility": "private"})).await;
+    let work = Checkout::new().uploading_to(&repo);
+    work.write("lcov.info", &lcov("cart.py", &[1, 0]));
+    assert_eq!(work.coverline("upload --wait").status, 0);
+
+    work.write("cart.py", "add()\nremove()\nclear()\n").write(".coverline.toml", "min_patch = 100\n").commit();
+    work.write("unit.info", &lcov("cart.py", &[1, 0, 0])).write("e2e.info", &lcov("cart.py", &[0, 1, 0]));
+    for flag in ["unit", "e2e"] {
+        assert_eq!(work.coverline(&format!("upload {flag}.info --parallel --flag {flag}")).status, 0);
+    }
+    let finished = work.coverline("finish --wait --json");
+    let comparison = json!({"base": {"reason": "parent"}, "patch": count(0, 1), "changes": {"gained": 1}});
+    assert_has(&finished.json(), &json!({"verdict": "failed", "comparison": comparison}));
+    assert_eq!(finished.status, 1);
+    assert_eq!(repo.file(&finished.json(), "cart.py").await["source"], "add()\nremove()\nclear()\n");
+    assert_eq!(work.with("COVERLINE_TOKEN", "wrong").coverline("upload lcov.info").status, 2);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_file_that_is_edited_as_it_enters_the_report_is_still_diffed() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let work = Checkout::new().uploading_to(&repo);
+    work.write("tax.py", "rate()\n").write("lcov.info", &lcov("cart.py", &[1, 1])).commit();
+    assert_eq!(work.coverline("upload --wait").status, 0);
+
+    work.write("tax.py", "rate()\nround()\n").commit();
+    work.write("lcov.info", &(lcov("cart.py", &[1, 1]) + &lcov("tax.py", &[0, 1])));
+    let comparison = json!({"patch": count(1, 1), "changes": {"newly_measured_missed": 1}});
+    assert_has(&work.coverline("upload --wait --json").json(), &json!({"comparison": comparison}));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn no_source_sends_no_text() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let work = Checkout::new().uploading_to(&repo);
+    let build = work.write("lcov.info", &lcov("cart.py", &[1, 0])).coverline("upload --no-source --wait --json").json();
+    assert_has(&repo.file(&build, "cart.py").await, &json!({"source": null, "lines": [{"hits": 1}, {"hits": 0}]}));
 }

@@ -142,6 +142,8 @@ pub struct Part {
 pub struct Comparison {
     pub base: Base,
     pub tally: Tally,
+    /// How many changed source files no report mentions.
+    pub unreported_files: u64,
     /// A [`crate::compare::Details`] blob.
     pub details: Address,
 }

@@ -98,6 +98,8 @@ struct ComparisonView {
     excused: BTreeMap<Excuse, u64>,
     /// Files whose lines have no causes, because a text is unknown.
     unknown_files: u64,
+    /// Changed source files that no report mentions.
+    unreported_files: u64,
     uncovered_functions: u64,
 }
 
@@ -172,13 +174,14 @@ impl From<CountedJob> for JobView {
 }
 
 impl ComparisonView {
-    fn new(Comparison { base, tally, .. }: Comparison, delta: Option<f64>) -> Self {
+    fn new(Comparison { base, tally, unreported_files, .. }: Comparison, delta: Option<f64>) -> Self {
         Self {
             base,
             delta,
             patch: tally.patch().map(|lines| PatchView { lines, files: tally.new.files }),
             lost: tally.lost,
             unknown_files: tally.unknown_files,
+            unreported_files,
             uncovered_functions: tally.uncovered_functions,
             changes: tally.causes,
             excused: tally.excuses,

@@ -57,8 +57,12 @@ pub async fn results(app: &App, planned: &Planned) -> Result<((Summary, Figures)
             (summary.base_totals, summary.patch) = (Some(tally.base_totals(summary.totals)), tally.patch());
             warnings.extend(unknown_text_warning(&details));
             figures.flips = unsaved.add_flips(&Flips::clone(&judge.comparer.flips).after(&details.files));
-            figures.comparison =
-                Some(Comparison { base: chosen.base.clone(), tally, details: unsaved.add_details(&details) });
+            figures.comparison = Some(Comparison {
+                base: chosen.base.clone(),
+                tally,
+                unreported_files: details.unreported_paths.len() as u64,
+                details: unsaved.add_details(&details),
+            });
         }
     }
     content.save(unsaved).await?;
