@@ -12,6 +12,7 @@ mod error;
 mod http;
 mod intake;
 mod manage;
+mod pages;
 mod secrets;
 mod server;
 mod worker;

@@ -15,7 +15,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::{Role, api};
+use crate::{Role, api, pages};
 
 /// Starts from nothing. Pages have no inline script or style, and load nothing from elsewhere.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -24,7 +24,7 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
 pub fn service(app: App, role: Role) -> Router {
     let mut routes = Router::new().route("/healthz", get(health));
     if role != Role::Worker {
-        routes = routes.merge(api::router());
+        routes = routes.merge(api::router()).merge(pages::router(&app));
     }
     let routes = routes.with_state(app);
     let unless_set =

@@ -1,0 +1,45 @@
+//! How values are worded on pages. `parts.html` holds the markup around them.
+
+use std::borrow::Borrow;
+
+use chrono::Utc;
+use coverline_core::explain::plural;
+use coverline_core::{Count, Time};
+use coverline_store::builds::Build;
+
+/// `64.81%`, or a dash with nothing to count.
+pub fn percent(count: impl Borrow<Count>) -> String {
+    coverline_core::percent::text(*count.borrow())
+}
+
+/// The class that colours a coverage figure.
+pub fn level(count: impl Borrow<Count>) -> &'static str {
+    match count.borrow().percent() {
+        None => "none",
+        Some(80.0..) => "high",
+        Some(60.0..) => "medium",
+        Some(_) => "low",
+    }
+}
+
+/// `3 hours ago`, or the date once that says more.
+pub fn ago(time: impl Borrow<Time>) -> String {
+    let time = time.borrow();
+    match (Utc::now() - *time).num_minutes().max(0).unsigned_abs() {
+        0 => "just now".to_owned(),
+        minutes @ ..60 => format!("{} ago", plural(minutes, "minute")),
+        minutes @ ..1440 => format!("{} ago", plural(minutes / 60, "hour")),
+        minutes @ ..43_200 => format!("{} ago", plural(minutes / 1440, "day")),
+        _ => time.date_naive().to_string(),
+    }
+}
+
+/// `Build 512`, by its CI's number. Outside CI that is the commit, which is cut short.
+pub fn build_name(build: &Build) -> String {
+    match (&build.number, &build.sha) {
+        (Some(number), Some(sha)) if number.as_str() == sha.as_str() => format!("Build {}", sha.short()),
+        (Some(number), _) => format!("Build {number}"),
+        (None, Some(sha)) => format!("Build {}", sha.short()),
+        (None, None) => format!("Build {}", build.id),
+    }
+}
