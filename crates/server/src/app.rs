@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use coverline_core::{BuildId, RepoId};
+use coverline_forge::Forges;
 use coverline_store::Store;
 use coverline_store::repos::TokenHash;
 use tokio::sync::{Notify, broadcast};
@@ -21,6 +22,7 @@ pub struct App(Arc<Shared>);
 pub struct Shared {
     pub store: Store,
     pub config: Config,
+    pub forges: Forges,
     /// Without a final slash.
     pub public_url: String,
     pub admin_token: TokenHash,
@@ -33,10 +35,11 @@ pub struct Shared {
 }
 
 impl App {
-    pub fn new(store: Store, config: Config, public_url: &Url, admin_token: TokenHash) -> Self {
+    pub fn new(store: Store, config: Config, forges: Forges, public_url: &Url, admin_token: TokenHash) -> Self {
         Self(Arc::new(Shared {
             store,
             config,
+            forges,
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
             cpu: Cpu::new(),

@@ -1,14 +1,18 @@
 //! The `--config` file.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Context;
 use coverline_core::ReportLimits;
+use coverline_forge::ForgeConfig;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// By the name that starts the addresses of their repositories.
+    pub forges: BTreeMap<String, ForgeConfig>,
     pub limits: Limits,
 }
 

@@ -9,6 +9,7 @@ pub mod config;
 mod content;
 mod cpu;
 mod error;
+mod forges;
 mod http;
 mod intake;
 mod manage;

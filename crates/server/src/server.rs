@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::Context;
+use coverline_forge::Forges;
 use coverline_store::Store;
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::PgConnectOptions;
@@ -50,6 +51,7 @@ pub struct Server {
 
 impl Server {
     pub async fn start(listener: TcpListener, options: Options) -> anyhow::Result<Self> {
+        let forges = Forges::new(&options.config.forges)?;
         migrate(&options.database).await?;
         let store = Store::new(options.database, CONNECTIONS_PER_POOL);
         let (admin_token, new_admin_token) = secrets::admin_token(&store, options.admin_token.as_deref()).await?;
@@ -57,7 +59,7 @@ impl Server {
             Some(url) => url,
             None => format!("http://{}", listener.local_addr()?).parse()?,
         };
-        let app = App::new(store, options.config, &public_url, admin_token);
+        let app = App::new(store, options.config, forges, &public_url, admin_token);
         let tasks = TaskTracker::new();
         tasks.spawn(worker::relay_notices(app.clone()));
         if options.role != Role::Web {
