@@ -23,7 +23,7 @@ pub struct FinishArgs {
     /// Reuse the base's jobs for these flags if they did not run
     #[arg(long, value_name = "FLAG,...|all")]
     carryforward: Option<String>,
-    /// This commit skipped its tests: reuse the base's coverage for the files that did not change
+    /// This commit skipped its tests: complete its build and status without any job
     #[arg(long)]
     nothing_to_measure: bool,
     #[command(flatten)]
