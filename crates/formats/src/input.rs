@@ -1,11 +1,11 @@
 //! A report's bytes as a metered stream of UTF-8.
 
 use std::cell::Cell;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Chain, Cursor, Read};
 use std::rc::Rc;
 
 use coverline_core::ReportLimits;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use flate2::read::MultiGzDecoder;
 
 use crate::Problem;
@@ -24,15 +24,7 @@ pub(crate) struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn open(raw: &'a mut dyn Read, limits: &ReportLimits) -> Result<Self, Problem> {
-        let magic = read_up_to(raw, GZIP_MAGIC.len())?;
-        let is_gzip = magic == GZIP_MAGIC;
-        let raw = Cursor::new(magic).chain(raw);
-        let expanded: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
-        let mut text = DecodeReaderBytesBuilder::new()
-            .encoding(Some(encoding_rs::UTF_8))
-            .bom_override(true)
-            .strip_bom(true)
-            .build_with_buffer(expanded, vec![0; BUFFER_BYTES])?;
+        let mut text = as_text(raw)?;
         let head = Cursor::new(read_up_to(&mut text, BUFFER_BYTES)?);
         Ok(Self { head, rest: Box::new(text), meter: Rc::default(), limits: *limits })
     }
@@ -60,6 +52,36 @@ impl Read for Input<'_> {
         self.meter.read.set(self.meter.bytes_read() + length as u64);
         self.limits.check_expanded(self.meter.bytes_read()).map_err(Problem::from)?;
         Ok(length)
+    }
+}
+
+/// Unpacks gzip, and turns UTF-16 and stray bytes into UTF-8.
+pub(crate) fn as_text<R: Read>(mut raw: R) -> io::Result<Text<R>> {
+    let magic = read_up_to(&mut raw, GZIP_MAGIC.len())?;
+    let is_gzip = magic == GZIP_MAGIC;
+    let raw = Cursor::new(magic).chain(raw);
+    let expanded = if is_gzip { Expanded::Gzip(Box::new(MultiGzDecoder::new(raw))) } else { Expanded::Plain(raw) };
+    DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .build_with_buffer(expanded, vec![0; BUFFER_BYTES])
+}
+
+pub(crate) type Text<R> = DecodeReaderBytes<Expanded<Chain<Cursor<Vec<u8>>, R>>, Vec<u8>>;
+
+/// Unlike a boxed reader, it can move between threads whenever its source can.
+pub(crate) enum Expanded<R> {
+    Gzip(Box<MultiGzDecoder<R>>),
+    Plain(R),
+}
+
+impl<R: Read> Read for Expanded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Gzip(input) => input.read(buffer),
+            Self::Plain(input) => input.read(buffer),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod input;
 mod number;
 pub mod paths;
 mod readers;
+pub mod scan;
 pub mod symbols;
 mod syntax;
 pub mod write;

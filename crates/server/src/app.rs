@@ -15,6 +15,7 @@ use crate::compute::RecentParts;
 use crate::config::Config;
 use crate::content::{Content, DecodedCache};
 use crate::cpu::Cpu;
+use crate::lanes::Lanes;
 
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
@@ -27,6 +28,7 @@ pub struct Shared {
     pub public_url: String,
     pub admin_token: TokenHash,
     pub cpu: Cpu,
+    pub lanes: Lanes,
     pub decoded: DecodedCache,
     pub recent_parts: RecentParts,
     pub work_queued: Notify,
@@ -36,13 +38,15 @@ pub struct Shared {
 
 impl App {
     pub fn new(store: Store, config: Config, forges: Forges, public_url: &Url, admin_token: TokenHash) -> Self {
+        let cpu = Cpu::new();
         Self(Arc::new(Shared {
             store,
             config,
             forges,
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
-            cpu: Cpu::new(),
+            lanes: Lanes::new(cpu.cores),
+            cpu,
             decoded: DecodedCache::new(),
             recent_parts: RecentParts::new(1000),
             work_queued: Notify::new(),

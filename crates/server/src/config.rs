@@ -21,6 +21,8 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub body_bytes: u64,
+    /// How long a body may stall, or fall behind a kilobyte a second.
+    pub slow_body_seconds: u32,
     pub expanded_bytes: u64,
     pub files: u64,
     pub line_number: u64,
@@ -36,6 +38,7 @@ impl Default for Limits {
         let ReportLimits { expanded_bytes, files, line_number, path_bytes, nesting } = ReportLimits::default();
         Self {
             body_bytes: 512 << 20,
+            slow_body_seconds: 60,
             expanded_bytes,
             files,
             line_number,

@@ -5,7 +5,7 @@ use coverline_core::blob::DecodeError;
 use coverline_core::settings::SettingsError;
 use coverline_store::StoreError;
 
-/// The first six are the caller's to mend, so their text is a sentence that says how.
+/// Those up to `Limit` are the caller's to mend, so their text is a sentence that says how.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -19,6 +19,11 @@ pub enum Error {
     NotFound(&'static str),
     #[error("{0}")]
     Conflict(String),
+    /// Past a limit that has no setting.
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{0}")]
+    TooSlow(String),
     #[error("Refused: {0}.")]
     Limit(#[from] LimitExceeded),
     #[error(transparent)]

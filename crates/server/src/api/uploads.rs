@@ -1,15 +1,14 @@
 //! The routes of [`coverline_core::wire`], which `coverline upload` speaks.
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::StatusCode;
-use bytes::Bytes;
-use coverline_core::blob;
-use coverline_core::wire::{CONTENT_BATCH_BYTES, Finish, Inventory, NewJob, Receipt};
+use coverline_core::wire::{Finish, Inventory, NewJob, Receipt};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::error::Result;
+use crate::http::held::{Held, HeldJson};
 use crate::http::input::Json;
 use crate::intake::{self, Sender, Upload, native};
 
@@ -19,8 +18,6 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(put_content))
         .routes(routes!(add_job))
         .routes(routes!(finish_run))
-        // A batch that is nearly full may still take the largest blob.
-        .layer(DefaultBodyLimit::max(2 * CONTENT_BATCH_BYTES + blob::MAX_BYTES))
 }
 
 /// Ask which blobs and source texts the server lacks
@@ -28,7 +25,7 @@ pub fn router() -> OpenApiRouter<App> {
 async fn find_missing(
     State(app): State<App>,
     sender: Sender,
-    Json(offered): Json<Inventory>,
+    HeldJson(offered, _room): HeldJson<Inventory>,
 ) -> Result<Json<Inventory>> {
     let (blobs, texts) = tokio::try_join!(
         app.store.missing_blobs(sender.repo.id, &offered.blobs),
@@ -39,14 +36,18 @@ async fn find_missing(
 
 /// Send blobs and source texts
 #[utoipa::path(post, path = "/api/v2/uploads/content", request_body(content = Vec<u8>, content_type = "application/octet-stream"), responses((status = NO_CONTENT)))]
-async fn put_content(State(app): State<App>, sender: Sender, body: Bytes) -> Result<StatusCode> {
+async fn put_content(State(app): State<App>, sender: Sender, Held(body, _room): Held) -> Result<StatusCode> {
     native::store_content(&app, &sender, body).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Add a job whose content has been sent
 #[utoipa::path(post, path = "/api/v2/uploads", request_body = NewJob, responses((status = OK, body = Receipt), (status = CONFLICT, description = "Content is missing")))]
-async fn add_job(State(app): State<App>, sender: Sender, Json(new): Json<NewJob>) -> Result<Json<Receipt>> {
+async fn add_job(
+    State(app): State<App>,
+    sender: Sender,
+    HeldJson(new, _room): HeldJson<NewJob>,
+) -> Result<Json<Receipt>> {
     let accepting = async {
         let (report, tree) =
             tokio::try_join!(native::report(&app, &sender, &new.report), native::tree(&app, &sender, new.tree))?;
@@ -57,7 +58,11 @@ async fn add_job(State(app): State<App>, sender: Sender, Json(new): Json<NewJob>
 
 /// Finish a run
 #[utoipa::path(post, path = "/api/v2/uploads/finish", request_body = Finish, responses((status = OK, body = Receipt)))]
-async fn finish_run(State(app): State<App>, sender: Sender, Json(call): Json<Finish>) -> Result<Json<Receipt>> {
+async fn finish_run(
+    State(app): State<App>,
+    sender: Sender,
+    HeldJson(call, _room): HeldJson<Finish>,
+) -> Result<Json<Receipt>> {
     let finishing = async {
         let tree = native::tree(&app, &sender, call.tree).await?;
         intake::finish(&app, &sender, call.commit, &call.finish, tree).await

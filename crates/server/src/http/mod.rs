@@ -1,8 +1,11 @@
 //! The routes of every feature, and what applies to all of them.
 
 pub mod access;
+pub mod body;
 mod error;
+pub mod held;
 pub mod input;
+pub mod spool;
 
 use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
@@ -15,7 +18,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::{Role, api, pages};
+use crate::{Role, api, pages, protocols};
 
 /// Starts from nothing. Pages have no inline script or style, and load nothing from elsewhere.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -24,9 +27,9 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
 pub fn service(app: App, role: Role) -> Router {
     let mut routes = Router::new().route("/healthz", get(health));
     if role != Role::Worker {
-        routes = routes.merge(api::router()).merge(pages::router(&app));
+        routes = routes.merge(api::router()).merge(protocols::router()).merge(pages::router(&app));
     }
-    let routes = routes.with_state(app);
+    let routes = routes.with_state(app.clone());
     let unless_set =
         |name: HeaderName, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     // As a fallback, so that the address is tidied before it is routed.
@@ -37,6 +40,7 @@ pub fn service(app: App, role: Role) -> Router {
             .layer(unless_set(REFERRER_POLICY, "same-origin"))
             .layer(unless_set(CACHE_CONTROL, "private, no-cache"))
             .layer(CatchPanicLayer::new())
+            .layer(middleware::from_fn_with_state(app, body::guard))
             .layer(middleware::map_request(tidy_address)),
     )
 }

@@ -2,6 +2,7 @@
 
 mod finish;
 pub mod native;
+pub mod parsing;
 mod record;
 mod tidy;
 

@@ -1,0 +1,175 @@
+//! Finding a Coveralls job's token, and holding the job to the limits, in constant memory.
+//!
+//! The token is inside the JSON and may come last, so this is all the work that a stranger can cause.
+
+use std::io::Read;
+
+use coverline_core::ReportLimits;
+
+use crate::Problem;
+use crate::input::{self, Text};
+
+/// Room for a token that is a signed document.
+const MAX_TOKEN_BYTES: usize = 8 << 10;
+/// The longest string, or list of numbers, that the job's reader takes: inside `source_files`, and beside it.
+const MAX_VALUE_BYTES: usize = 64 << 20;
+const MAX_FIELD_BYTES: usize = 1 << 20;
+
+/// Follows strings and brackets alone. Whether the rest is JSON is for [`crate::coveralls::read_job`] to say.
+pub struct TokenScan<R> {
+    text: Text<R>,
+    limits: ReportLimits,
+    bytes: u64,
+    lexeme: Lexeme,
+    depth: usize,
+    has_object: bool,
+    /// The bytes since the last bracket or quotation mark.
+    stretch: usize,
+    /// The start of the last string of the top level, still escaped.
+    string: Vec<u8>,
+    token_is_next: bool,
+    token: Option<String>,
+}
+
+pub enum Progress<R> {
+    More(Box<TokenScan<R>>),
+    Done { token: Option<String> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lexeme {
+    Structure,
+    String,
+    Escape,
+}
+
+impl<R: Read> TokenScan<R> {
+    /// The job may be gzipped.
+    pub fn new(job: R, limits: &ReportLimits) -> Result<Box<Self>, Problem> {
+        Ok(Box::new(Self {
+            text: input::as_text(job)?,
+            limits: *limits,
+            bytes: 0,
+            lexeme: Lexeme::Structure,
+            depth: 0,
+            has_object: false,
+            stretch: 0,
+            string: Vec::new(),
+            token_is_next: false,
+            token: None,
+        }))
+    }
+
+    /// Looks through the next `bytes` of the expanded job.
+    pub fn advance(mut self: Box<Self>, bytes: u64) -> Result<Progress<R>, Problem> {
+        let mut piece = Vec::new();
+        let length = self.text.by_ref().take(bytes).read_to_end(&mut piece)? as u64;
+        self.bytes += length;
+        self.limits.check_expanded(self.bytes)?;
+        let mut rest = piece.as_slice();
+        while !rest.is_empty() {
+            rest = self.step(rest)?;
+        }
+        if length == bytes {
+            Ok(Progress::More(self))
+        } else if !self.has_object {
+            Err(Problem::NotAReport("it is not a JSON object; send the job that a Coveralls client writes"))
+        } else if self.depth > 0 {
+            Err(Problem::Truncated("it ends inside a JSON value"))
+        } else {
+            Ok(Progress::Done { token: self.token })
+        }
+    }
+
+    /// Takes everything up to and including the next byte that matters, and returns the rest.
+    fn step<'a>(&mut self, text: &'a [u8]) -> Result<&'a [u8], Problem> {
+        let next = match self.lexeme {
+            Lexeme::Escape => Some(0),
+            Lexeme::String => memchr::memchr2(b'"', b'\\', text),
+            Lexeme::Structure if self.depth == 1 => text.iter().position(|byte| b"\"[]{}:,".contains(byte)),
+            Lexeme::Structure => text.iter().position(|byte| matches!(byte, b'"' | b'[' | b']' | b'{' | b'}')),
+        };
+        let (taken, rest) = text.split_at(next.map_or(text.len(), |at| at + 1));
+        self.lengthen(taken)?;
+        let Some(&byte) = taken.last().filter(|_| next.is_some()) else { return Ok(rest) };
+        match (self.lexeme, byte) {
+            (Lexeme::Escape, _) => self.lexeme = Lexeme::String,
+            (Lexeme::String, b'\\') => self.lexeme = Lexeme::Escape,
+            (Lexeme::String, _) => self.end_string(),
+            (Lexeme::Structure, _) => self.punctuate(byte)?,
+        }
+        Ok(rest)
+    }
+
+    fn lengthen(&mut self, taken: &[u8]) -> Result<(), Problem> {
+        if self.depth == 1 && self.lexeme != Lexeme::Structure {
+            self.string.extend(taken.iter().take(MAX_TOKEN_BYTES.saturating_sub(self.string.len())));
+        }
+        self.stretch += taken.len();
+        let limit = if self.depth > 1 { MAX_VALUE_BYTES } else { MAX_FIELD_BYTES };
+        if self.stretch > limit {
+            let what = "the expanded size in bytes of one value, or of the space between two,";
+            return Err(Problem::TooLarge { what, limit: limit as u64 });
+        }
+        Ok(())
+    }
+
+    fn end_string(&mut self) {
+        (self.lexeme, self.stretch) = (Lexeme::Structure, 0);
+        if self.token_is_next {
+            self.token = serde_json::from_slice(&self.string).ok();
+        }
+    }
+
+    fn punctuate(&mut self, byte: u8) -> Result<(), Problem> {
+        self.stretch = 0;
+        match byte {
+            b'"' => {
+                (self.lexeme, self.string) = (Lexeme::String, if self.depth == 1 { vec![byte] } else { Vec::new() })
+            }
+            b':' => self.token_is_next = self.string == br#""repo_token""#,
+            b'[' | b'{' => {
+                self.has_object |= self.depth == 0 && byte == b'{';
+                self.depth += 1;
+                self.limits.check_nesting(self.depth)?;
+            }
+            b']' | b'}' => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        self.token_is_next &= matches!(byte, b'"' | b':');
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn token_of(job: &[u8], piece_bytes: u64) -> Result<Option<String>, Problem> {
+        let mut scan = TokenScan::new(job, &ReportLimits::default())?;
+        loop {
+            match scan.advance(piece_bytes)? {
+                Progress::More(rest) => scan = rest,
+                Progress::Done { token } => return Ok(token),
+            }
+        }
+    }
+
+    #[test]
+    fn only_the_top_level_field_is_the_token() {
+        let job = br#"{"a": "repo_token", "b": {"repo_token": "inner"}, "c": ["\\", "\"}", 1],
+                       "repo_token" : "se\u0063ret", "d": "\"repo_token\": \"quoted\""}"#;
+        for piece_bytes in 1..=job.len() as u64 {
+            assert_eq!(token_of(job, piece_bytes).unwrap().as_deref(), Some("secret"));
+        }
+        assert_eq!(token_of(br#"{"repo_token": null, "next": "field"}"#, 100).unwrap(), None);
+        assert_eq!(token_of(br#"{"repo_token": ["listed"]}"#, 100).unwrap(), None);
+    }
+
+    #[test]
+    fn what_is_no_whole_object_is_refused() {
+        assert!(matches!(token_of(b"SF:a.py\n", 100), Err(Problem::NotAReport(_))));
+        assert!(matches!(token_of(br#"{"repo_token": "secret", "a": ["#, 100), Err(Problem::Truncated(_))));
+        assert!(matches!(token_of(&[b'['; 200], 100), Err(Problem::Limit(_))));
+    }
+}

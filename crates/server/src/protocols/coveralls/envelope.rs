@@ -1,0 +1,153 @@
+//! Taking the job out of whatever a client wrapped it in, as it arrives.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use axum::body::Body;
+use axum::extract::{FromRequest, Multipart, Request};
+use futures_util::{StreamExt, TryStreamExt};
+use percent_encoding::percent_decode;
+
+use crate::error::{Error, Result};
+use crate::http::body::{cut_short, is_multipart};
+use crate::http::spool::{Spool, Spooler};
+
+const FIELD_NAMES: [&str; 2] = ["json_file", "json"];
+/// The multipart parser keeps everything up to the next part's content in memory.
+const MAX_FRAMING_BYTES: usize = 2 << 20;
+
+pub async fn open(request: Request) -> Result<Spool> {
+    let mut job = Spooler::new();
+    match is_multipart(request.headers()) {
+        true => open_multipart(request, &mut job).await?,
+        false => open_plain(request.into_body(), &mut job).await?,
+    }
+    Ok(job.finish())
+}
+
+async fn open_multipart(request: Request, job: &mut Spooler) -> Result<()> {
+    let held = Arc::new(AtomicUsize::new(0));
+    let request = request.map(|body| bound_framing(body, held.clone()));
+    let mut parts = Multipart::from_request(request, &()).await.map_err(|_| malformed())?;
+    while let Some(mut part) = parts.next_field().await.map_err(|_| malformed())? {
+        let is_job = part.name().is_some_and(|name| FIELD_NAMES.contains(&name));
+        while let Some(bytes) = part.chunk().await.map_err(|_| malformed())? {
+            held.store(0, Ordering::Relaxed);
+            if is_job {
+                job.add(&bytes)?;
+            }
+        }
+        if is_job {
+            return Ok(());
+        }
+    }
+    Err(no_job())
+}
+
+fn bound_framing(body: Body, held: Arc<AtomicUsize>) -> Body {
+    Body::from_stream(body.into_data_stream().map(move |bytes| {
+        let bytes = bytes?;
+        match held.fetch_add(bytes.len(), Ordering::Relaxed) > MAX_FRAMING_BYTES {
+            true => Err(axum::Error::new("no part begins")),
+            false => Ok(bytes),
+        }
+    }))
+}
+
+/// The first byte tells a form from a bare job, because curl calls both a form.
+async fn open_plain(body: Body, job: &mut Spooler) -> Result<()> {
+    let mut body = body.into_data_stream().map_err(cut_short);
+    let first = body.try_next().await?.ok_or_else(no_job)?;
+    let mut form = first.first().is_some_and(u8::is_ascii_alphabetic).then(Form::default);
+    let mut next = Some(first);
+    while let Some(bytes) = next {
+        match &mut form {
+            Some(form) => job.add(&form.decode(&bytes))?,
+            None => job.add(&bytes)?,
+        }
+        next = body.try_next().await?;
+    }
+    if form.is_some_and(|form| !matches!(form.at, Place::Job | Place::AfterJob)) { Err(no_job()) } else { Ok(()) }
+}
+
+/// Picks the job out of a URL-encoded form that comes in pieces.
+#[derive(Default)]
+struct Form {
+    at: Place,
+    /// The start of a name, or of an escape, that the last piece ended in.
+    unfinished: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Place {
+    #[default]
+    Name,
+    OtherField,
+    Job,
+    AfterJob,
+}
+
+impl Form {
+    fn decode(&mut self, mut piece: &[u8]) -> Vec<u8> {
+        while let (Place::Name | Place::OtherField, [byte, rest @ ..]) = (self.at, piece) {
+            self.pass(*byte);
+            piece = rest;
+        }
+        let Place::Job = self.at else { return Vec::new() };
+        let end = memchr::memchr(b'&', piece);
+        let mut encoded = std::mem::take(&mut self.unfinished);
+        encoded.extend(piece[..end.unwrap_or(piece.len())].iter().map(|&byte| if byte == b'+' { b' ' } else { byte }));
+        match (end, encoded.as_slice()) {
+            (Some(_), _) => self.at = Place::AfterJob,
+            (None, [.., b'%']) => self.unfinished = encoded.split_off(encoded.len() - 1),
+            (None, [.., b'%', _]) => self.unfinished = encoded.split_off(encoded.len() - 2),
+            (None, _) => {}
+        }
+        percent_decode(&encoded).collect()
+    }
+
+    fn pass(&mut self, byte: u8) {
+        let mut name = std::mem::take(&mut self.unfinished);
+        let mut known = FIELD_NAMES.iter().map(|known| known.as_bytes());
+        self.at = match (self.at, byte) {
+            (_, b'&') => Place::Name,
+            (Place::Name, b'=') if known.any(|known| known == name) => Place::Job,
+            (Place::Name, _) => {
+                name.push(byte);
+                if !FIELD_NAMES.iter().any(|known| known.as_bytes().starts_with(&name)) {
+                    self.at = Place::OtherField;
+                    return;
+                }
+                self.unfinished = name;
+                Place::Name
+            }
+            (other, _) => other,
+        };
+    }
+}
+
+fn no_job() -> Error {
+    Error::Invalid("The request holds no job. Send it as the field `json_file`: curl -F json_file=@job.json".to_owned())
+}
+
+pub fn malformed() -> Error {
+    Error::Invalid(
+        "The multipart body is malformed or cut short. Let the client set the Content-Type, which names the boundary."
+            .to_owned(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_form_decodes_the_same_however_it_is_cut() {
+        let form = b"jso=1&other=json=2&json=%7B%22a+b%22%3A%22%25%2B%26%22%7D&json=3";
+        for size in 1..=form.len() {
+            let mut decoder = Form::default();
+            let job: Vec<_> = form.chunks(size).flat_map(|piece| decoder.decode(piece)).collect();
+            assert_eq!(job, br#"{"a b":"%+&"}"#, "in pieces of {size}");
+        }
+    }
+}

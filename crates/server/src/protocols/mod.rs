@@ -1,0 +1,11 @@
+//! The upload protocols of other services. Each turns its client's requests into calls of [`crate::intake`].
+
+mod coveralls;
+
+use axum::Router;
+
+use crate::app::App;
+
+pub fn router() -> Router<App> {
+    coveralls::router()
+}
