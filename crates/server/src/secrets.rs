@@ -32,13 +32,21 @@ pub fn hash(token: &str) -> TokenHash {
     TokenHash(hash)
 }
 
+const ADMIN_TOKEN_HASH: &str = "admin_token_hash";
+
 /// The hash of the administrator's token, and the token itself if it has just been made.
 pub async fn admin_token(store: &Store, given: Option<&str>) -> Result<(TokenHash, Option<String>), StoreError> {
     if let Some(token) = given {
         return Ok((hash(token), None));
     }
     let fresh = new_token(TokenKind::Admin);
-    let stored =
-        TokenHash(coverline_store::secrets::get_or_set(store.pool(), "admin_token_hash", hash(&fresh).0).await?);
+    let stored = TokenHash(coverline_store::secrets::get_or_set(store.pool(), ADMIN_TOKEN_HASH, hash(&fresh).0).await?);
     Ok((stored, (stored == hash(&fresh)).then_some(fresh)))
+}
+
+/// Returns the new token. Servers read its hash when they start.
+pub async fn reset_admin_token(store: &Store) -> Result<String, StoreError> {
+    let token = new_token(TokenKind::Admin);
+    coverline_store::secrets::set(store.pool(), ADMIN_TOKEN_HASH, hash(&token).0).await?;
+    Ok(token)
 }

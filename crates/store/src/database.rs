@@ -13,6 +13,15 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// A connection that was in use this recently is not tested first, which would double the cost of a badge.
 const TRUSTED_IDLE: Duration = Duration::from_millis(250);
 
+pub(crate) const SNAPSHOT: &str = "begin isolation level repeatable read read only";
+
+/// Without the timeouts that a shared database server often sets, and that reading everything would run into.
+pub(crate) async fn connect_for_long_work(database: &PgConnectOptions) -> sqlx::Result<PgConnection> {
+    let mut connection = PgConnection::connect_with(database).await?;
+    connection.execute("set statement_timeout = 0; set idle_in_transaction_session_timeout = 0").await?;
+    Ok(connection)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
     /// On disk before the commit returns.

@@ -20,6 +20,7 @@ pub mod secrets;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod texts;
+pub mod verify;
 pub mod watches;
 
 pub use self::database::{Durability, Locked, Store};

@@ -1,6 +1,7 @@
 //! A real server on real PostgreSQL, driven over HTTP.
 
 mod job;
+mod process;
 mod repo;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 
 pub use self::job::{Job, file, numbered, sha};
+pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};
 
 pub const ADMIN_TOKEN: &str = "an-administrator's-token-for-tests";

@@ -1,31 +1,80 @@
 //! The commands that need the database.
 
 mod database;
+mod maintenance;
 mod serve;
 
+use std::fmt::Display;
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Subcommand;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::database::DatabaseArgs;
+use self::maintenance::BackupArgs;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the service
     Serve(serve::Serve),
+    /// Save everything in one file, even while the server runs
+    Backup(BackupArgs),
+    /// Fill a new data directory or an empty database from a backup
+    Restore(BackupArgs),
+    /// Check all stored coverage and source, and exit with 1 if any is damaged or missing
+    Verify(DatabaseArgs),
+    /// Replace the administrator's token, and print the new one
+    ResetAdminToken(DatabaseArgs),
 }
 
 impl Command {
     pub fn run(self) -> ExitCode {
         let work = async {
             match self {
-                Self::Serve(serve) => serve.run().await,
+                Self::Serve(serve) => serve.run().await.map(|()| ExitCode::SUCCESS),
+                Self::Backup(arguments) => unless_stopped(maintenance::backup(arguments)).await,
+                Self::Restore(arguments) => unless_stopped(maintenance::restore(arguments)).await,
+                Self::Verify(database) => maintenance::verify(database).await,
+                Self::ResetAdminToken(database) => maintenance::reset_admin_token(database).await,
             }
         };
-        match tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work)) {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => {
-                eprintln!("error: {error:#}");
-                ExitCode::from(2)
-            }
-        }
+        let outcome =
+            tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work));
+        outcome.unwrap_or_else(|error| {
+            eprintln!("error: {}", describe(&error));
+            ExitCode::from(2)
+        })
     }
+}
+
+/// The error and its causes, less those that it has already quoted.
+fn describe(error: &anyhow::Error) -> String {
+    let causes = error.chain().skip(1).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+}
+
+/// Catches SIGTERM and Ctrl-C from now on. The future ends when one comes.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// Dropping the work, unlike dying, removes its unfinished file.
+async fn unless_stopped(work: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    let stopped = stop_signal()?;
+    tokio::select! {
+        outcome = work => outcome,
+        () = stopped => anyhow::bail!("interrupted"),
+    }
+}
+
+/// `println!`, except that a closed pipe or a full disk does not end the process.
+fn say(line: impl Display) {
+    writeln!(std::io::stdout(), "{line}").ok();
 }

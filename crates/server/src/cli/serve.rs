@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::database::DatabaseArgs;
+use super::{say, stop_signal};
 use crate::config::Config;
 use crate::{Options, Role, Server};
 
@@ -36,8 +36,7 @@ impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         start_logging();
         let config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
+        let stopped = stop_signal()?;
         let database = self.database.start().await?;
         let listener =
             TcpListener::bind(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
@@ -49,14 +48,11 @@ impl Serve {
             config,
         };
         let server = Server::start(listener, options).await?;
-        println!("Coverline is running at {}", server.url());
+        say(format_args!("Coverline is running at {}", server.url()));
         if let Some(token) = server.new_admin_token() {
-            println!("The administrator's token, which is shown only this once: {token}");
+            say(format_args!("The administrator's token, which is shown only this once: {token}"));
         }
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        stopped.await;
         server.stop().await;
         database.stop().await;
         Ok(())

@@ -37,6 +37,9 @@ impl Writer {
         if fs::symlink_metadata(destination).is_ok_and(|existing| !existing.is_file()) {
             return Err(io::Error::other("that name is a directory, link or device. Name an ordinary file"));
         }
+        if File::open(destination).and_then(header).is_ok_and(|found| !found.is_empty() && !found.starts_with(MAGIC)) {
+            return Err(io::Error::other("a file that is not a backup has that name. Choose another"));
+        }
         let destination = std::path::absolute(destination)?;
         let mut file = NamedTempFile::with_prefix_in(".coverline-backup-", folder_of(&destination))?;
         file.write_all(&[MAGIC, &[FORMAT_VERSION]].concat())?;
@@ -80,6 +83,12 @@ impl Writer {
     }
 }
 
+fn header(file: impl Read) -> io::Result<Vec<u8>> {
+    let mut header = Vec::new();
+    file.take(MAGIC.len() as u64 + 1).read_to_end(&mut header)?;
+    Ok(header)
+}
+
 fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
@@ -91,9 +100,7 @@ pub(super) struct Reader {
 impl Reader {
     pub fn open(path: &Path) -> Result<(Self, Manifest), BackupError> {
         let mut file = File::open(path).map_err(BackupError::Read)?;
-        let mut header = Vec::new();
-        (&mut file).take(MAGIC.len() as u64 + 1).read_to_end(&mut header).map_err(BackupError::Read)?;
-        match header.strip_prefix(MAGIC) {
+        match header(&mut file).map_err(BackupError::Read)?.strip_prefix(MAGIC) {
             Some([FORMAT_VERSION]) => {}
             Some([version]) if *version > FORMAT_VERSION => return Err(BackupError::Newer),
             _ => return Err(BackupError::NotABackup),

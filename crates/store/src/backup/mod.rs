@@ -17,14 +17,12 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use self::archive::{Manifest, Reader, Writer};
 use self::catalogue::{Table, quoted};
-
-/// A shared database server often sets these, and a large copy would run into them.
-const NO_TIMEOUTS: &str = "set statement_timeout = 0; set idle_in_transaction_session_timeout = 0";
+use crate::database::{SNAPSHOT, connect_for_long_work as connect};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BackupError {
     #[error("the database holds no Coverline data. Check --data-dir or --database-url")]
-    NothingToBackUp,
+    NoData,
     #[error("the database is not empty. Restore into a new --data-dir or a new database, before any server uses it")]
     NotEmpty,
     #[error("the file is not a Coverline backup. Name a file that `coverline backup` wrote")]
@@ -55,8 +53,8 @@ pub struct Summary {
 /// Writes one snapshot of the database while it stays in use. `file` is replaced only by a complete backup.
 pub async fn create(database: &PgConnectOptions, file: &Path) -> Result<Summary, BackupError> {
     let mut connection = connect(database).await?;
-    let mut snapshot = connection.begin_with("begin isolation level repeatable read read only").await?;
-    let schema_version = catalogue::schema_version(&mut snapshot).await?.ok_or(BackupError::NothingToBackUp)?;
+    let mut snapshot = connection.begin_with(SNAPSHOT).await?;
+    let schema_version = catalogue::schema_version(&mut snapshot).await?.ok_or(BackupError::NoData)?;
     let tables = catalogue::tables(&mut snapshot).await?;
     // Keeps a migration from rewriting a table under the snapshot.
     execute(&mut snapshot, format!("lock {} in access share mode", name_list(&tables))).await?;
@@ -136,10 +134,9 @@ async fn load(tx: &mut PgConnection, table: &Table, reader: &mut Reader) -> Resu
     Ok(rows)
 }
 
-async fn connect(database: &PgConnectOptions) -> sqlx::Result<PgConnection> {
-    let mut connection = PgConnection::connect_with(database).await?;
-    sqlx::raw_sql(NO_TIMEOUTS).execute(&mut connection).await?;
-    Ok(connection)
+/// The newest migration that the database has had. `None` if Coverline has never used it.
+pub async fn schema_version(database: &PgConnectOptions) -> sqlx::Result<Option<i64>> {
+    catalogue::schema_version(&mut connect(database).await?).await
 }
 
 /// Every name in `sql` has been through `quoted`.

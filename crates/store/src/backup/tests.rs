@@ -123,8 +123,12 @@ async fn a_restore_that_fails_part_way_leaves_the_target_empty() {
 async fn a_failed_backup_keeps_the_previous_file() {
     let saved = saved(1).await;
     let before = fs::read(&saved.file).unwrap();
-    assert!(matches!(create(&fresh_database().await, &saved.file).await, Err(BackupError::NothingToBackUp)));
+    assert!(matches!(create(&fresh_database().await, &saved.file).await, Err(BackupError::NoData)));
     assert!(matches!(create(&saved.source, saved.folder.path()).await, Err(BackupError::Write(_))));
     assert_eq!(fs::read(&saved.file).unwrap(), before);
     assert_eq!(fs::read_dir(saved.folder.path()).unwrap().count(), 1);
+
+    fs::write(&saved.file, "[limits]").unwrap();
+    assert!(matches!(create(&saved.source, &saved.file).await, Err(BackupError::Write(_))));
+    assert_eq!(fs::read(&saved.file).unwrap(), b"[limits]");
 }
