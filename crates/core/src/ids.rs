@@ -24,5 +24,8 @@ id!(
     RepoId,
     /// Within a repository, a higher id was first uploaded later.
     BuildId,
-    JobId
+    JobId,
+    UserId,
+    PersonalTokenId,
+    AuditId
 );

@@ -26,7 +26,7 @@ pub mod wire;
 
 pub use count::{Count, Totals};
 pub use coverage::{Branch, BranchId, FileCoverage, Function, Line, Report};
-pub use ids::{BuildId, JobId, RepoId};
+pub use ids::{AuditId, BuildId, JobId, PersonalTokenId, RepoId, UserId};
 pub use limits::{LimitExceeded, ReportLimits};
 pub use names::{BranchName, Label, PullNumber, Sha};
 pub use text::{GitBlobId, TextDigest};

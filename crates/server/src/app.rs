@@ -11,6 +11,7 @@ use tokio::sync::{Notify, broadcast};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use crate::accounts::Accounts;
 use crate::compute::RecentParts;
 use crate::config::Config;
 use crate::content::{Content, DecodedCache};
@@ -27,6 +28,7 @@ pub struct Shared {
     /// Without a final slash.
     pub public_url: String,
     pub admin_token: TokenHash,
+    pub accounts: Accounts,
     pub cpu: Cpu,
     pub lanes: Lanes,
     pub decoded: DecodedCache,
@@ -45,8 +47,13 @@ impl App {
             forges,
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
+<<<<<<< HEAD
             lanes: Lanes::new(cpu.cores),
             cpu,
+=======
+            accounts: Accounts::default(),
+            cpu: Cpu::new(),
+>>>>>>> e0f7f6f (Add sign-in, tokens, uploads with no stored secret and the audit log)
             decoded: DecodedCache::new(),
             recent_parts: RecentParts::new(1000),
             work_queued: Notify::new(),

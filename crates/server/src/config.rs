@@ -11,6 +11,7 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub accounts: crate::accounts::AccountsConfig,
     /// By the name that starts the addresses of their repositories.
     pub forges: BTreeMap<String, ForgeConfig>,
     pub limits: Limits,
@@ -29,6 +30,8 @@ pub struct Limits {
     pub path_bytes: u64,
     pub nesting: u64,
     pub jobs_per_build: u64,
+    /// What one repository takes with no token.
+    pub fork_bytes_per_day: u64,
     /// Bounds the time of one diff, by a measure that gives the same result on every machine.
     pub diff_lines: usize,
 }
@@ -45,6 +48,7 @@ impl Default for Limits {
             path_bytes,
             nesting,
             jobs_per_build: 2000,
+            fork_bytes_per_day: 256 << 20,
             diff_lines: 200_000,
         }
     }

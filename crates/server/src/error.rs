@@ -26,6 +26,9 @@ pub enum Error {
     TooSlow(String),
     #[error("Refused: {0}.")]
     Limit(#[from] LimitExceeded),
+    /// A forge cannot answer now.
+    #[error("{0}")]
+    Unavailable(String),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("stored data is unreadable: {0}")]

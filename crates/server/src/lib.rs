@@ -1,6 +1,7 @@
 //! The Coverline server: its commands, routes, pages and workers.
 #![cfg(feature = "server")]
 
+mod accounts;
 mod api;
 mod app;
 pub mod cli;

@@ -1,17 +1,22 @@
 //! What maintainers do, whether through the API or a form.
 
+use std::collections::BTreeSet;
+
 use coverline_core::figures::{Verdict, Waiver};
 use coverline_core::names::one_line;
 use coverline_core::settings::Settings;
 use coverline_core::{BranchName, BuildId, JobId, RepoId};
+use coverline_store::audit::{self, Action};
 use coverline_store::branches::{self, Among};
 use coverline_store::builds::{self, Build, facts};
 use coverline_store::repos::{self, NewRepo, Repo, Visibility};
-use coverline_store::{Durability, Locked, jobs, pulls};
-use serde_json::{Map, Value};
+use coverline_store::{Durability, Locked, jobs, pulls, upload_access};
+use serde_json::{Map, Value, json};
 
+use crate::accounts::own_repos;
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::http::access::Viewer;
 use crate::secrets::{self, TokenKind};
 
 /// These begin addresses of the server's own, and a forge's name begins a repository's.
@@ -19,7 +24,7 @@ const RESERVED_FORGES: [&str; 9] =
     ["api", "builds", "healthz", "jobs", "metrics", "repos", "rerun_build", "upload", "webhook"];
 const MAX_PATH_BYTES: usize = 255;
 
-/// Returns the repository and its upload token.
+/// As the administrator. Returns the repository and its upload token.
 pub async fn create_repo(
     app: &App,
     forge: &str,
@@ -27,7 +32,25 @@ pub async fn create_repo(
     visibility: Visibility,
     default_branch: Option<&BranchName>,
 ) -> Result<(Repo, String)> {
+    add_repo(app, &Viewer::Administrator, forge, path, visibility, default_branch).await
+}
+
+/// The administrator may add any, and a person those that they administer on their forge.
+pub async fn add_repo(
+    app: &App,
+    viewer: &Viewer,
+    forge: &str,
+    path: &str,
+    visibility: Visibility,
+    default_branch: Option<&BranchName>,
+) -> Result<(Repo, String)> {
     let (forge, path) = (forge.trim(), path.trim().trim_matches('/'));
+    let on_forge = match viewer {
+        Viewer::Administrator => None,
+        Viewer::Person(person) => Some(own_repos::find(app, person, forge, path).await?),
+        other => return Err(other.refusal("Only the administrator or a repository's maintainer can add it.")),
+    };
+    let path = on_forge.as_ref().map_or(path, |known| &known.path);
     let is_part = |part: &str| {
         !matches!(part, "" | "." | ".." | "-")
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
@@ -44,8 +67,9 @@ pub async fn create_repo(
         return Err(Error::Invalid(remedy.to_owned()));
     }
     let token = secrets::new_token(TokenKind::Upload);
-    let new = NewRepo { forge, path, visibility, default_branch, upload_token: secrets::hash(&token) };
-    let repo = repos::create(app.store.pool(), &new).await?;
+    let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());
+    let new = NewRepo { forge, path, visibility, default_branch, forge_repo_id, added_by: viewer.name() };
+    let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
     Ok((repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?, token))
 }
 
@@ -58,18 +82,64 @@ pub struct RepoChanges {
     pub default_branch: Option<Option<BranchName>>,
 }
 
-pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges) -> Result<()> {
+pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    let was = repos::by_id(tx.db(), repo).await?.ok_or(Error::NotFound("repository"))?;
     let before = repos::settings(tx.db(), repo).await?;
     let settings = before.patched(changes.settings)?;
-    if let Some(visibility) = changes.visibility {
+    if let Some(visibility) = changes.visibility.filter(|&visibility| visibility != was.visibility) {
         repos::set_visibility(&mut tx, visibility).await?;
+        let detail = match visibility {
+            Visibility::Public => "Made the repository public.",
+            Visibility::Private => "Made the repository private.",
+        };
+        audit::record(&mut tx, by, Action::VisibilityChanged, detail).await?;
     }
-    if let Some(branch) = &changes.default_branch {
-        repos::set_default_branch(&mut tx, branch.as_ref()).await?;
+    let mut differences = differences(&json!(before), &json!(settings));
+    if let Some(branch) = &changes.default_branch
+        && repos::set_default_branch(&mut tx, branch.as_ref()).await?
+    {
+        differences.push(difference("default_branch", &json!(was.default_branch), &json!(branch)));
     }
-    if settings != before || changes.default_branch.is_some() {
+    for detail in &differences {
+        audit::record(&mut tx, by, Action::SettingChanged, detail).await?;
+    }
+    if !differences.is_empty() {
         apply_settings(&mut tx, &settings).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+/// A sentence for each setting that differs.
+fn differences(before: &Value, after: &Value) -> Vec<String> {
+    let keys: BTreeSet<_> = [before, after].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
+    let changed = keys.into_iter().filter(|&key| before[key] != after[key]);
+    changed.map(|key| difference(key, &before[key], &after[key])).collect()
+}
+
+fn difference(setting: &str, before: &Value, after: &Value) -> String {
+    let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { one_line(&value.to_string(), 2000) };
+    format!("Changed {setting} from {} to {}.", shown(before), shown(after))
+}
+
+/// Returns the new token. The old one stops working at once.
+pub async fn rotate_upload_token(app: &App, repo: RepoId, by: &str) -> Result<String> {
+    let token = secrets::new_token(TokenKind::Upload);
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    upload_access::set_token(&mut tx, secrets::hash(&token)).await?;
+    audit::record(&mut tx, by, Action::TokenRotated, "Replaced the upload token.").await?;
+    tx.commit().await?;
+    Ok(token)
+}
+
+pub async fn set_fork_uploads(app: &App, repo: &Repo, accepted: bool, by: &str) -> Result<()> {
+    if accepted && repo.visibility == Visibility::Private {
+        return Err(Error::Conflict("Only a public repository can take uploads with no token.".to_owned()));
+    }
+    let mut tx = app.store.lock(repo.id, Durability::Flushed).await?;
+    if upload_access::set_fork_uploads(&mut tx, accepted).await? {
+        let detail = difference("fork_uploads", &json!(!accepted), &json!(accepted));
+        audit::record(&mut tx, by, Action::SettingChanged, &detail).await?;
     }
     Ok(tx.commit().await?)
 }
@@ -87,17 +157,21 @@ async fn apply_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
     Ok(facts::recompute(tx, &affected).await?)
 }
 
-pub async fn delete_repo(app: &App, repo: RepoId) -> Result<()> {
+/// The audit log goes with it, so this is told to the server's log.
+pub async fn delete_repo(app: &App, repo: RepoId, by: &str) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
     repos::delete(&mut tx).await?;
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    tracing::info!(%repo, by, "a repository was deleted");
+    Ok(())
 }
 
-pub async fn delete_job(app: &App, build: &Build, job: JobId) -> Result<()> {
+pub async fn delete_job(app: &App, build: &Build, job: JobId, by: &str) -> Result<()> {
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
     if !jobs::delete(&mut tx, build.id, job).await? {
         return Err(Error::NotFound("job in this build"));
     }
+    audit::record(&mut tx, by, Action::JobDeleted, &format!("Deleted job {job} of {}.", described(build))).await?;
     let now = tx.now;
     facts::reopen(&mut tx, build.id, now).await?;
     Ok(tx.commit().await?)
@@ -121,16 +195,24 @@ pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<(
             build.verdict().as_str()
         )));
     }
-    set_waiver(app, build, Some((reason, by))).await
-}
-
-pub async fn withdraw_waiver(app: &App, build: &Build) -> Result<()> {
-    set_waiver(app, build, None).await
-}
-
-async fn set_waiver(app: &App, build: &Build, waiver: Option<(String, &str)>) -> Result<()> {
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
-    let waiver = waiver.map(|(reason, by)| Waiver { reason, by: by.to_owned(), at: tx.now });
-    builds::set_waiver(&mut tx, build.id, waiver.as_ref()).await?;
+    audit::record(&mut tx, by, Action::Waived, &format!("Waived the verdict of {}: {reason}", described(build)))
+        .await?;
+    let waiver = Waiver { reason, by: by.to_owned(), at: tx.now };
+    builds::set_waiver(&mut tx, build.id, Some(&waiver)).await?;
     Ok(tx.commit().await?)
+}
+
+pub async fn withdraw_waiver(app: &App, build: &Build, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
+    builds::set_waiver(&mut tx, build.id, None).await?;
+    audit::record(&mut tx, by, Action::WaiverWithdrawn, &format!("Withdrew the waiver of {}.", described(build)))
+        .await?;
+    Ok(tx.commit().await?)
+}
+
+/// With its commit, because the log outlives builds.
+fn described(build: &Build) -> String {
+    let commit = build.sha.as_ref().map(|sha| format!(" (commit {})", sha.short()));
+    format!("build {}{}", build.id, commit.unwrap_or_default())
 }

@@ -9,6 +9,25 @@ use coverline_store::{Store, StoreError};
 pub enum TokenKind {
     Admin,
     Upload,
+    Personal,
+    Session,
+    AdminSession,
+}
+
+impl TokenKind {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Admin => "cvl_admin_",
+            Self::Upload => "cvl_upload_",
+            Self::Personal => "cvl_personal_",
+            Self::Session => "cvl_session_",
+            Self::AdminSession => "cvl_adminsession_",
+        }
+    }
+
+    pub fn is_kind_of(self, token: &str) -> bool {
+        token.trim_start().starts_with(self.prefix())
+    }
 }
 
 pub fn random_bytes<const N: usize>() -> [u8; N] {
@@ -18,11 +37,7 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 }
 
 pub fn new_token(kind: TokenKind) -> String {
-    let prefix = match kind {
-        TokenKind::Admin => "cvl_admin",
-        TokenKind::Upload => "cvl_upload",
-    };
-    format!("{prefix}_{}", hex::encode(random_bytes::<20>()))
+    format!("{}{}", kind.prefix(), hex::encode(random_bytes::<20>()))
 }
 
 /// A fast hash is enough for random tokens, and comparing hashes tells an observer nothing about a token.

@@ -4,6 +4,7 @@
 //! repository.
 
 pub mod ancestry;
+pub mod audit;
 pub mod backup;
 pub mod blobs;
 pub mod branches;
@@ -12,14 +13,18 @@ mod database;
 pub mod jobs;
 pub mod managed;
 pub mod notices;
+pub mod personal_tokens;
 pub mod pulls;
 pub mod queue;
 pub mod repos;
 pub mod runs;
 pub mod secrets;
+pub mod sessions;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod texts;
+pub mod upload_access;
+pub mod users;
 pub mod verify;
 pub mod watches;
 

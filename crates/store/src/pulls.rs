@@ -4,10 +4,12 @@ use coverline_core::{BuildId, PullNumber};
 
 use crate::{Locked, Result};
 
-/// A later first upload is the newer head.
+/// A later first upload is the newer head, but an unverified build never stands in front of a verified one.
 pub async fn note_build(tx: &mut Locked, number: PullNumber, build: BuildId) -> Result<()> {
     let sql = "insert into pull_requests as p (repo_id, number, build_id, updated_at) values ($1, $2, $3, $4)
-               on conflict (repo_id, number) do update set build_id = greatest(p.build_id, $3), updated_at = $4";
+               on conflict (repo_id, number) do update set updated_at = $4, build_id = (
+                   select id from builds where repo_id = $1 and id in (p.build_id, $3)
+                   order by trust = 'verified' desc, id desc limit 1)";
     sqlx::query(sql).bind(tx.repo).bind(number).bind(build).bind(tx.now).execute(tx.db()).await?;
     Ok(())
 }

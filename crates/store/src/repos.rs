@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
+use crate::audit::Action;
 use crate::{Locked, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
@@ -56,18 +57,25 @@ pub struct NewRepo<'a> {
     pub path: &'a str,
     pub visibility: Visibility,
     pub default_branch: Option<&'a BranchName>,
-    pub upload_token: TokenHash,
+    pub forge_repo_id: Option<String>,
+    /// For the audit log.
+    pub added_by: &'a str,
 }
 
 /// `None` if the name is taken.
-pub async fn create(db: impl PgExecutor<'_>, new: &NewRepo<'_>) -> Result<Option<Repo>> {
+pub async fn create(db: impl PgExecutor<'_>, new: &NewRepo<'_>, upload_token: TokenHash) -> Result<Option<Repo>> {
     let sql = concat!(
-        "insert into repos as r (forge, path, visibility, default_branch, upload_token_hash) values ($1, $2, $3, $4, $5)
-         on conflict (forge, lower(path)) do nothing returning ",
-        repo_columns!()
+        "with r as (insert into repos (forge, path, visibility, default_branch, forge_repo_id, upload_token_hash)
+                    values ($1, $2, $3, $4, $5, $6) on conflict (forge, lower(path)) do nothing returning *),
+              logged as (insert into audit_log (repo_id, at, actor, action, detail)
+                         select id, created_at, $7, $8, 'Added the repository as ' || visibility || '.' from r)
+         select ",
+        repo_columns!(),
+        " from r"
     );
     let query = sqlx::query_as(sql).bind(new.forge).bind(new.path).bind(new.visibility).bind(new.default_branch);
-    Ok(query.bind(new.upload_token).fetch_optional(db).await?)
+    let query = query.bind(&new.forge_repo_id).bind(upload_token).bind(new.added_by).bind(Action::RepoAdded);
+    Ok(query.fetch_optional(db).await?)
 }
 
 pub async fn by_id(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<Repo>> {
@@ -78,6 +86,12 @@ pub async fn by_id(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<Repo>> 
 pub async fn by_name(db: impl PgExecutor<'_>, forge: &str, path: &str) -> Result<Option<Repo>> {
     let sql = concat!("select ", repo_columns!(), " from repos r where forge = $1 and lower(path) = lower($2)");
     Ok(sqlx::query_as(sql).bind(forge).bind(path).fetch_optional(db).await?)
+}
+
+/// Those of the forge whose path, in lower case, is among `paths`.
+pub async fn by_names(db: impl PgExecutor<'_>, forge: &str, paths: &[String]) -> Result<Vec<Repo>> {
+    let sql = concat!("select ", repo_columns!(), " from repos r where forge = $1 and lower(path) = any($2)");
+    Ok(sqlx::query_as(sql).bind(forge).bind(paths).fetch_all(db).await?)
 }
 
 pub async fn by_upload_token(db: impl PgExecutor<'_>, token: TokenHash) -> Result<Option<Repo>> {
@@ -108,14 +122,10 @@ pub async fn set_visibility(tx: &mut Locked, visibility: Visibility) -> Result<(
     Ok(())
 }
 
-/// `None` goes back to the forge's default branch, or the guess.
-pub async fn set_default_branch(tx: &mut Locked, branch: Option<&BranchName>) -> Result<()> {
-    sqlx::query("update repos set default_branch = $2 where id = $1")
-        .bind(tx.repo)
-        .bind(branch)
-        .execute(tx.db())
-        .await?;
-    Ok(())
+/// `None` goes back to the forge's default branch, or the guess. Returns whether that is a change.
+pub async fn set_default_branch(tx: &mut Locked, branch: Option<&BranchName>) -> Result<bool> {
+    let sql = "update repos set default_branch = $2 where id = $1 and default_branch is distinct from $2";
+    Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
 }
 
 /// Keeps the guess at the default branch: `main`, else `master`, else the first seen.

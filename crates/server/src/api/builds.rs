@@ -124,7 +124,7 @@ async fn waive_build(State(app): State<App>, build: ManagedBuild, Json(waiver): 
 /// Withdraw a waiver
 #[utoipa::path(delete, path = "/api/v2/builds/{build_id}/waiver", params(("build_id" = i64, Path)), responses((status = NO_CONTENT)))]
 async fn withdraw_waiver(State(app): State<App>, build: ManagedBuild) -> Result<StatusCode> {
-    manage::withdraw_waiver(&app, &build.item.build).await?;
+    manage::withdraw_waiver(&app, &build.item.build, build.viewer.name()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -135,6 +135,6 @@ async fn delete_job(
     build: ManagedBuild,
     Path(ids): Path<(BuildId, JobId)>,
 ) -> Result<StatusCode> {
-    manage::delete_job(&app, &build.item.build, ids.1).await?;
+    manage::delete_job(&app, &build.item.build, ids.1, build.viewer.name()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

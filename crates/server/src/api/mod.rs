@@ -1,5 +1,7 @@
 //! `/api/v2`, Coverline's own API. Each route is declared once, for both the router and the OpenAPI document.
 
+mod access;
+mod account;
 mod build_view;
 mod builds;
 mod files;
@@ -25,6 +27,8 @@ struct Document;
 
 pub fn router() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
+        .merge(access::router())
+        .merge(account::router())
         .merge(builds::router())
         .merge(files::router())
         .merge(repos::router())

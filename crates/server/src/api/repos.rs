@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::http::access::{Administrator, ManagedRepo, VisibleRepo};
+use crate::http::access::{ManagedRepo, Viewer, VisibleRepo};
 use crate::http::input::Json;
 use crate::manage::{self, RepoChanges};
 
@@ -62,14 +62,16 @@ struct CreatedRepo {
 }
 
 /// Add a repository
+///
+/// The administrator can add any, and a person those that they administer on their forge.
 #[utoipa::path(post, path = "/api/v2/repos", request_body = NewRepo, responses((status = CREATED, body = CreatedRepo)))]
 async fn create_repo(
     State(app): State<App>,
-    _: Administrator,
+    viewer: Viewer,
     Json(new): Json<NewRepo>,
 ) -> Result<(StatusCode, Json<CreatedRepo>)> {
     let (repo, upload_token) =
-        manage::create_repo(&app, &new.forge, &new.path, new.visibility, new.default_branch.as_ref()).await?;
+        manage::add_repo(&app, &viewer, &new.forge, &new.path, new.visibility, new.default_branch.as_ref()).await?;
     Ok((StatusCode::CREATED, Json(CreatedRepo { repo: RepoView::load(&app, repo).await?, upload_token })))
 }
 
@@ -107,7 +109,8 @@ async fn change_repo(
     Json(patch): Json<RepoPatch>,
 ) -> Result<Json<RepoView>> {
     let RepoPatch { settings, visibility, default_branch } = patch;
-    manage::change_repo(&app, repo.item.id, RepoChanges { settings, visibility, default_branch }).await?;
+    manage::change_repo(&app, repo.item.id, RepoChanges { settings, visibility, default_branch }, repo.viewer.name())
+        .await?;
     let changed = repos::by_id(app.store.pool(), repo.item.id).await?.ok_or(Error::NotFound("repository"))?;
     Ok(Json(RepoView::load(&app, changed).await?))
 }
@@ -115,6 +118,6 @@ async fn change_repo(
 /// Delete a repository with all its builds and source
 #[utoipa::path(delete, path = "/api/v2/repos/{repo_id}", params(("repo_id" = i64, Path)), responses((status = NO_CONTENT)))]
 async fn delete_repo(State(app): State<App>, repo: ManagedRepo) -> Result<StatusCode> {
-    manage::delete_repo(&app, repo.item.id).await?;
+    manage::delete_repo(&app, repo.item.id, repo.viewer.name()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

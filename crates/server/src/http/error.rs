@@ -16,8 +16,13 @@ impl Error {
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) => StatusCode::CONFLICT,
+<<<<<<< HEAD
             Self::TooSlow(_) => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge(_) | Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
+=======
+            Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+>>>>>>> e0f7f6f (Add sign-in, tokens, uploads with no stored secret and the audit log)
             _ if self.is_outage() => StatusCode::SERVICE_UNAVAILABLE,
             Self::Store(_) | Self::Unreadable(_) | Self::Other(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
@@ -25,7 +30,7 @@ impl Error {
 
     /// What the caller is told. The server's own faults go to its log instead.
     pub fn public_message(&self) -> String {
-        if self.status().is_client_error() {
+        if self.status().is_client_error() || matches!(self, Self::Unavailable(_)) {
             return self.to_string();
         }
         tracing::error!(error = %self, "a request failed");

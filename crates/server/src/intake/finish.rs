@@ -10,7 +10,7 @@ use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::runs::{self, Lookup};
 use coverline_store::{Durability, Locked, blobs};
 
-use super::{Sender, record, tidy};
+use super::{Sender, record};
 use crate::app::App;
 use crate::error::{Error, Result};
 
@@ -21,8 +21,7 @@ pub async fn finish(
     call: &FinishFacts,
     tree: Option<Address>,
 ) -> Result<Receipt> {
-    let commit = tidy::commit(commit);
-    sender.check(&commit)?;
+    let commit = sender.vet(app, commit).await?;
     let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
     let (build, number) = match find_run(&mut tx, sender, &commit, call).await? {
         Some(run) => (run.build_id, run.number),

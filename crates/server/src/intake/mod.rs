@@ -13,6 +13,7 @@ use coverline_core::life::{self, Admission, BuildState};
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{LimitExceeded, PullNumber, percent};
+use coverline_forge::CiIdentity;
 use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::jobs::{self, NewJob, StoredReport};
@@ -21,6 +22,7 @@ use coverline_store::texts::TextScope;
 use coverline_store::{Durability, blobs, runs};
 
 pub use self::finish::finish;
+use crate::accounts::{ci_jobs, forks};
 use crate::app::App;
 use crate::error::{Error, Result};
 
@@ -30,9 +32,16 @@ pub struct Sender {
     pub repo: Repo,
     /// The only pull request that it may upload for, if it showed no credentials.
     pub unverified_in: Option<PullNumber>,
+    /// What its OIDC token says, if it showed one.
+    pub ci_job: Option<CiIdentity>,
 }
 
 impl Sender {
+    /// One that may upload anything to the repository.
+    pub fn trusted(repo: Repo) -> Self {
+        Self { repo, unverified_in: None, ci_job: None }
+    }
+
     pub fn text_scope(&self) -> TextScope {
         TextScope { repo: self.repo.id, unverified_in: self.unverified_in }
     }
@@ -41,13 +50,15 @@ impl Sender {
         if self.unverified_in.is_some() { Trust::Unverified } else { Trust::Verified }
     }
 
-    fn check(&self, commit: &CommitFacts) -> Result<()> {
-        match self.unverified_in {
-            Some(number) if commit.pull_request.as_ref().is_none_or(|pull| pull.number != number) => {
-                Err(Error::Forbidden(format!("Without a token, only pull request {number} can be uploaded for.")))
-            }
-            _ => Ok(()),
+    /// What it says of a commit, made fit to store and kept within what it may say.
+    async fn vet(&self, app: &App, commit: CommitFacts) -> Result<CommitFacts> {
+        let mut commit = tidy::commit(commit);
+        match (self.unverified_in, &self.ci_job) {
+            (Some(number), _) => forks::vet(app, &self.repo, number, &mut commit).await?,
+            (None, Some(job)) => ci_jobs::vet(app, &self.repo, job, &mut commit).await?,
+            (None, None) => {}
         }
+        Ok(commit)
     }
 }
 
@@ -63,8 +74,7 @@ pub struct Upload {
 
 pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receipt> {
     let Upload { commit, job, report, tree } = upload;
-    let (commit, job) = (tidy::commit(commit), tidy::job(job));
-    sender.check(&commit)?;
+    let (commit, job) = (sender.vet(app, commit).await?, tidy::job(job));
     if report.files == 0 {
         return Err(no_files());
     }

@@ -1,6 +1,8 @@
 //! The HTML pages: their routes, and what they share.
 
+mod accounts;
 mod assets;
+pub mod first_upload;
 pub mod links;
 mod page;
 mod refusal;
@@ -10,7 +12,7 @@ use axum::extract::{Request, State};
 use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Router, middleware};
+use axum::{Extension, Router, middleware};
 use percent_encoding::percent_decode_str;
 use tower::ServiceExt;
 use tower_http::csrf::CsrfLayer;
@@ -19,7 +21,7 @@ use url::Url;
 pub use self::page::Page;
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::http::access::RepoName;
+use crate::http::access::{OriginIsChecked, RepoName};
 
 pub fn router(app: &App) -> Router<App> {
     let of_repo = repo_routes().fallback(async || Error::NotFound("page")).with_state(app.clone());
@@ -28,16 +30,17 @@ pub fn router(app: &App) -> Router<App> {
         .fallback_service(Router::new().fallback(enter_repo).with_state(of_repo))
         .layer(same_origin_forms(app))
         .layer(middleware::from_fn_with_state(app.clone(), refusal::as_page))
+        .layer(Extension(OriginIsChecked))
 }
 
 /// The pages whose address does not start with a repository's name.
 fn own_routes() -> Router<App> {
-    Router::new()
+    Router::new().merge(accounts::own_routes())
 }
 
 /// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.
 fn repo_routes() -> Router<App> {
-    Router::new()
+    Router::new().merge(accounts::repo_routes())
 }
 
 /// A repository's path can have any number of parts, which a route's pattern cannot express.

@@ -39,11 +39,17 @@ impl Credentials {
         pull: Option<PullNumber>,
         retries: u32,
     ) -> Result<Self, Error> {
-        for name in ["COVERLINE_TOKEN", "COVERLINE_ID_TOKEN"] {
-            // Azure leaves `$(NAME)` in place of a secret that it withholds.
-            if let Some(token) = env.get(name).filter(|token| !token.starts_with("$(")) {
-                return bearer(token, name).map(Self::Fixed);
+        // Azure leaves `$(NAME)` in place of a secret that it withholds.
+        if let Some(token) = env.get("COVERLINE_TOKEN").filter(|token| !token.starts_with("$(")) {
+            return bearer(token, "COVERLINE_TOKEN").map(Self::Fixed);
+        }
+        if let Some(token) = env.get("COVERLINE_ID_TOKEN") {
+            let mut headers = bearer(token, "COVERLINE_ID_TOKEN")?;
+            // A fork's pipeline gets a token too, but one that names the fork.
+            if let Some((repository, pull)) = repository.zip(pull) {
+                headers.extend(tokenless(repository, pull)?);
             }
+            return Ok(Self::Fixed(headers));
         }
         let url = env.get("ACTIONS_ID_TOKEN_REQUEST_URL").and_then(|url| Url::parse(url).ok());
         if let Some((mut url, token)) = url.zip(env.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN")) {

@@ -188,13 +188,13 @@ fn repository(repo: &Repo, viewer: Person) -> Value {
 }
 
 fn pull_request(repo: &Repo, pull: &Pull) -> Value {
-    let side = |branch: &str| json!({ "ref": branch, "sha": repo.git.resolve(branch), "repo": { "id": repo.id } });
+    let side = |branch: &str, id| json!({ "ref": branch, "sha": repo.git.resolve(branch), "repo": { "id": id } });
     json!({
         "number": pull.number,
         "title": format!("Merge {}", pull.branch),
         "state": if pull.open { "open" } else { "closed" },
-        "head": side(&pull.branch),
-        "base": side(&pull.target),
+        "head": side(&pull.branch, pull.source),
+        "base": side(&pull.target, repo.id),
     })
 }
 

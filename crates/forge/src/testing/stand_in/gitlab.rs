@@ -165,7 +165,7 @@ fn merge_request(repo: &Repo, pull: &Pull) -> Value {
         "title": format!("Merge {}", pull.branch),
         "state": if pull.open { "opened" } else { "closed" },
         "sha": repo.git.resolve(&pull.branch),
-        "source_project_id": repo.id,
+        "source_project_id": pull.source,
         "target_project_id": repo.id,
         "target_branch": pull.target,
     })

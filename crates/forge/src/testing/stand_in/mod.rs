@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri};
-use coverline_core::Sha;
+use coverline_core::{PullNumber, Sha};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokio::sync::oneshot;
@@ -98,6 +98,13 @@ impl StandIn {
     /// Each as it was posted to GitHub, with every annotation added since.
     pub fn check_runs(&self, repo: &TestRepo) -> Vec<Value> {
         self.lock().world.repo(repo.id).check_runs.clone()
+    }
+
+    /// Makes the pull request one from `fork`.
+    pub fn move_to_fork(&self, repo: &TestRepo, pull: PullNumber, fork: &TestRepo) {
+        let mut shared = self.lock();
+        let pulls = &mut shared.world.repo(repo.id).pulls;
+        pulls.iter_mut().find(|known| known.number == pull.get()).unwrap().source = fork.id;
     }
 
     /// Gives the id of a new GitLab pipeline.

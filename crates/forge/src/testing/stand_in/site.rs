@@ -52,7 +52,7 @@ impl Site for StandIn {
 
     async fn open_pull(&self, repo: ForgeRepoId, branch: &str, target: &str) -> PullNumber {
         let number = self.lock().world.repo(repo).pulls.len() as i64 + 1;
-        let pull = Pull { number, branch: branch.to_owned(), target: target.to_owned(), open: true };
+        let pull = Pull { number, branch: branch.to_owned(), target: target.to_owned(), open: true, source: repo };
         self.lock().world.repo(repo).pulls.push(pull.clone());
         self.announce(repo, Happening::Pull { pull, change: PullChange::Opened }).await;
         number.try_into().unwrap()

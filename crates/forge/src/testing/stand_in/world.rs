@@ -68,6 +68,8 @@ pub struct Pull {
     pub branch: String,
     pub target: String,
     pub open: bool,
+    /// The repository that holds its head.
+    pub source: ForgeRepoId,
 }
 
 #[derive(Clone)]

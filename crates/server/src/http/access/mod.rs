@@ -6,13 +6,16 @@
 mod sender;
 mod viewer;
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use coverline_core::{BuildId, RepoId};
 use coverline_store::builds::{self, FullBuild};
 use coverline_store::repos::{self, Repo};
 
-pub use self::viewer::{Access, Viewer};
+pub use self::viewer::{Access, OriginIsChecked, Viewer};
+use crate::accounts::Person;
 use crate::app::App;
 use crate::error::{Error, Result};
 
@@ -110,6 +113,20 @@ impl FromRequestParts<App> for Administrator {
         match Viewer::from_request_parts(parts, app).await? {
             Viewer::Administrator => Ok(Self),
             viewer => Err(viewer.refusal("Only the administrator can do this.")),
+        }
+    }
+}
+
+/// Someone who has signed in through a forge, or who sends a personal token.
+pub struct SignedIn(pub Arc<Person>);
+
+impl FromRequestParts<App> for SignedIn {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        match Viewer::from_request_parts(parts, app).await? {
+            Viewer::Person(person) => Ok(Self(person)),
+            viewer => Err(viewer.refusal("This is for people with an account on a forge.")),
         }
     }
 }

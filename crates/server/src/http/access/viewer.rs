@@ -1,15 +1,20 @@
 //! Who is asking, and what they may do with a repository.
 
+use std::sync::Arc;
+
 use axum::extract::FromRequestParts;
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use coverline_core::RepoId;
+use coverline_forge::Permission;
+use coverline_store::personal_tokens;
 use coverline_store::repos::{self, Repo, Visibility};
 
+use crate::accounts::{Person, ci_jobs, sessions};
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::secrets;
+use crate::secrets::{self, TokenKind};
 
 /// Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,17 +31,42 @@ pub enum Access {
 pub enum Viewer {
     Stranger,
     Uploader(RepoId),
+    Person(Arc<Person>),
     Administrator,
 }
 
 impl Viewer {
-    pub async fn access(&self, _app: &App, repo: &Repo) -> Result<Access> {
-        Ok(match self {
+    pub async fn access(&self, app: &App, repo: &Repo) -> Result<Access> {
+        let granted = match self {
             Self::Administrator => Access::Manage,
-            _ if repo.visibility == Visibility::Public => Access::Read,
+            Self::Person(person) => match person.permission(app, repo).await? {
+                Permission::Admin => Access::Manage,
+                Permission::Read => Access::Read,
+                Permission::None => Access::None,
+            },
             Self::Uploader(own) if *own == repo.id => Access::Verdicts,
             Self::Uploader(_) | Self::Stranger => Access::None,
-        })
+        };
+        Ok(if repo.visibility == Visibility::Public { granted.max(Access::Read) } else { granted })
+    }
+
+    /// A token that is not known makes a stranger.
+    pub async fn with_token(app: &App, token: &str) -> Result<Self> {
+        let (db, hash) = (app.store.pool(), secrets::hash(token));
+        if hash == app.admin_token {
+            return Ok(Self::Administrator);
+        }
+        if TokenKind::Personal.is_kind_of(token) {
+            let owner = personal_tokens::owner(db, hash).await?;
+            return Ok(owner.and_then(|user| Person::of(app, user)).map_or(Self::Stranger, Self::Person));
+        }
+        let repo = match ci_jobs::identify(app, token).await {
+            Ok(Some((repo, _))) => Some(repo),
+            Ok(None) => repos::by_upload_token(db, hash).await?,
+            Err(Error::Unauthorized(_)) => None,
+            Err(error) => return Err(error),
+        };
+        Ok(repo.map_or(Self::Stranger, |repo| Self::Uploader(repo.id)))
     }
 
     /// For the record of who did what.
@@ -44,11 +74,12 @@ impl Viewer {
         match self {
             Self::Stranger => "a stranger",
             Self::Uploader(_) => "an upload token",
+            Self::Person(person) => &person.user.login,
             Self::Administrator => "the administrator",
         }
     }
 
-    pub(super) fn refusal(&self, rule: &str) -> Error {
+    pub fn refusal(&self, rule: &str) -> Error {
         match self {
             Self::Stranger => {
                 Error::Unauthorized(format!("{rule} Sign in, or send a token as `Authorization: Bearer`."))
@@ -64,14 +95,21 @@ pub(super) fn token(headers: &HeaderMap) -> Option<&str> {
     ["bearer", "token"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(token)
 }
 
+/// Among a request's extensions, it says that the route refuses forms from other sites.
+#[derive(Clone, Copy)]
+pub struct OriginIsChecked;
+
 impl FromRequestParts<App> for Viewer {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Some(hash) = token(&parts.headers).map(secrets::hash) else { return Ok(Self::Stranger) };
-        if hash == app.admin_token {
-            return Ok(Self::Administrator);
+        if let Some(token) = token(&parts.headers) {
+            return Self::with_token(app, token).await;
         }
-        Ok(repos::by_upload_token(app.store.pool(), hash).await?.map_or(Self::Stranger, |repo| Self::Uploader(repo.id)))
+        // Another site can make a browser send its cookie.
+        if !parts.method.is_safe() && parts.extensions.get::<OriginIsChecked>().is_none() {
+            return Ok(Self::Stranger);
+        }
+        Ok(sessions::viewer(app, &parts.headers).await?.unwrap_or(Self::Stranger))
     }
 }

@@ -1,0 +1,59 @@
+//! The repositories that a person may add: those that they administer on their forge.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use coverline_core::RepoId;
+use coverline_forge::Repository;
+use coverline_store::repos::{self, Visibility};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Person;
+use crate::app::App;
+use crate::error::{Error, Result};
+
+#[derive(Serialize, ToSchema)]
+pub struct OwnRepository {
+    pub path: String,
+    /// On the forge.
+    #[schema(value_type = String, pattern = "^(public|private)$")]
+    pub visibility: Visibility,
+    /// Null until it is added.
+    pub id: Option<RepoId>,
+}
+
+/// In the order of their paths.
+pub async fn list(app: &App, person: &Arc<Person>) -> Result<Vec<OwnRepository>> {
+    let mut own = on_forge(app, person).await?;
+    own.sort_by_cached_key(|repo| repo.path.to_lowercase());
+    let paths: Vec<_> = own.iter().map(|repo| repo.path.to_lowercase()).collect();
+    let added = repos::by_names(app.store.pool(), &person.user.forge, &paths).await?;
+    let added: HashMap<_, _> = added.into_iter().map(|repo| (repo.path.to_lowercase(), repo.id)).collect();
+    let listed = own.into_iter().zip(paths).map(|(repo, key)| OwnRepository {
+        path: repo.path,
+        visibility: match repo.visibility {
+            coverline_forge::Visibility::Public => Visibility::Public,
+            coverline_forge::Visibility::Private => Visibility::Private,
+        },
+        id: added.get(&key).copied(),
+    });
+    Ok(listed.collect())
+}
+
+pub async fn find(app: &App, person: &Arc<Person>, forge: &str, path: &str) -> Result<Repository> {
+    let own = if forge == person.user.forge { on_forge(app, person).await? } else { Vec::new() };
+    own.into_iter().find(|repo| repo.path.eq_ignore_ascii_case(path)).ok_or_else(|| {
+        Error::Forbidden(format!(
+            "You can add only the repositories listed at {}/-/new. Ask this server's administrator to add any other.",
+            app.public_url
+        ))
+    })
+}
+
+async fn on_forge(app: &App, person: &Arc<Person>) -> Result<Vec<Repository>> {
+    let forge = &person.forge;
+    let mut own = person.ask(app, |token| async move { forge.administered_repositories(&token).await }).await?;
+    own.retain(|repo| app.config.accounts.lets_people_add(&person.user.forge, &repo.path));
+    Ok(own)
+}

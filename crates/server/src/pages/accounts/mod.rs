@@ -1,0 +1,35 @@
+//! The pages for signing in, for one's account, and for who may do what with a repository.
+
+mod account;
+mod audit;
+mod login;
+mod new_repo;
+mod tokens;
+
+use axum::Router;
+use axum::http::HeaderName;
+use axum::http::header::CACHE_CONTROL;
+use axum::routing::{get, post};
+
+use crate::app::App;
+
+/// For a page that shows a token.
+const NOT_STORED: [(HeaderName, &str); 1] = [(CACHE_CONTROL, "no-store")];
+
+pub fn own_routes() -> Router<App> {
+    Router::new()
+        .route("/-/login", get(login::show).post(login::as_administrator))
+        .route("/-/login/{forge}", get(login::leave_for_forge))
+        .route("/-/login/{forge}/callback", get(login::return_from_forge))
+        .route("/-/logout", post(login::sign_out))
+        .route("/-/account", get(account::show).post(account::create_token))
+        .route("/-/account/tokens/{token_id}/revoke", post(account::revoke_token))
+        .route("/-/new", get(new_repo::show).post(new_repo::add))
+}
+
+pub fn repo_routes() -> Router<App> {
+    Router::new()
+        .route("/tokens", get(tokens::show).post(tokens::rotate))
+        .route("/tokens/forks", post(tokens::set_fork_uploads))
+        .route("/audit", get(audit::show))
+}

@@ -1,0 +1,70 @@
+//! How to upload to a repository, for the pages that say so.
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use coverline_forge::ForgeKind;
+use coverline_store::repos::Repo;
+
+use crate::accounts::ci_jobs;
+use crate::app::App;
+
+/// It holds no secret. It goes inside a card, under a heading.
+#[derive(Template)]
+#[template(path = "first_upload.html")]
+pub struct FirstUpload {
+    shell: String,
+    ci_name: &'static str,
+    ci: String,
+    /// Whether `ci` needs no stored token.
+    uses_oidc: bool,
+    coveralls: String,
+    codecov: String,
+}
+
+impl HtmlSafe for FirstUpload {}
+
+impl FirstUpload {
+    pub fn new(app: &App, repo: &Repo) -> Self {
+        let (server, uses_oidc) = (&app.public_url, ci_jobs::are_trusted(app, repo));
+        let kind = app.forges.get(&repo.forge).map(|forge| forge.kind());
+        let (ci_name, ci) = match (kind, repo.forge.as_str()) {
+            (Some(ForgeKind::GitLab), _) | (None, "gitlab") => ("GitLab CI", gitlab_job(server, uses_oidc)),
+            (Some(ForgeKind::Gitea), _) | (None, "gitea" | "forgejo") => {
+                ("Gitea or Forgejo Actions", actions_job(server, uses_oidc.then_some("enable-openid-connect: true")))
+            }
+            _ => {
+                let permissions = "permissions:\n  contents: read\n  id-token: write";
+                ("GitHub Actions", actions_job(server, uses_oidc.then_some(permissions)))
+            }
+        };
+        Self {
+            shell: format!("export COVERLINE_SERVER={server}\nexport COVERLINE_TOKEN=...\ncoverline upload"),
+            ci_name,
+            ci,
+            uses_oidc,
+            coveralls: format!("COVERALLS_ENDPOINT={server}\nCOVERALLS_HOST={server}\nCOVERALLS_REPO_TOKEN=..."),
+            codecov: format!("CODECOV_TOKEN=... codecovcli --enterprise-url {server} upload-process"),
+        }
+    }
+}
+
+/// `for_oidc` is what lets the job ask for an OIDC token.
+fn actions_job(server: &str, for_oidc: Option<&str>) -> String {
+    let steps = format!(
+        "steps:\n  # Check out, and run the tests with coverage. Then:\n  - run: coverline upload\n    env:\n      \
+         COVERLINE_SERVER: {server}"
+    );
+    match for_oidc {
+        Some(setting) => format!("{setting}\n{steps}"),
+        None => format!("{steps}\n      COVERLINE_TOKEN: ${{{{ secrets.COVERLINE_TOKEN }}}}"),
+    }
+}
+
+fn gitlab_job(server: &str, uses_oidc: bool) -> String {
+    let id_token =
+        if uses_oidc { format!("id_tokens:\n  COVERLINE_ID_TOKEN:\n    aud: {server}\n") } else { String::new() };
+    format!(
+        "variables:\n  COVERLINE_SERVER: {server}\n{id_token}script:\n  # Run the tests with coverage. Then:\n  \
+         - coverline upload --name \"$CI_JOB_NAME\""
+    )
+}
