@@ -47,13 +47,9 @@ impl App {
             forges,
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
-<<<<<<< HEAD
             lanes: Lanes::new(cpu.cores),
             cpu,
-=======
             accounts: Accounts::default(),
-            cpu: Cpu::new(),
->>>>>>> e0f7f6f (Add sign-in, tokens, uploads with no stored secret and the audit log)
             decoded: DecodedCache::new(),
             recent_parts: RecentParts::new(1000),
             work_queued: Notify::new(),

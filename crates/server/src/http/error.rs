@@ -16,13 +16,9 @@ impl Error {
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) => StatusCode::CONFLICT,
-<<<<<<< HEAD
             Self::TooSlow(_) => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge(_) | Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
-=======
-            Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
->>>>>>> e0f7f6f (Add sign-in, tokens, uploads with no stored secret and the audit log)
             _ if self.is_outage() => StatusCode::SERVICE_UNAVAILABLE,
             Self::Store(_) | Self::Unreadable(_) | Self::Other(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
