@@ -18,6 +18,7 @@ mod merge;
 pub mod names;
 pub mod path;
 pub mod percent;
+pub mod series;
 pub mod settings;
 pub mod text;
 pub mod tree;

@@ -4,6 +4,7 @@
 mod accounts;
 mod api;
 mod app;
+mod badge;
 pub mod cli;
 mod compute;
 pub mod config;
@@ -12,6 +13,7 @@ mod cpu;
 mod error;
 mod forges;
 mod http;
+mod insights;
 mod intake;
 mod lanes;
 mod manage;

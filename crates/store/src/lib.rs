@@ -6,11 +6,14 @@
 pub mod ancestry;
 pub mod audit;
 pub mod backup;
+pub mod badges;
 pub mod blobs;
 pub mod branches;
 pub mod builds;
 mod database;
+pub mod history;
 pub mod jobs;
+pub mod lists;
 pub mod managed;
 pub mod notices;
 pub mod personal_tokens;

@@ -21,6 +21,7 @@ macro_rules! is_open {
         "(p.closed_at is null and p.updated_at > now() - interval '30 days')"
     };
 }
+pub(crate) use is_open;
 
 /// The newest build of each open pull request.
 pub async fn open_builds(tx: &mut Locked) -> Result<Vec<BuildId>> {

@@ -104,6 +104,21 @@ pub async fn settings(db: impl PgExecutor<'_>, id: RepoId) -> Result<Settings> {
     Ok(settings)
 }
 
+/// What has a say beside a repository's stored settings.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Overrides {
+    /// The default branch, if a maintainer chose it.
+    pub chosen_branch: Option<BranchName>,
+    /// The settings file of the default branch's newest complete build.
+    pub file: Option<String>,
+}
+
+pub async fn overrides(db: impl PgExecutor<'_>, repo: &Repo) -> Result<Overrides> {
+    let sql = "select default_branch as chosen_branch, (select settings_file from builds where id = (
+                   select latest_id from branches where repo_id = $1 and name = $2)) as file from repos where id = $1";
+    Ok(sqlx::query_as(sql).bind(repo.id).bind(&repo.default_branch).fetch_one(db).await?)
+}
+
 pub async fn set_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
     sqlx::query("update repos set settings = $2 where id = $1")
         .bind(tx.repo)

@@ -2,9 +2,12 @@
 
 mod access;
 mod account;
+mod badges;
 mod build_view;
 mod builds;
 mod files;
+mod insights;
+mod lists;
 mod repos;
 mod uploads;
 
@@ -29,8 +32,11 @@ pub fn router() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .merge(access::router())
         .merge(account::router())
+        .merge(badges::router())
         .merge(builds::router())
         .merge(files::router())
+        .merge(insights::router())
+        .merge(lists::router())
         .merge(repos::router())
         .merge(uploads::router())
         .split_for_parts();

@@ -28,6 +28,7 @@ pub fn service(app: App, role: Role) -> Router {
     let mut routes = Router::new().route("/healthz", get(health));
     if role != Role::Worker {
         routes = routes.merge(api::router()).merge(protocols::router()).merge(pages::router(&app));
+        routes = routes.merge(crate::badge::router());
     }
     let routes = routes.with_state(app.clone());
     let unless_set =

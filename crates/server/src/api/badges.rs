@@ -1,0 +1,36 @@
+//! The token that opens a private repository's badge.
+
+use axum::extract::State;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::app::App;
+use crate::badge::token;
+use crate::error::Result;
+use crate::http::access::{ManagedRepo, VisibleRepo};
+use crate::http::input::Json;
+
+pub fn router() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_badge_token, replace_badge_token))
+}
+
+#[derive(Serialize, ToSchema)]
+struct BadgeToken {
+    /// The badge's `t` parameter. Null for a public repository, which needs none.
+    badge_token: Option<String>,
+}
+
+/// Get the badge token
+#[utoipa::path(get, path = "/api/v2/repos/{repo_id}/badge-token", params(("repo_id" = i64, Path)), responses((status = OK, body = BadgeToken)))]
+async fn get_badge_token(State(app): State<App>, repo: VisibleRepo) -> Result<Json<BadgeToken>> {
+    Ok(Json(BadgeToken { badge_token: token::of(&app, &repo.item).await? }))
+}
+
+/// Replace the badge token
+#[utoipa::path(post, path = "/api/v2/repos/{repo_id}/badge-token", params(("repo_id" = i64, Path)), responses((status = OK, body = BadgeToken)))]
+async fn replace_badge_token(State(app): State<App>, repo: ManagedRepo) -> Result<Json<BadgeToken>> {
+    token::replace(&app, repo.item.id).await?;
+    Ok(Json(BadgeToken { badge_token: token::of(&app, &repo.item).await? }))
+}

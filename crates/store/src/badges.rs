@@ -1,0 +1,30 @@
+//! What badges need besides [`crate::branches::badge`].
+
+use coverline_core::RepoId;
+use sqlx::PgExecutor;
+
+use crate::Result;
+
+/// The name of the server's secret from which badge tokens are derived.
+pub const SECRET: &str = "badge_key";
+
+/// The server's secret, if it has been made, and how often the repository's token has been replaced.
+pub async fn token_inputs(db: impl PgExecutor<'_>, repo: RepoId) -> Result<(Option<[u8; 32]>, i64)> {
+    let sql = "select (select value from server_secrets where name = $2),
+                      coalesce((select badge_generation from repos where id = $1), 0)";
+    Ok(sqlx::query_as(sql).bind(repo).bind(SECRET).fetch_one(db).await?)
+}
+
+pub async fn retire_token(db: impl PgExecutor<'_>, repo: RepoId) -> Result<()> {
+    sqlx::query("update repos set badge_generation = badge_generation + 1 where id = $1")
+        .bind(repo)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// The forges that have a repository at `path`, in the order in which those were added.
+pub async fn forges_with(db: impl PgExecutor<'_>, path: &str) -> Result<Vec<String>> {
+    let sql = "select forge from repos where lower(path) = lower($1) order by id";
+    Ok(sqlx::query_scalar(sql).bind(path).fetch_all(db).await?)
+}

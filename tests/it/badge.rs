@@ -1,0 +1,117 @@
+//! The badge: what it says, how it is cached, and who may see it.
+
+use reqwest::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use reqwest::{Method, Response};
+use serde_json::json;
+
+use crate::support::{Api, Job, TestApp, json_of, numbered, refusal_of};
+
+const SHOP: &str = "/repos/github/acme/shop/badge.svg";
+
+async fn fetch(app: &Api, address: &str) -> Response {
+    app.request(Method::GET, address).send().await.unwrap()
+}
+
+async fn image(app: &Api, address: &str) -> String {
+    fetch(app, address).await.text().await.unwrap()
+}
+
+/// What a screen reader says.
+async fn words(app: &Api, address: &str) -> String {
+    let image = image(app, address).await;
+    image.split_once("<title>").unwrap().1.split_once("</title>").unwrap().0.to_owned()
+}
+
+#[tokio::test]
+async fn the_badge_follows_its_branch_and_is_revalidated() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    assert_eq!(words(&app, SHOP).await, "coverage: unknown");
+
+    repo.upload(Job::of("a", &[1, 0])).await;
+    repo.upload(Job::of("t", &[1, 0, 0, 0]).branch("release/1.x")).await;
+    app.drain().await;
+    assert_eq!(words(&app, SHOP).await, "coverage: 50%");
+    assert_eq!(words(&app, &format!("{SHOP}?branch=release/1.x")).await, "coverage: 25%");
+    assert_eq!(words(&app, &format!("{SHOP}?branch=gone")).await, "coverage: unknown");
+
+    let first = fetch(&app, SHOP).await;
+    assert!(first.headers()[CONTENT_TYPE].to_str().unwrap().starts_with("image/svg+xml"));
+    assert!(first.headers()[CACHE_CONTROL].to_str().unwrap().contains("no-cache"));
+    let revalidate = || app.request(Method::GET, SHOP).header(IF_NONE_MATCH, &first.headers()[ETAG]).send();
+    assert_eq!(revalidate().await.unwrap().status(), 304);
+
+    repo.upload(Job::of("b", &[[0].as_slice(), &[1; 999]].concat()).parents(&["a"])).await;
+    app.drain().await;
+    assert_eq!(revalidate().await.unwrap().status(), 200);
+    assert_eq!(words(&app, SHOP).await, "coverage: 99%");
+    assert_eq!(words(&app, &format!("{SHOP}?precision=2")).await, "coverage: 99.9%");
+}
+
+#[tokio::test]
+async fn a_badge_can_show_a_flag_a_component_or_another_metric() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"components": {"web": {"paths": ["web/**"]}}})).await;
+    repo.upload(Job::new("a", [numbered("api/a.py", &[1, 0, 0, 0])]).flag("unit")).await;
+    repo.upload(Job::new("a", [numbered("web/b.py", &[1, 1, 1, 0])]).flag("e2e")).await;
+    app.drain().await;
+
+    for (query, expected) in [
+        ("flag=unit", "unit coverage: 25%"),
+        ("component=web&metric=lines", "web lines: 75%"),
+        ("metric=branches", "branches: unknown"),
+        ("flag=retired", "retired coverage: unknown"),
+        ("label=%3Cb%3E&style=flat-square&branch=", "&lt;b&gt;: 50%"),
+    ] {
+        let image = image(&app, &format!("{SHOP}?{query}")).await;
+        assert!(image.replace("&#60;", "&lt;").replace("&#62;", "&gt;").contains(expected), "{query}: {image}");
+    }
+    let with = async |thresholds| image(&app, &format!("{SHOP}?thresholds={thresholds}")).await;
+    assert_eq!(with("10,50").await, with("10,20").await, "a threshold is inclusive");
+    assert_ne!(with("10,50").await, with("10,51").await);
+    for (query, hint) in [("thresholds=80,60", "60,80"), ("precision=9", "0 to 4"), ("flag=a&component=b", "not both")]
+    {
+        let (status, message) = refusal_of(app.request(Method::GET, &format!("{SHOP}?{query}"))).await;
+        assert!(status == 422 && message.contains(hint), "{message}");
+    }
+}
+
+#[tokio::test]
+async fn nested_paths_and_addresses_without_a_forge_work() {
+    let app = TestApp::start().await;
+    let repo = app.repo_with(json!({"forge": "gitlab", "path": "acme/tools/shop", "visibility": "public"})).await;
+    repo.upload(Job::of("a", &[1, 0])).await;
+    app.drain().await;
+
+    assert_eq!(words(&app, "/repos/gitlab/Acme/tools/shop/badge.svg").await, "coverage: 50%");
+    assert_eq!(words(&app, "/repos/acme/tools/shop/badge.svg?service=gitlab").await, "coverage: 50%");
+    assert_eq!(fetch(&app, "/repos/acme/tools/shop/badge.svg?service=github").await.status(), 404);
+}
+
+#[tokio::test]
+async fn a_private_badge_needs_its_current_token() {
+    let app = TestApp::start().await;
+    let seen = async |address: &str| {
+        let reply = fetch(&app, address).await;
+        (reply.status(), reply.headers().get(ETAG).cloned(), reply.text().await.unwrap())
+    };
+    let absent = seen(SHOP).await;
+    let repo = app.repo_with(json!({"forge": "github", "path": "acme/shop", "visibility": "private"})).await;
+    let other = app.repo_with(json!({"forge": "github", "path": "acme/other", "visibility": "private"})).await;
+    repo.upload(Job::of("a", &[1, 0])).await;
+    app.drain().await;
+    let address = async |method, id: i64| {
+        let reply = json_of(app.admin(method, &format!("/api/v2/repos/{id}/badge-token"))).await;
+        format!("{SHOP}?t={}", reply["badge_token"].as_str().unwrap())
+    };
+
+    let first = address(Method::GET, repo.id).await;
+    assert_eq!(words(&app, &first).await, "coverage: 50%");
+    let second = address(Method::POST, repo.id).await;
+    assert_eq!(words(&app, &second).await, "coverage: 50%");
+    for closed in [SHOP, "/repos/acme/shop/badge.svg", &first, &address(Method::GET, other.id).await] {
+        assert_eq!(seen(closed).await, absent, "{closed}");
+    }
+    assert_eq!(refusal_of(app.request(Method::GET, &format!("/api/v2/repos/{}/badge-token", repo.id))).await.0, 404);
+}
