@@ -4,6 +4,7 @@
 mod backups;
 mod badge;
 mod bases;
+mod demo;
 mod life;
 mod order;
 mod support;

@@ -10,6 +10,7 @@ mod compute;
 pub mod config;
 mod content;
 mod cpu;
+mod demo;
 mod error;
 mod forges;
 mod http;

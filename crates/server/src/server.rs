@@ -83,6 +83,11 @@ impl Server {
         self.new_admin_token.as_deref()
     }
 
+    /// Adds a small public repository with some history, unless it is there already, and returns its address.
+    pub async fn load_demo(&self) -> anyhow::Result<String> {
+        crate::demo::load(&self.app).await.context("cannot load the demo")
+    }
+
     /// Lets requests and computations in flight end.
     pub async fn stop(self) {
         self.app.stopping.cancel();

@@ -11,6 +11,7 @@ pub mod blobs;
 pub mod branches;
 pub mod builds;
 mod database;
+pub mod demo;
 pub mod history;
 pub mod jobs;
 pub mod lists;

@@ -30,6 +30,9 @@ pub struct Serve {
     /// What this process does, where several share a database
     #[arg(long, env = "COVERLINE_ROLE", value_enum, default_value_t)]
     role: Role,
+    /// Add a small public repository with some history, to look around in
+    #[arg(long)]
+    demo: bool,
 }
 
 impl Serve {
@@ -51,6 +54,9 @@ impl Serve {
         say(format_args!("Coverline is running at {}", server.url()));
         if let Some(token) = server.new_admin_token() {
             say(format_args!("The administrator's token, which is shown only this once: {token}"));
+        }
+        if self.demo {
+            say(format_args!("The demo is at {}", server.load_demo().await?));
         }
         stopped.await;
         server.stop().await;

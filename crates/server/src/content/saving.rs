@@ -8,6 +8,7 @@ use coverline_core::chunk;
 use coverline_core::compare::{Details, Flips};
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
+use coverline_core::tree::Tree;
 use coverline_core::{Report, TextDigest};
 use coverline_store::blobs::{NewBlob, Packed};
 use coverline_store::jobs::StoredReport;
@@ -38,6 +39,12 @@ impl Unsaved {
 
     pub fn add_listing(&mut self, listing: &Listing) -> Address {
         let chunks = listing.encode().into_iter().map(|(first_path, blob)| (first_path, self.add(blob, Vec::new())));
+        let manifest = Manifest(chunks.collect());
+        self.add_manifest(&manifest)
+    }
+
+    pub fn add_tree(&mut self, tree: &Tree) -> Address {
+        let chunks = tree.encode().into_iter().map(|blob| (String::new(), self.add(blob, Vec::new())));
         let manifest = Manifest(chunks.collect());
         self.add_manifest(&manifest)
     }

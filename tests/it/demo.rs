@@ -1,0 +1,33 @@
+//! `serve --demo`
+
+use serde_json::{Value, json};
+
+use crate::support::{TestApp, assert_has};
+
+async fn builds(app: &TestApp, query: &str) -> Vec<Value> {
+    app.get(&format!("/api/v2/repos/1/builds?{query}")).await["builds"].as_array().unwrap().clone()
+}
+
+async fn newest(app: &TestApp, query: &str) -> Value {
+    app.get(&format!("/api/v2/builds/{}", builds(app, query).await[0]["id"])).await
+}
+
+#[tokio::test]
+async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
+    let app = TestApp::start().await;
+    assert_eq!(app.server.load_demo().await.unwrap(), format!("{}/demo/example/shop", app.url));
+
+    let head = newest(&app, "branch=main").await;
+    assert_has(&head, &json!({"verdict": "passed", "warnings": [], "jobs": [{"flag": "unit"}, {"flag": "e2e"}]}));
+    assert_eq!(head["checks"].as_array().unwrap().len(), 4);
+    assert_has(&newest(&app, "pull_request=41").await, &json!({"verdict": "passed"}));
+    let comparison = json!({"excused": {"moved": 5, "flaky": 1}, "lost": {"files": 2}});
+    assert_has(&newest(&app, "pull_request=42").await, &json!({"verdict": "failed", "comparison": comparison}));
+    let old = "select count(*) from builds where created_at < now() - interval '4 weeks'";
+    assert!(sqlx::query_scalar::<_, i64>(old).fetch_one(&app.database).await.unwrap() > 0);
+
+    let before = builds(&app, "").await;
+    app.server.load_demo().await.unwrap();
+    app.drain().await;
+    assert_eq!(builds(&app, "").await, before);
+}
