@@ -1,5 +1,6 @@
 //! A real server on real PostgreSQL, driven over HTTP.
 
+pub mod forge;
 mod job;
 mod process;
 mod repo;
@@ -13,6 +14,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use tokio::net::TcpListener;
 
 pub use self::job::{Job, file, numbered, sha};
 pub use self::process::{ServerProcess, Site, executable, output_of};
@@ -45,12 +47,19 @@ impl TestApp {
     }
 
     pub async fn on(database: PgConnectOptions, config: Config, role: Role) -> Self {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self::listening(listener().await, database, config, role).await
+    }
+
+    async fn listening(listener: TcpListener, database: PgConnectOptions, config: Config, role: Role) -> Self {
         let admin_token = Some(ADMIN_TOKEN.to_owned());
         let options = Options { database: database.clone(), public_url: None, admin_token, role, config };
         let server = Server::start(listener, options).await.unwrap();
         Self { api: Api::new(server.url(), database), server }
     }
+}
+
+async fn listener() -> TcpListener {
+    TcpListener::bind("127.0.0.1:0").await.unwrap()
 }
 
 impl std::ops::Deref for TestApp {
