@@ -4,6 +4,8 @@
 mod backups;
 mod badge;
 mod bases;
+mod build_lists;
+mod build_page;
 mod demo;
 mod life;
 mod order;

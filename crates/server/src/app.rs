@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::accounts::Accounts;
+use crate::changes::Turns;
 use crate::compute::RecentParts;
 use crate::config::Config;
 use crate::content::{Content, DecodedCache};
@@ -31,6 +32,7 @@ pub struct Shared {
     pub accounts: Accounts,
     pub cpu: Cpu,
     pub lanes: Lanes,
+    pub comparing: Turns,
     pub decoded: DecodedCache,
     pub recent_parts: RecentParts,
     pub work_queued: Notify,
@@ -50,6 +52,7 @@ impl App {
             lanes: Lanes::new(cpu.cores),
             cpu,
             accounts: Accounts::default(),
+            comparing: Turns::default(),
             decoded: DecodedCache::new(),
             recent_parts: RecentParts::new(1000),
             work_queued: Notify::new(),

@@ -34,6 +34,8 @@ pub struct Limits {
     pub fork_bytes_per_day: u64,
     /// Bounds the time of one diff, by a measure that gives the same result on every machine.
     pub diff_lines: usize,
+    /// The most relevant lines in a build that a stranger compares with one other than its base.
+    pub compare_lines: u64,
 }
 
 impl Default for Limits {
@@ -50,6 +52,7 @@ impl Default for Limits {
             jobs_per_build: 2000,
             fork_bytes_per_day: 256 << 20,
             diff_lines: 200_000,
+            compare_lines: 1_000_000,
         }
     }
 }

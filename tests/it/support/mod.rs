@@ -2,6 +2,7 @@
 
 pub mod forge;
 mod job;
+mod page;
 mod process;
 mod repo;
 
@@ -17,6 +18,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use tokio::net::TcpListener;
 
 pub use self::job::{Job, file, numbered, sha};
+pub use self::page::visible;
 pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};
 

@@ -6,3 +6,4 @@ mod shorten;
 
 pub use demangle::demangle;
 pub use fold::{FunctionGroup, Instance, fold};
+pub use shorten::shorten;

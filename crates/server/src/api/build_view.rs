@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use coverline_core::base::Base;
-use coverline_core::compare::{Cause, Excuse, FileCount};
+use coverline_core::compare::{Cause, Excuse, FileCount, Tally};
 use coverline_core::figures::{Comparison, CountedJob, Summary, Verdict, Waiver};
 use coverline_core::gates::Check;
 use coverline_core::life::{BuildState, Waiting};
@@ -29,6 +29,10 @@ pub struct BuildBrief {
     verdict: Verdict,
     branch: Option<BranchName>,
     pull_request: Option<PullNumber>,
+    /// The branch that the pull request is for.
+    target: Option<BranchName>,
+    /// The CI system.
+    service: Option<Label>,
     /// False for a fork's upload that had no token.
     verified: bool,
     commit: CommitView,
@@ -42,6 +46,8 @@ pub struct BuildBrief {
     flags: BTreeMap<Label, Totals>,
     components: BTreeMap<Label, Totals>,
     created_at: DateTime<Utc>,
+    /// The time of the latest upload or finish call.
+    updated_at: DateTime<Utc>,
     computed_at: Option<DateTime<Utc>>,
 }
 
@@ -82,6 +88,7 @@ pub struct JobView {
     files: u64,
     #[serde(flatten)]
     totals: Totals,
+    service: Option<Label>,
     ci_url: Option<String>,
     ran_at: DateTime<Utc>,
 }
@@ -89,6 +96,14 @@ pub struct JobView {
 #[derive(Serialize, ToSchema)]
 struct ComparisonView {
     base: Base,
+    #[serde(flatten)]
+    difference: DifferenceView,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DifferenceView {
+    /// The base's coverage, under this build's settings.
+    base_coverage: Option<f64>,
     /// In points.
     delta: Option<f64>,
     /// Null if a changed file's text is unknown.
@@ -129,6 +144,7 @@ impl BuildBrief {
             flags: summary.map(|summary| summary.flags.clone()).unwrap_or_default(),
             components: summary.map(|summary| summary.components.clone()).unwrap_or_default(),
             created_at: build.created_at,
+            updated_at: build.updated_at,
             computed_at: build.computed_at,
             commit: CommitView {
                 head_sha: build.head().cloned(),
@@ -138,6 +154,8 @@ impl BuildBrief {
             },
             number: build.number,
             branch: build.branch,
+            target: build.target,
+            service: build.service,
         }
     }
 }
@@ -148,13 +166,16 @@ impl BuildView {
         let (checks, waiting) = (full.checks(), full.waiting().cloned());
         let failure = full.failure().map(str::to_owned);
         let FullBuild { build, status, figures, .. } = full;
-        let waiver = build.waiver.clone();
+        let (waiver, summary) = (build.waiver.clone(), build.summary.clone());
         let brief = BuildBrief::new(app, build);
         Ok(Self {
             awaited_flags: waiting.iter().flat_map(|waiting| waiting.flags.clone()).collect(),
-            comparison: figures
-                .and_then(|figures| figures.comparison)
-                .map(|found| ComparisonView::new(found, brief.delta)),
+            comparison: figures.and_then(|figures| figures.comparison).zip(summary).map(
+                |(Comparison { base, tally, unreported_files, .. }, summary)| ComparisonView {
+                    base,
+                    difference: DifferenceView::new(&summary, tally, unreported_files),
+                },
+            ),
             warnings: status.warnings,
             brief,
             waiting,
@@ -168,16 +189,16 @@ impl BuildView {
 
 impl From<CountedJob> for JobView {
     fn from(job: CountedJob) -> Self {
-        let CountedJob { id, run, flag, name, carried_from, files, totals, url, ran_at, .. } = job;
-        Self { id, run, flag, name, carried_from, files, totals, ci_url: url, ran_at }
+        let CountedJob { id, run, flag, name, carried_from, files, totals, service, url, ran_at, .. } = job;
+        Self { id, run, flag, name, carried_from, files, totals, service, ci_url: url, ran_at }
     }
 }
 
-impl ComparisonView {
-    fn new(Comparison { base, tally, unreported_files, .. }: Comparison, delta: Option<f64>) -> Self {
+impl DifferenceView {
+    pub fn new(summary: &Summary, tally: Tally, unreported_files: u64) -> Self {
         Self {
-            base,
-            delta,
+            base_coverage: summary.base_headline().and_then(Count::percent),
+            delta: summary.delta().map(Points::as_f64),
             patch: tally.patch().map(|lines| PatchView { lines, files: tally.new.files }),
             lost: tally.lost,
             unknown_files: tally.unknown_files,

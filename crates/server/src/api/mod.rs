@@ -5,8 +5,10 @@ mod account;
 mod badges;
 mod build_view;
 mod builds;
+mod changes;
 mod files;
 mod insights;
+mod listings;
 mod lists;
 mod repos;
 mod uploads;
@@ -34,9 +36,11 @@ pub fn router() -> Router<App> {
         .merge(account::router())
         .merge(badges::router())
         .merge(builds::router())
+        .merge(changes::router())
         .merge(files::router())
         .merge(insights::router())
         .merge(lists::router())
+        .merge(listings::router())
         .merge(repos::router())
         .merge(uploads::router())
         .split_for_parts();

@@ -4,6 +4,7 @@
 //! results are dropped if the build was asked for again meanwhile.
 
 mod base;
+mod between;
 mod carry;
 mod compare;
 mod judge;
@@ -18,6 +19,7 @@ use coverline_store::builds::Status;
 use coverline_store::builds::results::{self, NewFigures};
 use coverline_store::queue::Claim;
 
+pub use self::between::between;
 pub use self::merge::RecentParts;
 use self::plan::Need;
 use self::publish::{Outcome, publish};

@@ -20,6 +20,7 @@ macro_rules! embed {
 const STYLE: &str = embed!(
     // The design system comes first, so that the others can override it.
     "app.css",
+    "build.css",
 );
 
 struct Asset {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod assets;
+mod build;
 pub mod first_upload;
 pub mod links;
 mod page;
@@ -35,12 +36,12 @@ pub fn router(app: &App) -> Router<App> {
 
 /// The pages whose address does not start with a repository's name.
 fn own_routes() -> Router<App> {
-    Router::new().merge(accounts::own_routes())
+    Router::new().merge(accounts::own_routes()).merge(build::routes())
 }
 
 /// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.
 fn repo_routes() -> Router<App> {
-    Router::new().merge(accounts::repo_routes())
+    Router::new().merge(accounts::repo_routes()).route("/compare", get(build::compare))
 }
 
 /// A repository's path can have any number of parts, which a route's pattern cannot express.

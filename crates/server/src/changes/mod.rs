@@ -1,0 +1,115 @@
+//! A comparison laid out for reading, the same for pages and the API: lists of files, worst first, with excerpts.
+
+mod excerpt;
+mod pair;
+mod section;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use coverline_core::blob::Address;
+use coverline_core::compare::{Details, FileChange, Tally, TextChange};
+use coverline_core::figures::Summary;
+use coverline_store::builds::FullBuild;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+
+pub use self::excerpt::{Excerpt, Row, RowKind};
+pub use self::pair::{Pair, Turns};
+pub use self::section::{ChangedFile, LineRange, Section, Show};
+use crate::app::App;
+use crate::error::Result;
+
+/// How a build differs from its base, or from any other build.
+pub struct Changes<'a> {
+    app: &'a App,
+    pub head: &'a FullBuild,
+    /// The head's, with the other build's totals as its base's.
+    pub summary: Summary,
+    pub tally: Tally,
+    pub unreported_files: u64,
+    report: Address,
+    details: Kept,
+}
+
+enum Kept {
+    Stored(Address),
+    Computed(Arc<Details>),
+}
+
+/// Which page of which section is asked for.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+pub struct Selection {
+    #[param(inline)]
+    pub show: Show,
+    #[param(value_type = Option<u32>, minimum = 1)]
+    pub page: Option<NonZeroUsize>,
+}
+
+/// How much of a section to lay out.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub page: Option<NonZeroUsize>,
+    pub files: usize,
+    pub rows_per_file: usize,
+    /// Files past this many rows get no excerpt.
+    pub rows: usize,
+}
+
+impl Extent {
+    pub fn page(page: Option<NonZeroUsize>) -> Self {
+        Self { page, files: 20, rows_per_file: 300, rows: usize::MAX }
+    }
+}
+
+impl<'a> Changes<'a> {
+    /// `None` if the build has no base.
+    pub fn of_build(app: &'a App, head: &'a FullBuild) -> Option<Self> {
+        let figures = head.figures.as_ref()?;
+        let comparison = figures.comparison.as_ref()?;
+        Some(Self {
+            app,
+            head,
+            summary: head.build.summary.clone()?,
+            tally: comparison.tally.clone(),
+            unreported_files: comparison.unreported_files,
+            report: figures.report,
+            details: Kept::Stored(comparison.details),
+        })
+    }
+
+    pub async fn section(&self, show: Show, extent: Extent) -> Result<Section> {
+        let details = match &self.details {
+            Kept::Stored(address) => self.app.content(self.head.repo.id).details(*address).await?,
+            Kept::Computed(details) => details.clone(),
+        };
+        let listed = details.clone();
+        let mut section = self.app.cpu.run(move || Section::new(&listed, show, extent)).await;
+        let mut rows_left = extent.rows;
+        for file in &mut section.files {
+            let Some(change) = details.file(&file.path).filter(|_| rows_left > 0) else { continue };
+            file.excerpt = self.excerpt(change, show, extent.rows_per_file).await?;
+            rows_left = rows_left.saturating_sub(file.excerpt.as_ref().map_or(0, Excerpt::rows));
+        }
+        Ok(section)
+    }
+
+    async fn excerpt(&self, change: &FileChange, show: Show, max_rows: usize) -> Result<Option<Excerpt>> {
+        let (content, focus) = (self.app.content(self.head.repo.id), show.focus(change));
+        if focus.is_empty() {
+            return Ok(None);
+        }
+        let Some(coverage) = content.file(self.report, &change.path).await? else { return Ok(None) };
+        let Some(digest) = coverage.text else { return Ok(None) };
+        let base_digest = change.base_text.filter(|_| change.text == TextChange::Edited);
+        let wanted: Vec<_> = base_digest.into_iter().chain([digest]).collect();
+        let texts = content.texts(self.head.build.text_scope(), &wanted).await?;
+        let Some(text) = texts.get(&digest).cloned() else { return Ok(None) };
+        let base_text = base_digest.and_then(|digest| texts.get(&digest).cloned()).unwrap_or_default();
+        let change = change.clone();
+        let cut = move || excerpt::Sides::new(&change, &coverage, &base_text, &text).excerpt(&focus, max_rows);
+        Ok(Some(self.app.cpu.run(cut).await).filter(|excerpt| excerpt.rows() > 0))
+    }
+}

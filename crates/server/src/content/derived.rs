@@ -1,0 +1,45 @@
+//! Values that are costly to make from stored data, kept by what they were made from.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use coverline_core::blob::Address;
+use coverline_core::listing::{FileTotals, Listing};
+use coverline_core::settings::Globs;
+use serde::Serialize;
+
+use super::{Content, Files};
+use crate::error::Result;
+
+impl Content<'_> {
+    /// `inputs` must name everything that the value depends on. `make` also gives the value's size in bytes.
+    pub async fn derived<T: Send + Sync + 'static>(
+        self,
+        inputs: impl Serialize,
+        make: impl Future<Output = Result<(T, usize)>>,
+    ) -> Result<Arc<T>> {
+        let key = Address::of(&serde_json::to_vec(&inputs).map_err(anyhow::Error::from)?);
+        if let Some(value) = self.cached(key) {
+            return Ok(value);
+        }
+        let (value, bytes) = Box::pin(make).await?;
+        let (value, weight) = (Arc::new(value), u32::try_from(200 + bytes).unwrap_or(u32::MAX));
+        self.app.decoded.0.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
+        Ok(value)
+    }
+
+    /// The totals of each file of a job's or a flag's report, for which none are stored.
+    pub async fn listing_of_report(self, report: Address, ignore: &Globs) -> Result<Arc<Listing>> {
+        let add = |(listed, ignore): &mut (Vec<FileTotals>, Globs), files: Files| {
+            let counted = files.into_iter().filter(|(path, _)| !ignore.matches(path));
+            listed.extend(counted.map(|(path, file)| FileTotals { path, totals: file.totals() }));
+            Ok(())
+        };
+        let make = async {
+            let (files, _) = self.fold_report(report, (Vec::new(), ignore.clone()), add).await?;
+            let bytes = files.iter().map(|file| file.path.len() + 2 * size_of::<FileTotals>()).sum();
+            Ok((Listing::new(files), bytes))
+        };
+        self.derived((report, ignore.patterns()), make).await
+    }
+}
