@@ -17,6 +17,7 @@ use crate::compute::RecentParts;
 use crate::config::Config;
 use crate::content::{Content, DecodedCache};
 use crate::cpu::Cpu;
+use crate::http::Throttle;
 use crate::lanes::Lanes;
 
 #[derive(Clone)]
@@ -30,6 +31,7 @@ pub struct Shared {
     pub public_url: String,
     pub admin_token: TokenHash,
     pub accounts: Accounts,
+    pub throttle: Throttle,
     pub cpu: Cpu,
     pub lanes: Lanes,
     pub comparing: Turns,
@@ -44,6 +46,7 @@ impl App {
     pub fn new(store: Store, config: Config, forges: Forges, public_url: &Url, admin_token: TokenHash) -> Self {
         let cpu = Cpu::new();
         Self(Arc::new(Shared {
+            throttle: Throttle::new(&config),
             store,
             config,
             forges,

@@ -1,12 +1,15 @@
 //! The `--config` file.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use anyhow::Context;
 use coverline_core::ReportLimits;
-use coverline_forge::ForgeConfig;
+use coverline_forge::{ForgeConfig, Secret};
 use serde::Deserialize;
+
+use crate::http::TrustedProxies;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,7 +17,22 @@ pub struct Config {
     pub accounts: crate::accounts::AccountsConfig,
     /// By the name that starts the addresses of their repositories.
     pub forges: BTreeMap<String, ForgeConfig>,
+    pub http: HttpConfig,
     pub limits: Limits,
+    pub metrics: MetricsConfig,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HttpConfig {
+    pub trusted_proxies: TrustedProxies,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MetricsConfig {
+    /// Reads `/metrics` and nothing else.
+    pub token: Option<Secret>,
 }
 
 /// Each is set above what real monorepos bring.
@@ -36,6 +54,11 @@ pub struct Limits {
     pub diff_lines: usize,
     /// The most relevant lines in a build that a stranger compares with one other than its base.
     pub compare_lines: u64,
+    /// How long a connection may take to send the head of its next request.
+    pub slow_head_seconds: NonZeroU32,
+    /// For each client address. Zero is no limit.
+    pub strangers_per_minute: u32,
+    pub failed_tokens_per_minute: u32,
 }
 
 impl Default for Limits {
@@ -53,6 +76,9 @@ impl Default for Limits {
             fork_bytes_per_day: 256 << 20,
             diff_lines: 200_000,
             compare_lines: 1_000_000,
+            slow_head_seconds: const { NonZeroU32::new(30).unwrap() },
+            strangers_per_minute: 6000,
+            failed_tokens_per_minute: 300,
         }
     }
 }

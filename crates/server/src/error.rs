@@ -24,6 +24,8 @@ pub enum Error {
     TooLarge(String),
     #[error("{0}")]
     TooSlow(String),
+    #[error("{message}")]
+    TooOften { message: String, retry_after_seconds: u64 },
     #[error("Refused: {0}.")]
     Limit(#[from] LimitExceeded),
     /// A forge cannot answer now.

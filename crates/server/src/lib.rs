@@ -21,6 +21,7 @@ mod intake;
 mod jobs;
 mod lanes;
 mod manage;
+mod monitoring;
 mod pages;
 mod paging;
 mod protocols;

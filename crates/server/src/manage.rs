@@ -10,7 +10,7 @@ use coverline_store::audit::{self, Action};
 use coverline_store::branches::{self, Among};
 use coverline_store::builds::{self, Build, facts};
 use coverline_store::repos::{self, NewRepo, Repo, Visibility};
-use coverline_store::{Durability, Locked, jobs, pulls, upload_access};
+use coverline_store::{Durability, Locked, jobs, overview, pulls, upload_access};
 use serde_json::{Map, Value, json};
 
 use crate::accounts::own_repos;
@@ -181,6 +181,15 @@ pub async fn recompute(app: &App, repo: RepoId, build: BuildId) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
     facts::recompute(&mut tx, &[build]).await?;
     Ok(tx.commit().await?)
+}
+
+pub async fn retry_failed_builds(app: &App) -> Result<()> {
+    for (repo, builds) in overview::all_failed_builds(app.store.pool()).await? {
+        let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+        facts::recompute(&mut tx, &builds).await?;
+        tx.commit().await?;
+    }
+    Ok(())
 }
 
 /// Lets a failed verdict through for the build's commit. A new push is judged afresh.

@@ -1,6 +1,5 @@
 //! One running server: its routes, its workers, and stopping them in order.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -15,7 +14,7 @@ use url::Url;
 
 use crate::app::App;
 use crate::config::Config;
-use crate::{http, secrets, worker};
+use crate::{http, monitoring, secrets, worker};
 
 pub static MIGRATIONS: Migrator = sqlx::migrate!();
 
@@ -65,11 +64,8 @@ impl Server {
         if options.role != Role::Web {
             worker::start(&app, &tasks);
         }
-        let service = http::service(app.clone(), options.role).into_make_service_with_connect_info::<SocketAddr>();
-        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-        tasks.spawn(
-            axum::serve(listener, service).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).into_future(),
-        );
+        tasks.spawn(http::serve(app.clone(), listener, http::service(app.clone(), options.role)));
+        tasks.spawn(monitoring::upkeep(app.clone()));
         Ok(Self { app, tasks, new_admin_token })
     }
 

@@ -55,6 +55,7 @@ async fn attend(app: &App, claim: Claim) -> Result<()> {
     }
     let Err(error) = run_under_lease(app, claim).await else { return Ok(()) };
     tracing::error!(%error, ?claim, "work failed");
+    metrics::counter!("coverline_work_errors_total").increment(1);
     let delay = Duration::from_millis(250 << claim.attempts.clamp(0, MAX_ERRORS));
     if error.is_outage() {
         // That is no fault of the work, so it is not counted.

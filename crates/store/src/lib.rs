@@ -17,6 +17,7 @@ pub mod jobs;
 pub mod lists;
 pub mod managed;
 pub mod notices;
+pub mod overview;
 pub mod personal_tokens;
 pub mod pulls;
 pub mod queue;

@@ -24,7 +24,7 @@ pub use self::repo::{TestRepo, encode};
 
 pub const ADMIN_TOKEN: &str = "an-administrator's-token-for-tests";
 /// Only so that a hang fails a test instead of stalling it.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// What is needed to talk to a server, wherever it runs.
 #[derive(Clone)]

@@ -51,6 +51,7 @@ impl From<String> for Next {
 
 pub async fn as_administrator(app: &App, headers: &HeaderMap, token: &str) -> Result<Cookie<'static>> {
     if secrets::hash(token) != app.admin_token {
+        app.throttle.failed_token()?;
         return Err(Error::Unauthorized(
             "That is not the administrator's token. It is the value of COVERLINE_ADMIN_TOKEN, or else the one that the \
              server printed when it first started."

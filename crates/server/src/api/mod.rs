@@ -2,6 +2,7 @@
 
 mod access;
 mod account;
+mod admin;
 mod badges;
 mod build_view;
 mod builds;
@@ -35,6 +36,7 @@ pub fn router() -> Router<App> {
         .merge(access::router())
         .merge(account::router())
         .merge(badges::router())
+        .merge(admin::router())
         .merge(builds::router())
         .merge(changes::router())
         .merge(files::router())

@@ -1,6 +1,7 @@
 //! The commands that need the database.
 
 mod database;
+mod logging;
 mod maintenance;
 mod serve;
 

@@ -1,18 +1,19 @@
 //! `coverline serve`
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
 use tokio::net::TcpListener;
-use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::database::DatabaseArgs;
+use super::logging::{self, LogFormat};
 use super::{say, stop_signal};
 use crate::config::Config;
 use crate::{Options, Role, Server};
+
+const SAFE_TOKEN_BYTES: usize = 20;
 
 #[derive(Args)]
 pub struct Serve {
@@ -22,7 +23,7 @@ pub struct Serve {
     #[command(flatten)]
     database: DatabaseArgs,
     /// The address that people and CI use, for links [default: the listen address]
-    #[arg(long, env = "COVERLINE_PUBLIC_URL", value_name = "URL")]
+    #[arg(long, env = "COVERLINE_PUBLIC_URL", value_name = "URL", value_parser = web_address)]
     public_url: Option<Url>,
     /// A TOML file of forges and limits
     #[arg(long, env = "COVERLINE_CONFIG", value_name = "FILE")]
@@ -33,20 +34,27 @@ pub struct Serve {
     /// Add a small public repository with some history, to look around in
     #[arg(long)]
     demo: bool,
+    /// The form of the log, whose level COVERLINE_LOG sets
+    #[arg(long, env = "COVERLINE_LOG_FORMAT", value_enum, default_value_t, value_name = "FORMAT")]
+    log_format: LogFormat,
 }
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
-        start_logging();
+        logging::start(self.log_format);
         let config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         let stopped = stop_signal()?;
         let database = self.database.start().await?;
         let listener =
             TcpListener::bind(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
+        let admin_token = std::env::var("COVERLINE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        if admin_token.as_ref().is_some_and(|token| token.len() < SAFE_TOKEN_BYTES) {
+            tracing::warn!("COVERLINE_ADMIN_TOKEN is short enough to guess; make one with `openssl rand -hex 24`");
+        }
         let options = Options {
             database: database.options.clone(),
             public_url: self.public_url,
-            admin_token: std::env::var("COVERLINE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty()),
+            admin_token,
             role: self.role,
             config,
         };
@@ -59,14 +67,15 @@ impl Serve {
             say(format_args!("The demo is at {}", server.load_demo().await?));
         }
         stopped.await;
+        tracing::info!("stopping once the requests in flight have ended");
         server.stop().await;
         database.stop().await;
         Ok(())
     }
 }
 
-fn start_logging() {
-    let filter = EnvFilter::try_from_env("COVERLINE_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    log.with_ansi(std::io::stderr().is_terminal()).init();
+/// `localhost:8080` is a URL too, of the scheme `localhost`.
+fn web_address(text: &str) -> Result<Url, &'static str> {
+    let url = text.parse().ok().filter(|url: &Url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("write it in full, such as https://coverage.example.com")
 }

@@ -12,6 +12,8 @@ mod merge;
 mod plan;
 mod publish;
 
+use std::time::Instant;
+
 use coverline_core::BuildId;
 use coverline_core::life::BuildState;
 use coverline_store::Durability;
@@ -36,7 +38,9 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
     let mut outcome = planned.outcome.clone();
     if planned.need != Need::Nothing {
         tx.commit().await?;
+        let started = Instant::now();
         let (results, warnings) = judge::results(app, &planned).await?;
+        metrics::histogram!("coverline_compute_seconds").record(started.elapsed());
         outcome.status.warnings.extend(warnings);
         outcome.status.pending_jobs = None;
         outcome.figures = match planned.need {

@@ -1,12 +1,14 @@
 //! How an error becomes a reply.
 
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use coverline_core::wire::Refusal;
 
 use super::input::JSON_TYPE;
 use crate::error::Error;
+
+const OUTAGE_RETRY_SECONDS: u64 = 2;
 
 impl Error {
     pub fn status(&self) -> StatusCode {
@@ -19,6 +21,7 @@ impl Error {
             Self::TooSlow(_) => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge(_) | Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::TooOften { .. } => StatusCode::TOO_MANY_REQUESTS,
             _ if self.is_outage() => StatusCode::SERVICE_UNAVAILABLE,
             Self::Store(_) | Self::Unreadable(_) | Self::Other(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
@@ -31,7 +34,7 @@ impl Error {
         }
         tracing::error!(error = %self, "a request failed");
         match self.is_outage() {
-            true => "The database is unavailable. Try again shortly.".to_owned(),
+            true => "The database is unavailable or out of room. Try again shortly.".to_owned(),
             false => "Something went wrong on the server, and its log says what.".to_owned(),
         }
     }
@@ -41,7 +44,12 @@ impl Error {
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let refusal = Refusal { error: true, message: self.public_message() };
-        (self.status(), [(CONTENT_TYPE, JSON_TYPE)], axum::Extension(refusal.clone()), axum::Json(refusal))
+        let pause = match self {
+            Self::TooOften { retry_after_seconds, .. } => Some(retry_after_seconds),
+            _ => self.is_outage().then_some(OUTAGE_RETRY_SECONDS),
+        };
+        let pause = pause.map(|seconds| [(RETRY_AFTER, seconds)]);
+        (self.status(), [(CONTENT_TYPE, JSON_TYPE)], pause, axum::Extension(refusal.clone()), axum::Json(refusal))
             .into_response()
     }
 }

@@ -2,30 +2,36 @@
 
 pub mod access;
 pub mod body;
+mod connections;
 mod error;
 pub mod held;
 pub mod input;
+mod proxies;
 pub mod spool;
+mod throttle;
+mod visit;
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, HeaderValue, Uri};
-use axum::routing::get;
 use axum::{Router, middleware};
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
+pub use self::connections::serve;
+pub use self::proxies::TrustedProxies;
+pub use self::throttle::Throttle;
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::{Role, api, pages, protocols};
+use crate::{Role, api, monitoring, pages, protocols};
 
 /// Starts from nothing. Pages have no inline script or style, and load nothing from elsewhere.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub fn service(app: App, role: Role) -> Router {
-    let mut routes = Router::new().route("/healthz", get(health));
+    let mut routes = monitoring::router();
     if role != Role::Worker {
         routes = routes.merge(api::router()).merge(protocols::router()).merge(pages::router(&app));
         routes = routes.merge(crate::badge::router());
@@ -44,11 +50,6 @@ pub fn service(app: App, role: Role) -> Router {
             .layer(middleware::from_fn_with_state(app, body::guard))
             .layer(middleware::map_request(tidy_address)),
     )
-}
-
-async fn health(State(app): State<App>) -> Result<&'static str> {
-    app.store.ping().await?;
-    Ok("ok\n")
 }
 
 /// Clients given a server's address with a final slash ask for `//api/...`.

@@ -109,6 +109,8 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         facts::reopen(&mut tx, build.id, run_at).await?;
     }
     tx.commit().await?;
+    let kind = if admission == Admission::Repeat { "repeat" } else { "new" };
+    metrics::counter!("coverline_uploads_total", "kind" => kind).increment(1);
 
     let message = match admission {
         Admission::Repeat => "This job was already received.".to_owned(),

@@ -1,6 +1,7 @@
 //! The HTML pages: their routes, and what they share.
 
 mod accounts;
+mod admin;
 mod assets;
 mod build;
 pub mod first_upload;
@@ -27,6 +28,7 @@ use crate::http::access::{OriginIsChecked, RepoName};
 pub fn router(app: &App) -> Router<App> {
     let of_repo = repo_routes().fallback(async || Error::NotFound("page")).with_state(app.clone());
     own_routes()
+        .merge(admin::routes())
         .route("/-/static/{name}", get(assets::serve))
         .fallback_service(Router::new().fallback(enter_repo).with_state(of_repo))
         .layer(same_origin_forms(app))

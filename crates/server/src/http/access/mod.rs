@@ -14,7 +14,7 @@ use coverline_core::{BuildId, RepoId};
 use coverline_store::builds::{self, FullBuild};
 use coverline_store::repos::{self, Repo};
 
-pub use self::viewer::{Access, OriginIsChecked, Viewer};
+pub use self::viewer::{Access, OriginIsChecked, Viewer, token};
 use crate::accounts::Person;
 use crate::app::App;
 use crate::error::{Error, Result};
@@ -114,6 +114,18 @@ impl FromRequestParts<App> for Administrator {
             Viewer::Administrator => Ok(Self),
             viewer => Err(viewer.refusal("Only the administrator can do this.")),
         }
+    }
+}
+
+/// The same outside the API, where what others may not see does not exist.
+pub struct AdministratorOrNotFound;
+
+impl FromRequestParts<App> for AdministratorOrNotFound {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let viewer = Viewer::from_request_parts(parts, app).await?;
+        matches!(viewer, Viewer::Administrator).then_some(Self).ok_or(Error::NotFound("page"))
     }
 }
 

@@ -40,6 +40,10 @@ impl ForkClaim {
 
 impl Sender {
     pub async fn with_token(app: &App, token: Option<&str>) -> Result<Self> {
+        throttled(app, Self::identify(app, token).await)
+    }
+
+    async fn identify(app: &App, token: Option<&str>) -> Result<Self> {
         let refusal = |problem: &str| {
             Error::Unauthorized(format!(
                 "{problem} Use the upload token that {} gave when the repository was added, or make a new one on its \
@@ -66,20 +70,28 @@ impl Sender {
     /// refused is a mistake to mend, and must not quietly become an unverified upload.
     pub async fn with_token_or_fork(app: &App, token: Option<&str>, claim: Option<ForkClaim>) -> Result<Self> {
         let token = token.map(str::trim).filter(|token| !token.is_empty());
-        let outcome = Self::with_token(app, token).await;
-        let (Err(Error::Unauthorized(_)), Some(claim)) = (&outcome, claim) else { return outcome };
+        let outcome = Self::identify(app, token).await;
+        let (Err(Error::Unauthorized(_)), Some(claim)) = (&outcome, claim) else { return throttled(app, outcome) };
         if let Some(token) = token
             && !token.starts_with(WORKFLOW_TOKEN)
             && !ci_jobs::is_genuine(app, token).await
         {
-            return outcome;
+            return throttled(app, outcome);
         }
+        app.throttle.stranger()?;
         match forks::admit(app, &claim.repository, claim.pull, claim.bytes).await {
             Ok(repo) => Ok(Self { unverified_in: Some(claim.pull), ..Self::trusted(repo) }),
             Err(Error::Unauthorized(_)) if token.is_some() => outcome,
             Err(error) => Err(error),
         }
     }
+}
+
+fn throttled(app: &App, outcome: Result<Sender>) -> Result<Sender> {
+    if matches!(outcome, Err(Error::Unauthorized(_))) {
+        app.throttle.failed_token()?;
+    }
+    outcome
 }
 
 impl FromRequestParts<App> for Sender {

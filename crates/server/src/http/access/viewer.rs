@@ -52,6 +52,14 @@ impl Viewer {
 
     /// A token that is not known makes a stranger.
     pub async fn with_token(app: &App, token: &str) -> Result<Self> {
+        let viewer = Self::identify(app, token).await?;
+        if matches!(viewer, Self::Stranger) {
+            app.throttle.failed_token()?;
+        }
+        Ok(viewer)
+    }
+
+    async fn identify(app: &App, token: &str) -> Result<Self> {
         let (db, hash) = (app.store.pool(), secrets::hash(token));
         if hash == app.admin_token {
             return Ok(Self::Administrator);
@@ -90,7 +98,7 @@ impl Viewer {
 }
 
 /// The token of `Authorization: Bearer` or, as other services' clients send it, `Authorization: token`.
-pub(super) fn token(headers: &HeaderMap) -> Option<&str> {
+pub fn token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     ["bearer", "token"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(token)
 }
@@ -107,9 +115,11 @@ impl FromRequestParts<App> for Viewer {
             return Self::with_token(app, token).await;
         }
         // Another site can make a browser send its cookie.
-        if !parts.method.is_safe() && parts.extensions.get::<OriginIsChecked>().is_none() {
-            return Ok(Self::Stranger);
+        let heeds_cookie = parts.method.is_safe() || parts.extensions.get::<OriginIsChecked>().is_some();
+        if heeds_cookie && let Some(viewer) = sessions::viewer(app, &parts.headers).await? {
+            return Ok(viewer);
         }
-        Ok(sessions::viewer(app, &parts.headers).await?.unwrap_or(Self::Stranger))
+        app.throttle.stranger()?;
+        Ok(Self::Stranger)
     }
 }

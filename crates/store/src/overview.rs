@@ -1,0 +1,110 @@
+//! The state of the whole installation, for its administrator.
+
+use coverline_core::{BuildId, RepoId, Time};
+use sqlx::PgExecutor;
+
+use crate::Result;
+use crate::notices::WORK_CHANNEL;
+
+/// Figures that are cheap enough to read at every scrape.
+#[derive(Clone, Copy, Debug, sqlx::FromRow)]
+pub struct Vitals {
+    /// Entries of the queue that are due or under way.
+    #[sqlx(try_from = "i64")]
+    pub due: u64,
+    #[sqlx(try_from = "i64")]
+    pub oldest_seconds: u64,
+    #[sqlx(try_from = "i64")]
+    pub retrying: u64,
+    #[sqlx(try_from = "i64")]
+    pub failed_builds: u64,
+    #[sqlx(try_from = "i64")]
+    pub database_bytes: u64,
+}
+
+pub async fn vitals(db: impl PgExecutor<'_>) -> Result<Vitals> {
+    let sql = "select count(*) filter (where run_at <= now() or leased_until is not null) as due,
+                   greatest(extract(epoch from now() - min(run_at)), 0)::bigint as oldest_seconds,
+                   count(last_error) as retrying,
+                   (select count(*) from builds where state = 'failed') as failed_builds,
+                   (select sum(pg_total_relation_size(oid))::bigint from pg_class where relkind = 'r'
+                    and relnamespace = (select oid from pg_namespace where nspname = current_schema())) as database_bytes
+               from queue";
+    Ok(sqlx::query_as(sql).fetch_one(db).await?)
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct QueueEntry {
+    /// `github/acme/shop`
+    pub repo: String,
+    pub task: String,
+    pub subject: i64,
+    pub run_at: Time,
+    pub running: bool,
+    pub attempts: i32,
+    pub last_error: Option<String>,
+}
+
+/// Those that have failed come first. Timers that have not run out are left out.
+pub async fn queue_entries(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<QueueEntry>> {
+    let sql = "select forge || '/' || path as repo, task, subject, run_at, attempts, last_error,
+                   coalesce(leased_until > now(), false) as running
+               from queue join repos on id = repo_id
+               where run_at <= now() or leased_until is not null or last_error is not null
+               order by last_error is null, run_at limit $1";
+    Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
+}
+
+/// Ends the pause of every entry that is waiting after an error.
+pub async fn retry_queue(db: impl PgExecutor<'_>) -> Result<()> {
+    let sql = "with hastened as (
+                   update queue set run_at = now() where (repo_id, task, subject) in (
+                       select repo_id, task, subject from queue
+                       where last_error is not null and leased_until is null and run_at > now() for update skip locked))
+               select pg_notify($1, '')";
+    sqlx::query(sql).bind(WORK_CHANNEL).execute(db).await?;
+    Ok(())
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct FailedBuild {
+    pub id: BuildId,
+    pub repo: String,
+    pub failure: Option<String>,
+    pub created_at: Time,
+}
+
+/// Newest first.
+pub async fn failed_builds(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<FailedBuild>> {
+    let sql = "select b.id, forge || '/' || path as repo, status ->> 'failure' as failure, b.created_at
+               from builds b join repos r on r.id = repo_id where state = 'failed' order by b.id desc limit $1";
+    Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
+}
+
+pub async fn all_failed_builds(db: impl PgExecutor<'_>) -> Result<Vec<(RepoId, Vec<BuildId>)>> {
+    let sql = "select repo_id, array_agg(id) from builds where state = 'failed' group by repo_id";
+    Ok(sqlx::query_as(sql).fetch_all(db).await?)
+}
+
+/// Sizes are compressed, and leave out the database's own overhead.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct RepoStorage {
+    pub repo: String,
+    #[sqlx(try_from = "i64")]
+    pub builds: u64,
+    #[sqlx(try_from = "i64")]
+    pub coverage_bytes: u64,
+    #[sqlx(try_from = "i64")]
+    pub source_bytes: u64,
+}
+
+/// The largest first. It looks at every blob's row, so it is not for frequent use.
+pub async fn storage_by_repo(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<RepoStorage>> {
+    let sql = "select * from (
+                   select forge || '/' || path as repo, (select count(*) from builds where repo_id = r.id) as builds,
+                       (select coalesce(sum(length(data)), 0) from blobs where repo_id = r.id) as coverage_bytes,
+                       (select coalesce(sum(length(data)), 0) from texts where repo_id = r.id) as source_bytes
+                   from repos r offset 0) sized
+               order by coverage_bytes + source_bytes desc, repo limit $1";
+    Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
+}
