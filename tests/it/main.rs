@@ -1,6 +1,7 @@
 //! The one integration binary: a module for each feature, and a server with a fresh database for each test.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod access;
 mod backups;
 mod badge;
 mod bases;

@@ -5,12 +5,16 @@
 use std::io::Read;
 
 use coverline_core::ReportLimits;
+use serde_json::{Map, Value};
 
 use crate::Problem;
 use crate::input::{self, Text};
 
 /// Room for a token that is a signed document.
 const MAX_TOKEN_BYTES: usize = 8 << 10;
+/// These say which repository and pull request a job with no token is for.
+const ORIGIN_FIELDS: [&str; 4] = ["git", "repo_name", "service_branch", "service_pull_request"];
+const MAX_ORIGIN_BYTES: usize = 64 << 10;
 /// The longest string, or list of numbers, that the job's reader takes: inside `source_files`, and beside it.
 const MAX_VALUE_BYTES: usize = 64 << 20;
 const MAX_FIELD_BYTES: usize = 1 << 20;
@@ -29,11 +33,21 @@ pub struct TokenScan<R> {
     string: Vec<u8>,
     token_is_next: bool,
     token: Option<String>,
+    /// The name and the JSON so far of the field of the origin that is being passed.
+    keeping: Option<(&'static str, Vec<u8>)>,
+    origin: Map<String, Value>,
+}
+
+pub struct Scanned {
+    pub token: Option<String>,
+    /// The fields that name the job's repository and pull request.
+    pub origin: Map<String, Value>,
+    pub expanded_bytes: u64,
 }
 
 pub enum Progress<R> {
     More(Box<TokenScan<R>>),
-    Done { token: Option<String> },
+    Done(Scanned),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +71,8 @@ impl<R: Read> TokenScan<R> {
             string: Vec::new(),
             token_is_next: false,
             token: None,
+            keeping: None,
+            origin: Map::new(),
         }))
     }
 
@@ -77,7 +93,7 @@ impl<R: Read> TokenScan<R> {
         } else if self.depth > 0 {
             Err(Problem::Truncated("it ends inside a JSON value"))
         } else {
-            Ok(Progress::Done { token: self.token })
+            Ok(Progress::Done(Scanned { token: self.token, origin: self.origin, expanded_bytes: self.bytes }))
         }
     }
 
@@ -105,6 +121,9 @@ impl<R: Read> TokenScan<R> {
         if self.depth == 1 && self.lexeme != Lexeme::Structure {
             self.string.extend(taken.iter().take(MAX_TOKEN_BYTES.saturating_sub(self.string.len())));
         }
+        if let Some((_, json)) = &mut self.keeping {
+            json.extend(taken.iter().take(MAX_ORIGIN_BYTES.saturating_sub(json.len())));
+        }
         self.stretch += taken.len();
         let limit = if self.depth > 1 { MAX_VALUE_BYTES } else { MAX_FIELD_BYTES };
         if self.stretch > limit {
@@ -121,8 +140,23 @@ impl<R: Read> TokenScan<R> {
         }
     }
 
+    /// Takes the punctuation between the top level's names and values.
+    fn keep_origin(&mut self, byte: u8) {
+        if byte == b':' {
+            let is_named =
+                |name: &&str| self.string.get(1..).and_then(|rest| rest.strip_suffix(b"\"")) == Some(name.as_bytes());
+            self.keeping = ORIGIN_FIELDS.into_iter().find(is_named).map(|name| (name, Vec::new()));
+        } else if let Some((name, mut json)) = self.keeping.take() {
+            json.pop();
+            self.origin.insert(name.to_owned(), serde_json::from_slice(&json).unwrap_or_default());
+        }
+    }
+
     fn punctuate(&mut self, byte: u8) -> Result<(), Problem> {
         self.stretch = 0;
+        if self.depth == 1 && matches!(byte, b':' | b',' | b'}') {
+            self.keep_origin(byte);
+        }
         match byte {
             b'"' => {
                 (self.lexeme, self.string) = (Lexeme::String, if self.depth == 1 { vec![byte] } else { Vec::new() })
@@ -146,11 +180,15 @@ mod tests {
     use super::*;
 
     fn token_of(job: &[u8], piece_bytes: u64) -> Result<Option<String>, Problem> {
+        Ok(scanned(job, piece_bytes)?.token)
+    }
+
+    fn scanned(job: &[u8], piece_bytes: u64) -> Result<Scanned, Problem> {
         let mut scan = TokenScan::new(job, &ReportLimits::default())?;
         loop {
             match scan.advance(piece_bytes)? {
                 Progress::More(rest) => scan = rest,
-                Progress::Done { token } => return Ok(token),
+                Progress::Done(scanned) => return Ok(scanned),
             }
         }
     }
@@ -164,6 +202,17 @@ mod tests {
         }
         assert_eq!(token_of(br#"{"repo_token": null, "next": "field"}"#, 100).unwrap(), None);
         assert_eq!(token_of(br#"{"repo_token": ["listed"]}"#, 100).unwrap(), None);
+    }
+
+    #[test]
+    fn the_origin_is_kept_and_nothing_else() {
+        let job = br#"{"git": {"remotes": [{"url": "a,}"}], "branch": null}, "source_files": [{"repo_name": "inner"}],
+                       "service_pull_request": 7}"#;
+        let origin =
+            serde_json::json!({"git": {"remotes": [{"url": "a,}"}], "branch": null}, "service_pull_request": 7});
+        for piece_bytes in 1..=job.len() as u64 {
+            assert_eq!(Value::from(scanned(job, piece_bytes).unwrap().origin), origin);
+        }
     }
 
     #[test]

@@ -45,12 +45,21 @@ pub async fn add_repo(
     default_branch: Option<&BranchName>,
 ) -> Result<(Repo, String)> {
     let (forge, path) = (forge.trim(), path.trim().trim_matches('/'));
+    check_name(forge, path)?;
     let on_forge = match viewer {
         Viewer::Administrator => None,
         Viewer::Person(person) => Some(own_repos::find(app, person, forge, path).await?),
         other => return Err(other.refusal("Only the administrator or a repository's maintainer can add it.")),
     };
     let path = on_forge.as_ref().map_or(path, |known| &known.path);
+    let token = secrets::new_token(TokenKind::Upload);
+    let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());
+    let new = NewRepo { forge, path, visibility, default_branch, forge_repo_id, added_by: viewer.name() };
+    let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
+    Ok((repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?, token))
+}
+
+fn check_name(forge: &str, path: &str) -> Result<()> {
     let is_part = |part: &str| {
         !matches!(part, "" | "." | ".." | "-")
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
@@ -66,11 +75,7 @@ pub async fn add_repo(
             "A repository's path is its name on the forge, such as `acme/shop`: letters, digits, `.`, `_` and `-`.";
         return Err(Error::Invalid(remedy.to_owned()));
     }
-    let token = secrets::new_token(TokenKind::Upload);
-    let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());
-    let new = NewRepo { forge, path, visibility, default_branch, forge_repo_id, added_by: viewer.name() };
-    let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
-    Ok((repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?, token))
+    Ok(())
 }
 
 #[derive(Debug, Default)]

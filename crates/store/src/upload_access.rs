@@ -1,6 +1,6 @@
 //! The ways into a repository for an upload: its token, a CI job's identity, and a fork's pull request.
 
-use coverline_core::RepoId;
+use coverline_core::{Label, PullNumber, RepoId};
 use sqlx::PgExecutor;
 
 use crate::repos::{Repo, TokenHash, repo_columns};
@@ -46,6 +46,13 @@ pub async fn open_to_forks(db: impl PgExecutor<'_>, name: &str) -> Result<Vec<Re
     );
     let (forge, path) = name.split_once('/').unwrap_or_default();
     Ok(sqlx::query_as(sql).bind(name).bind(forge).bind(path).fetch_all(db).await?)
+}
+
+/// Of the newest such run.
+pub async fn unverified_pull_of_run(db: impl PgExecutor<'_>, repo: RepoId, run: &Label) -> Result<Option<PullNumber>> {
+    let sql = "select pull_request from runs u join builds b on (b.repo_id, b.id) = (u.repo_id, u.build_id)
+               where u.repo_id = $1 and u.number = $2 and trust = 'unverified' order by started_at desc limit 1";
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(run).fetch_optional(db).await?)
 }
 
 /// Counts `bytes` towards what forks have sent today (UTC). Returns false, and counts nothing, if that passes `limit`.

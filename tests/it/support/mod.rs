@@ -1,10 +1,12 @@
 //! A real server on real PostgreSQL, driven over HTTP.
 
+mod checkout;
 pub mod forge;
 mod job;
 mod page;
 mod process;
 mod repo;
+mod visitor;
 
 use std::time::Duration;
 
@@ -17,10 +19,12 @@ use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use tokio::net::TcpListener;
 
+pub use self::checkout::{Checkout, lcov, run};
 pub use self::job::{Job, file, numbered, sha};
 pub use self::page::visible;
 pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};
+pub use self::visitor::Visitor;
 
 pub const ADMIN_TOKEN: &str = "an-administrator's-token-for-tests";
 /// Only so that a hang fails a test instead of stalling it.

@@ -2,7 +2,7 @@
 
 use coverline_core::explain::list;
 use coverline_core::upload::CommitFacts;
-use coverline_core::{LimitExceeded, PullNumber};
+use coverline_core::{Label, LimitExceeded, PullNumber};
 use coverline_store::repos::Repo;
 use coverline_store::{Durability, upload_access};
 
@@ -27,6 +27,13 @@ pub async fn admit(app: &App, name: &str, number: PullNumber, bytes: u64) -> Res
         return Err(LimitExceeded { what, setting: "fork_bytes_per_day", limit }.into());
     }
     Ok(repo)
+}
+
+/// The pull request for which this run has uploaded with no token.
+pub async fn pull_of_run(app: &App, name: &str, run: &Label) -> Result<Option<PullNumber>> {
+    let open = upload_access::open_to_forks(app.store.pool(), name).await?;
+    let [repo] = open.as_slice() else { return Ok(None) };
+    Ok(upload_access::unverified_pull_of_run(app.store.pool(), repo.id, run).await?)
 }
 
 async fn find(app: &App, name: &str) -> Result<Repo> {

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use coverline_core::RepoId;
-use coverline_forge::Repository;
+use coverline_forge::{Permission, RepoRef, Repository};
 use coverline_store::repos::{self, Visibility};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Person;
+use super::person::unanswered;
 use crate::app::App;
 use crate::error::{Error, Result};
 
@@ -42,13 +43,27 @@ pub async fn list(app: &App, person: &Arc<Person>) -> Result<Vec<OwnRepository>>
 }
 
 pub async fn find(app: &App, person: &Arc<Person>, forge: &str, path: &str) -> Result<Repository> {
-    let own = if forge == person.user.forge { on_forge(app, person).await? } else { Vec::new() };
-    own.into_iter().find(|repo| repo.path.eq_ignore_ascii_case(path)).ok_or_else(|| {
-        Error::Forbidden(format!(
-            "You can add only the repositories listed at {}/-/new. Ask this server's administrator to add any other.",
-            app.public_url
-        ))
-    })
+    if forge == person.user.forge && app.config.accounts.lets_people_add(forge, path) {
+        if let Some(listed) = on_forge(app, person).await?.into_iter().find(|repo| repo.path.eq_ignore_ascii_case(path))
+        {
+            return Ok(listed);
+        }
+        // The list stops at about a thousand, and a GitHub OAuth app's holds nothing private.
+        let (api, name) = (&person.forge, &RepoRef::by_path(path));
+        if person.ask(app, |token| async move { api.permission(&token, name).await }).await? == Permission::Admin {
+            let found = api.repository(name).await.map_err(unanswered)?;
+            // The forge follows a transfer to another owner.
+            if app.config.accounts.lets_people_add(forge, &found.path) {
+                return Ok(found);
+            }
+        }
+    }
+    let owners = app.config.accounts.add_under.as_ref().map(|owners| format!(", under: {}", owners.join(", ")));
+    Err(Error::Forbidden(format!(
+        "You can add only a repository that you administer on {}{}. Ask this server's administrator to add any other.",
+        person.user.forge,
+        owners.unwrap_or_default()
+    )))
 }
 
 async fn on_forge(app: &App, person: &Arc<Person>) -> Result<Vec<Repository>> {

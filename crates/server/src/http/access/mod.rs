@@ -14,6 +14,7 @@ use coverline_core::{BuildId, RepoId};
 use coverline_store::builds::{self, FullBuild};
 use coverline_store::repos::{self, Repo};
 
+pub use self::sender::ForkClaim;
 pub use self::viewer::{Access, OriginIsChecked, Viewer, token};
 use crate::accounts::Person;
 use crate::app::App;

@@ -4,6 +4,8 @@ use coverline_core::upload::{Ancestor, Carry, CommitFacts, FinishFacts, JobFacts
 use coverline_core::{BranchName, Label, PullNumber, Sha};
 use serde_json::{Map, Value};
 
+use crate::http::access::ForkClaim;
+
 pub struct Fields(Value);
 
 impl Fields {
@@ -13,6 +15,22 @@ impl Fields {
 
     pub fn token(&self) -> Option<String> {
         self.text("/repo_token")
+    }
+
+    /// `owner/name`. Some clients tell it only by a remote's address, `https://host/owner/name` or `git@host:owner/name`.
+    pub fn repository(&self) -> Option<String> {
+        let remotes = self.0.pointer("/git/remotes").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let remote = remotes.iter().find(|remote| remote["name"] == "origin").or(remotes.first());
+        self.text("/repo_name").or_else(|| {
+            let address = remote?["url"].as_str()?;
+            let (_, path) =
+                address.split_once("://").map_or(address.split_once(':'), |(_, rest)| rest.split_once('/'))?;
+            Some(path.trim_matches('/').trim_end_matches(".git").to_owned())
+        })
+    }
+
+    pub fn fork_claim(&self, bytes: u64) -> Option<ForkClaim> {
+        Some(ForkClaim { repository: self.repository()?, pull: self.commit().pull_request?.number, bytes })
     }
 
     pub fn commit(&self) -> CommitFacts {

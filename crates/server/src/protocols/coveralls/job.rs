@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use coverline_core::wire::Receipt;
 use coverline_core::{ReportLimits, TextDigest};
 use coverline_formats::coveralls::{Job, SourceFile, read_job};
-use coverline_formats::scan::{Progress, TokenScan};
+use coverline_formats::scan::{Progress, Scanned, TokenScan};
 use coverline_formats::{ErrorKind, Problem, ReadError};
 
 use super::fields::Fields;
@@ -25,8 +25,8 @@ const TURN_BYTES: u64 = 1 << 20;
 
 pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Receipt>> {
     let body = envelope::open(request).await?;
-    let token = find_token(&app, &body).await.map_err(refusal)?;
-    let sender = sender(&app, token.as_deref()).await?;
+    let Scanned { token, origin, expanded_bytes } = find_token(&app, &body).await.map_err(refusal)?;
+    let sender = sender(&app, token.as_deref(), Fields::new(origin).fork_claim(expanded_bytes)).await?;
     let ((job, measured), room) = parsing::read(&app, &body, parse).await?;
     let report = measured.save(&app, &sender).await?;
     drop(room);
@@ -35,13 +35,13 @@ pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Re
     intake::accept(&app, &sender, upload).await.map(Json)
 }
 
-async fn find_token(app: &App, body: &Spool) -> Result<Option<String>, Problem> {
+async fn find_token(app: &App, body: &Spool) -> Result<Scanned, Problem> {
     let scan = TokenScan::new(body.reader(), &app.config.limits.report())?;
     let mut progress = if body.is_in_memory() { scan.advance(INLINE_BYTES)? } else { Progress::More(scan) };
     loop {
         let scan = match progress {
             Progress::More(scan) => scan,
-            Progress::Done { token } => return Ok(token),
+            Progress::Done(scanned) => return Ok(scanned),
         };
         let _room = app.lanes.scanning.enter(1).await;
         progress = app.cpu.run(move || scan.advance(TURN_BYTES)).await?;

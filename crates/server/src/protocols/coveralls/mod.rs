@@ -11,6 +11,7 @@ use axum::routing::{get, post};
 
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::http::access::ForkClaim;
 use crate::intake::Sender;
 
 pub fn router() -> Router<App> {
@@ -21,8 +22,8 @@ pub fn router() -> Router<App> {
 }
 
 /// A bad token is a 422, because the official client prints the body of no other refusal.
-async fn sender(app: &App, token: Option<&str>) -> Result<Sender> {
-    Sender::with_token(app, token).await.map_err(|error| match error {
+async fn sender(app: &App, token: Option<&str>, fork: Option<ForkClaim>) -> Result<Sender> {
+    Sender::with_token_or_fork(app, token, fork).await.map_err(|error| match error {
         Error::Unauthorized(message) => Error::Invalid(format!("{message} Clients read it from COVERALLS_REPO_TOKEN.")),
         other => other,
     })

@@ -2,6 +2,7 @@
 
 use axum::extract::{FromRequest, Multipart, Request, State};
 use axum::response::{IntoResponse, Response};
+use coverline_core::upload::PullFacts;
 use coverline_core::wire::Receipt;
 use coverline_store::Durability;
 use coverline_store::builds::{Trust, facts};
@@ -12,12 +13,15 @@ use url::form_urlencoded;
 use super::envelope::malformed;
 use super::fields::Fields;
 use super::sender;
+use crate::accounts::forks;
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::http::access::ForkClaim;
 use crate::http::body;
 use crate::http::input::Json;
 use crate::http::spool::Spool;
 use crate::intake;
+use crate::secrets::TokenKind;
 
 /// Room for the notification that a CI system sends by itself.
 const MAX_CALL_BYTES: usize = 256 << 10;
@@ -25,16 +29,28 @@ const MAX_CALL_BYTES: usize = 256 << 10;
 pub async fn finish(State(app): State<App>, request: Request) -> Response {
     let finishing = async {
         let call = read(request).await?;
-        let sender = sender(&app, call.token().as_deref()).await?;
-        intake::finish(&app, &sender, call.commit(), &call.finish(), None).await
+        let sender = sender(&app, call.token().as_deref(), fork_claim(&app, &call).await?).await?;
+        let mut commit = call.commit();
+        commit.pull_request = commit.pull_request.or(sender.unverified_in.map(PullFacts::numbered));
+        intake::finish(&app, &sender, commit, &call.finish(), None).await
     };
     reply(finishing.await)
+}
+
+/// The call names no pull request, so it is that of the run's unverified jobs.
+async fn fork_claim(app: &App, call: &Fields) -> Result<Option<ForkClaim>> {
+    let has_upload_token = call.token().is_some_and(|token| TokenKind::Upload.is_kind_of(&token));
+    let Some((repository, run)) = call.repository().zip(call.finish().run).filter(|_| !has_upload_token) else {
+        return Ok(None);
+    };
+    let pull = forks::pull_of_run(app, &repository, &run).await?;
+    Ok(pull.map(|pull| ForkClaim { repository, pull, bytes: 0 }))
 }
 
 pub async fn recompute(State(app): State<App>, request: Request) -> Response {
     let recomputing = async {
         let call = read(request).await?;
-        let sender = sender(&app, call.token().as_deref()).await?;
+        let sender = sender(&app, call.token().as_deref(), None).await?;
         let no_such_run =
             || Error::Invalid("No run has this `build_num`. Send the number that its jobs had.".to_owned());
         let number = call.finish().run.ok_or_else(no_such_run)?;
