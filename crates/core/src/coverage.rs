@@ -1,6 +1,7 @@
 //! The one small model that every report format becomes.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use crate::{Count, TextDigest, Totals};
 
@@ -131,6 +132,17 @@ impl FileCoverage {
     pub fn branches_on(&self, line: u32) -> &[Branch] {
         let from = &self.branches[self.branches.partition_point(|branch| branch.line < line)..];
         &from[..from.partition_point(|branch| branch.line == line)]
+    }
+
+    /// How often each of the line's branches was taken. Empty if the report only counted them.
+    pub fn branch_hits(&self, line: u32) -> Vec<u64> {
+        let told_apart = self.branches_on(line).iter().filter(|branch| branch.id.block != BranchId::COUNTED_BLOCK);
+        told_apart.map(|branch| branch.hits).collect()
+    }
+
+    /// Runs of missed lines. Only a covered line ends one.
+    pub fn missed_ranges(&self) -> impl Iterator<Item = RangeInclusive<u32>> {
+        self.lines.split(|line| line.hits > 0).filter_map(|run| Some(run.first()?.number..=run.last()?.number))
     }
 
     /// Drops the lines for which `keep` is false, with their branches.

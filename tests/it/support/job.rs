@@ -10,17 +10,22 @@ pub fn sha(name: &str) -> Sha {
 #[derive(Clone, Debug)]
 pub struct File {
     pub path: String,
-    pub text: String,
+    pub text: Vec<u8>,
     pub coverage: FileCoverage,
+}
+
+impl File {
+    pub fn new(path: &str, text: &[u8], mut coverage: FileCoverage) -> Self {
+        coverage.text = Some(TextDigest::Git(GitBlobId::of(text)));
+        Self { path: path.to_owned(), text: text.to_vec(), coverage }
+    }
 }
 
 /// Reads `one=1 two=0 brace`: each word is a line, with its hits if it is relevant.
 pub fn file(path: &str, words: &str) -> File {
     let lines = words.split_whitespace().map(|word| word.split_once('=').unwrap_or((word, "")));
     let text: String = lines.clone().map(|(text, _)| format!("{text}\n")).collect();
-    let mut coverage = FileCoverage::from_hits(lines.map(|(_, hits)| hits.parse().ok()));
-    coverage.text = Some(TextDigest::Git(GitBlobId::of(text.as_bytes())));
-    File { path: path.to_owned(), text, coverage }
+    File::new(path, text.as_bytes(), FileCoverage::from_hits(lines.map(|(_, hits)| hits.parse().ok())))
 }
 
 /// A file whose text depends only on its path and length.

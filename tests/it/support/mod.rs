@@ -20,7 +20,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use tokio::net::TcpListener;
 
 pub use self::checkout::{Checkout, lcov, run};
-pub use self::job::{Job, file, numbered, sha};
+pub use self::job::{File, Job, file, numbered, sha};
 pub use self::page::visible;
 pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};

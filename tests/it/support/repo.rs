@@ -88,12 +88,12 @@ pub fn encode(job: Job) -> (Content, NewJob) {
     let report: Report = job.files.iter().map(|file| (file.path.clone(), file.coverage.clone())).collect();
     let chunks = chunk::encode(&report);
     let tracked = job.files.iter().chain(job.also_tracked.iter().flatten());
-    let tree = tracked.map(|file| (file.path.clone(), GitBlobId::of(file.text.as_bytes()))).collect::<Tree>().encode();
+    let tree = tracked.map(|file| (file.path.clone(), GitBlobId::of(&file.text))).collect::<Tree>().encode();
     let blobs = chunks.iter().flat_map(|chunk| [&chunk.shape, &chunk.counts]).chain(&tree);
     let texts = job.files.iter().filter(|_| job.sends_source);
     let content = Content {
         blobs: blobs.map(|blob| compress(blob.bytes()).into()).collect(),
-        texts: texts.map(|file| compress(file.text.as_bytes()).into()).collect(),
+        texts: texts.map(|file| compress(&file.text).into()).collect(),
     };
     let tree = job.also_tracked.map(|_| tree.iter().map(Blob::address).collect());
     (

@@ -1,8 +1,10 @@
 //! A build's files.
 
+use std::collections::BTreeMap;
+
 use axum::extract::State;
-use coverline_core::Count;
-use coverline_core::compare::{Cause, Excuse};
+use coverline_core::compare::{Cause, Excuse, Tally, TextChange};
+use coverline_core::{Count, JobId, Label, Totals};
 use coverline_formats::symbols::demangle;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -10,10 +12,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::app::App;
-use crate::content::MeasuredFile;
+use crate::content::{Counted, MeasuredFile, Neighbours};
 use crate::error::Result;
 use crate::http::access::VisibleBuild;
-use crate::http::input::{Json, Query};
+use crate::http::input::{Json, Query, blank_as_none};
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_file))
@@ -22,6 +24,11 @@ pub fn router() -> OpenApiRouter<App> {
 #[derive(Deserialize, IntoParams)]
 struct FileQuery {
     path: String,
+    /// Count only this flag's jobs. Lines then have no `change`.
+    #[serde(default, deserialize_with = "blank_as_none")]
+    flag: Option<Label>,
+    /// Count only this job. Lines then have no `change`.
+    job: Option<JobId>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -29,9 +36,27 @@ struct FileView {
     path: String,
     /// Null if the server does not have the text that was measured.
     source: Option<String>,
+    totals: Totals,
+    /// Null unless the file differs from the base.
+    base: Option<BaseFileView>,
+    /// The first and last line of each run of missed lines.
+    missed_ranges: Vec<[u32; 2]>,
+    /// The build's files on either side of this one, in order of path.
+    previous_path: Option<String>,
+    next_path: Option<String>,
     /// The relevant lines, in order.
     lines: Vec<LineView>,
     functions: Vec<FunctionView>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct BaseFileView {
+    path: String,
+    totals: Totals,
+    /// What has happened to the text since.
+    text: TextChange,
+    /// How many lines have each cause.
+    changes: BTreeMap<Cause, u64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -64,12 +89,14 @@ async fn get_file(
     build: VisibleBuild,
     Query(query): Query<FileQuery>,
 ) -> Result<Json<FileView>> {
-    let file = app.content(build.item.repo.id).measured_file(&build.item, &query.path).await?;
-    Ok(Json(app.cpu.run(move || FileView::new(query.path, &file)).await))
+    let (counted, content) = (Counted::from_query(query.flag, query.job)?, app.content(build.item.repo.id));
+    let file = content.counted_file(&build.item, &query.path, &counted).await?;
+    let neighbours = content.neighbours(&build.item, &query.path).await?;
+    Ok(Json(app.cpu.run(move || FileView::new(query.path, &file, neighbours)).await))
 }
 
 impl FileView {
-    fn new(path: String, file: &MeasuredFile) -> Self {
+    fn new(path: String, file: &MeasuredFile, neighbours: Neighbours) -> Self {
         let lines = file.coverage.lines().iter().map(|line| {
             let change = file.change.as_ref().and_then(|change| change.line(line.number));
             let branches = Count::of(file.coverage.branches_on(line.number).iter().map(|branch| branch.hits));
@@ -90,6 +117,22 @@ impl FileView {
         let mut functions: Vec<_> = functions.collect();
         functions.sort_by_key(|function| function.line);
         let source = file.text.as_deref().map(|text| String::from_utf8_lossy(text).into_owned());
-        Self { path, source, lines: lines.collect(), functions }
+        let base = file.change.as_ref().map(|change| BaseFileView {
+            path: change.base_path().to_owned(),
+            totals: change.before,
+            text: change.text,
+            changes: Tally::of([change]).causes,
+        });
+        Self {
+            path,
+            source,
+            totals: file.coverage.totals(),
+            base,
+            missed_ranges: file.coverage.missed_ranges().map(|run| [*run.start(), *run.end()]).collect(),
+            previous_path: neighbours.previous,
+            next_path: neighbours.next,
+            lines: lines.collect(),
+            functions,
+        }
     }
 }

@@ -8,7 +8,9 @@ mod build_view;
 mod builds;
 mod changes;
 mod files;
+mod functions;
 mod insights;
+mod lines;
 mod listings;
 mod lists;
 mod repos;
@@ -43,6 +45,8 @@ pub fn router() -> Router<App> {
         .merge(insights::router())
         .merge(lists::router())
         .merge(listings::router())
+        .merge(functions::router())
+        .merge(lines::router())
         .merge(repos::router())
         .merge(uploads::router())
         .split_for_parts();

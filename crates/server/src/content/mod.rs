@@ -1,7 +1,10 @@
 //! A repository's blobs and texts as the things that they encode. Decoding runs off the async threads.
 
 mod derived;
+mod file_detail;
 mod file_history;
+mod functions;
+mod highlight;
 mod measured_file;
 mod reports;
 mod saving;
@@ -19,6 +22,9 @@ use coverline_core::{RepoId, TextDigest};
 use coverline_store::blobs::Packed;
 use coverline_store::texts::TextScope;
 
+pub use self::file_detail::{Counted, JobHits, Neighbours};
+pub use self::functions::{FunctionPaging, FunctionRow, FunctionSort, FunctionTable, SortOrder};
+pub use self::highlight::Highlighted;
 pub use self::measured_file::MeasuredFile;
 pub use self::reports::Files;
 pub use self::saving::Unsaved;
@@ -117,9 +123,14 @@ impl<'a> Content<'a> {
             Ok((Arc::new(decode(&blobs)?), blobs.iter().map(|blob| blob.bytes().len()).sum::<usize>()))
         });
         let (value, bytes) = decoding.await?;
-        let weight = u32::try_from(200 + bytes * DECODED_GROWTH).unwrap_or(u32::MAX);
-        self.app.decoded.0.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
+        self.remember(key, &value, bytes * DECODED_GROWTH);
         Ok(value)
+    }
+
+    /// `key` must follow from everything that the value does.
+    fn remember<T: Send + Sync + 'static>(self, key: Address, value: &Arc<T>, bytes: usize) {
+        let weight = u32::try_from(200 + bytes).unwrap_or(u32::MAX);
+        self.app.decoded.0.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
     }
 
     /// Runs work on `bytes` of compressed input.

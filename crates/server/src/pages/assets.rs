@@ -21,6 +21,7 @@ const STYLE: &str = embed!(
     // The design system comes first, so that the others can override it.
     "app.css",
     "build.css",
+    "source.css",
 );
 
 struct Asset {
@@ -30,10 +31,11 @@ struct Asset {
     href: String,
 }
 
-static ASSETS: LazyLock<[Asset; 3]> = LazyLock::new(|| {
+static ASSETS: LazyLock<[Asset; 4]> = LazyLock::new(|| {
     [
         ("app.css", "text/css; charset=utf-8", STYLE),
         ("app.js", "text/javascript; charset=utf-8", embed!("app.js")),
+        ("source.js", "text/javascript; charset=utf-8", embed!("source.js")),
         ("icon.svg", "image/svg+xml", embed!("icon.svg")),
     ]
     .map(|(name, media_type, content)| {

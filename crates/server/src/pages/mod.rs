@@ -9,6 +9,7 @@ pub mod links;
 mod page;
 mod refusal;
 pub mod show;
+mod source;
 
 use axum::extract::{Request, State};
 use axum::http::Uri;
@@ -38,7 +39,7 @@ pub fn router(app: &App) -> Router<App> {
 
 /// The pages whose address does not start with a repository's name.
 fn own_routes() -> Router<App> {
-    Router::new().merge(accounts::own_routes()).merge(build::routes())
+    Router::new().merge(accounts::own_routes()).merge(build::routes()).merge(source::routes())
 }
 
 /// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.

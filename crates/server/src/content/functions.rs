@@ -1,0 +1,208 @@
+//! The function table of a file or of a whole build, a page at a time.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use coverline_core::blob::Address;
+use coverline_core::compare::Details;
+use coverline_core::settings::Globs;
+use coverline_core::{FileCoverage, Totals};
+use coverline_formats::symbols::{FunctionGroup, fold};
+use coverline_store::builds::FullBuild;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{Content, Files};
+use crate::error::{Error, Result};
+
+const FILE_PAGE: usize = 500;
+/// Smaller, since each entry may come from another chunk.
+const BUILD_PAGE: usize = 100;
+
+/// Ties are in order of file and line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FunctionSort {
+    #[default]
+    Hits,
+    Name,
+    Symbol,
+    Line,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SortOrder {
+    #[default]
+    Asc,
+    Desc,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FunctionPaging {
+    pub sort: FunctionSort,
+    pub order: SortOrder,
+    pub page: NonZeroUsize,
+}
+
+#[derive(Default)]
+pub struct FunctionTable {
+    /// Of the file or the build. Functions are counted by symbol.
+    pub totals: Totals,
+    pub rows: Vec<FunctionRow>,
+    /// On all pages, once symbols are folded.
+    pub entries: usize,
+    pub pages: usize,
+}
+
+pub struct FunctionRow {
+    pub path: String,
+    pub group: FunctionGroup,
+    /// It ran in the base, and now none of its symbols does.
+    pub lost: bool,
+}
+
+/// An entry, as its file and its place among that file's folded functions.
+type Place = (Arc<str>, usize);
+
+/// Gathers every entry's key. Only the sorted places are kept, because a build's names can outgrow any cache.
+struct Ranking {
+    sort: FunctionSort,
+    ignore: Globs,
+    keyed: Vec<((u64, Box<str>), Place)>,
+}
+
+impl Ranking {
+    fn add(&mut self, files: Files) -> Result<()> {
+        for (path, file) in files.iter().filter(|(path, _)| !self.ignore.matches(path)) {
+            let path = Arc::<str>::from(path.as_str());
+            let groups = fold(file.functions());
+            self.keyed.extend(groups.iter().enumerate().map(|(at, group)| (self.sort.key(group), (path.clone(), at))));
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Vec<Place> {
+        self.keyed.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut places: Vec<_> = self.keyed.into_iter().map(|(_, place)| place).collect();
+        places.shrink_to_fit();
+        places
+    }
+}
+
+impl FunctionSort {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Hits => "hits",
+            Self::Name => "name",
+            Self::Symbol => "symbol",
+            Self::Line => "line",
+        }
+    }
+
+    fn key(self, group: &FunctionGroup) -> (u64, Box<str>) {
+        match self {
+            Self::Hits => (group.hits, Box::default()),
+            Self::Name => (0, group.name.to_lowercase().into()),
+            Self::Symbol => (0, group.instances.first().map_or("", |instance| &instance.symbol).into()),
+            Self::Line => (0, Box::default()),
+        }
+    }
+}
+
+impl FunctionPaging {
+    fn pick<T: Clone>(self, sorted: &[T], size: usize) -> Vec<T> {
+        let skipped = (self.page.get() - 1).saturating_mul(size);
+        match self.order {
+            SortOrder::Asc => sorted.iter().skip(skipped).take(size).cloned().collect(),
+            SortOrder::Desc => sorted.iter().rev().skip(skipped).take(size).cloned().collect(),
+        }
+    }
+}
+
+impl FunctionRow {
+    fn new(path: &str, group: FunctionGroup, details: &Details) -> Self {
+        let stopped = details.file(path).map_or(&[][..], |change| &change.uncovered_functions);
+        let is_its = |(symbol, line): &(String, u32)| match &group.instances[..] {
+            [only] => (&only.symbol, group.line) == (symbol, *line),
+            several => several.iter().any(|instance| instance.symbol == *symbol),
+        };
+        let lost = group.hits == 0 && stopped.iter().any(is_its);
+        Self { path: path.to_owned(), group, lost }
+    }
+}
+
+impl Content<'_> {
+    /// Of the whole build if there is no path.
+    pub async fn function_table(
+        self,
+        full: &FullBuild,
+        path: Option<&str>,
+        paging: FunctionPaging,
+    ) -> Result<FunctionTable> {
+        let missing = || Error::NotFound("file in this build");
+        let Some(figures) = &full.figures else { return path.map_or(Ok(FunctionTable::default()), |_| Err(missing())) };
+        let ignore = &full.status.settings.ignore;
+        let details = match &figures.comparison {
+            Some(comparison) => self.details(comparison.details).await?,
+            None => Arc::default(),
+        };
+        if let Some(path) = path.map(str::to_owned) {
+            let file =
+                self.file(figures.report, &path).await?.filter(|_| !ignore.matches(&path)).ok_or_else(missing)?;
+            return Ok(self.app.cpu.run(move || file_table(&path, &file, paging, &details)).await);
+        }
+        let totals = full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default();
+        if totals.functions.total == 0 {
+            return Ok(FunctionTable { totals, ..FunctionTable::default() });
+        }
+        // The listing's address stands for the files that are not ignored.
+        let key = Address::of(&[&figures.report.0, &figures.listing.0, paging.sort.as_str().as_bytes()].concat());
+        let ranked = self.ranked(key, figures.report, ignore, paging.sort).await?;
+        let rows = self.rows_at(figures.report, paging.pick(&ranked, BUILD_PAGE), details).await?;
+        Ok(FunctionTable { totals, rows, entries: ranked.len(), pages: ranked.len().div_ceil(BUILD_PAGE) })
+    }
+
+    async fn ranked(
+        self,
+        key: Address,
+        report: Address,
+        ignore: &Globs,
+        sort: FunctionSort,
+    ) -> Result<Arc<Vec<Place>>> {
+        if let Some(known) = self.cached(key) {
+            return Ok(known);
+        }
+        let ranking = Ranking { sort, ignore: ignore.clone(), keyed: Vec::new() };
+        let ranking = self.fold_report(report, ranking, Ranking::add).await?;
+        let ranked = Arc::new(self.app.cpu.run(move || ranking.finish()).await);
+        // Twice the places, to allow for the paths that they share.
+        self.remember(key, &ranked, 2 * size_of_val(&ranked[..]));
+        Ok(ranked)
+    }
+
+    async fn rows_at(self, report: Address, places: Vec<Place>, details: Arc<Details>) -> Result<Vec<FunctionRow>> {
+        let mut folded = BTreeMap::new();
+        for (path, _) in &places {
+            if !folded.contains_key(path) {
+                let file = self.file(report, path).await?.unwrap_or_default();
+                folded.insert(path.clone(), self.app.cpu.run(move || fold(file.functions())).await);
+            }
+        }
+        let row = |(path, at): &Place| Some(FunctionRow::new(path, folded.get(path)?.get(*at)?.clone(), &details));
+        Ok(places.iter().filter_map(row).collect())
+    }
+}
+
+fn file_table(path: &str, file: &FileCoverage, paging: FunctionPaging, details: &Details) -> FunctionTable {
+    let mut groups = fold(file.functions());
+    groups.sort_by_cached_key(|group| paging.sort.key(group));
+    let rows = paging.pick(&groups, FILE_PAGE).into_iter().map(|group| FunctionRow::new(path, group, details));
+    FunctionTable {
+        totals: file.totals(),
+        rows: rows.collect(),
+        entries: groups.len(),
+        pages: groups.len().div_ceil(FILE_PAGE),
+    }
+}
