@@ -5,6 +5,7 @@ mod access;
 mod backups;
 mod badge;
 mod bases;
+mod browser;
 mod build_lists;
 mod build_page;
 mod crashes;

@@ -1,0 +1,21 @@
+//! The pages in a real browser.
+
+mod driver;
+mod every_page;
+mod faults;
+mod journeys;
+
+use self::driver::{Browser, ENTER};
+use crate::support::{ADMIN_TOKEN, TestApp};
+
+async fn stranger(app: &TestApp) -> Browser {
+    let browser = Browser::start(&app.url).await;
+    browser.look("light", 1280).await;
+    browser
+}
+
+/// From the sign-in page.
+async fn sign_in(browser: &Browser) {
+    browser.fill("#token", &format!("{ADMIN_TOKEN}{ENTER}")).await;
+    browser.wait_until("document.querySelector(\"a[href='/-/account']\")").await;
+}
