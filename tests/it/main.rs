@@ -10,6 +10,7 @@ mod build_lists;
 mod build_page;
 mod crashes;
 mod demo;
+mod forges;
 mod functions;
 mod life;
 mod operations;

@@ -23,7 +23,7 @@ pub enum ForgeError {
 
 pub(crate) type Result<T> = std::result::Result<T, ForgeError>;
 
-pub(crate) trait OrAbsent<T> {
+pub trait OrAbsent<T> {
     /// For calls where "not found" is an answer.
     fn or_absent(self) -> Result<Option<T>>;
 }

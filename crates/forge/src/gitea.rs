@@ -1,8 +1,9 @@
 //! Gitea and Forgejo.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
+use coverline_core::compare::PathChange;
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use reqwest::header::HeaderMap;
@@ -67,6 +68,22 @@ impl Gitea {
         let commits = call.list::<wire::Commit>(max_pages).await?;
         Ok(commits.complete.then(|| commits.items.into_iter().map(Ancestor::from).collect()))
     }
+}
+
+/// A path's oldest commit tells whether it was there before, and its newest whether it is now. `commits` start with the
+/// newest. A file that seems to have come and gone is kept, in case the order of merged commits misleads.
+fn net_changes(commits: Vec<wire::Commit>) -> Vec<ChangedPath> {
+    let mut paths = BTreeMap::new();
+    for file in commits.into_iter().flat_map(|commit| commit.files.unwrap_or_default()) {
+        let ChangedPath { path, change, .. } = file.into_path();
+        paths.entry(path).or_insert((true, change != PathChange::Removed)).0 = change != PathChange::Added;
+    }
+    let changed = |(path, (before, now))| ChangedPath {
+        path,
+        renamed_from: None,
+        change: PathChange::between(before, now).unwrap_or(PathChange::Removed),
+    };
+    paths.into_iter().map(changed).collect()
 }
 
 #[async_trait]
@@ -156,8 +173,7 @@ impl Forge for Gitea {
         let Some(comparison) = comparison.filter(|found| found.commits.len() == found.total_commits) else {
             return Ok(None);
         };
-        let files = comparison.commits.into_iter().flat_map(|commit| commit.files.unwrap_or_default());
-        Ok(Some(files.map(wire::File::into_path).collect::<BTreeSet<_>>().into_iter().collect()))
+        Ok(Some(net_changes(comparison.commits)))
     }
 
     async fn file(&self, repo: &RepoRef, sha: &Sha, path: &str, max_bytes: usize) -> Result<FileText> {

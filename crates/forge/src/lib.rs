@@ -21,7 +21,7 @@ mod webhook;
 
 pub use ci_token::{CiIdentity, CiTokenError};
 pub use config::{ConfigError, ForgeConfig, ForgeKind, Secret};
-pub use error::ForgeError;
+pub use error::{ForgeError, OrAbsent};
 pub use forge::Forge;
 pub use model::{ChangedPath, FileText, Permission, PullRequest, PullState, User};
 pub use oauth::{Login, OAuth, UserTokens};

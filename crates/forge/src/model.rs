@@ -1,5 +1,6 @@
 //! What a forge tells about pull requests, files and people.
 
+use coverline_core::compare::PathChange;
 use coverline_core::{BranchName, PullNumber, Sha};
 
 use crate::ForgeRepoId;
@@ -39,11 +40,13 @@ impl PullRequest {
 }
 
 /// A file that was added, edited, removed or renamed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedPath {
     pub path: String,
     /// Gitea's comparison lists a rename as two unrelated paths instead.
     pub renamed_from: Option<String>,
+    /// `Modified` for a rename.
+    pub change: PathChange,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -17,6 +17,7 @@ use crate::compute::RecentParts;
 use crate::config::Config;
 use crate::content::{Content, DecodedCache};
 use crate::cpu::Cpu;
+use crate::forges::learn::ViewBudget;
 use crate::http::Throttle;
 use crate::lanes::Lanes;
 
@@ -27,6 +28,7 @@ pub struct Shared {
     pub store: Store,
     pub config: Config,
     pub forges: Forges,
+    pub forge_views: ViewBudget,
     /// Without a final slash.
     pub public_url: String,
     pub admin_token: TokenHash,
@@ -50,6 +52,7 @@ impl App {
             store,
             config,
             forges,
+            forge_views: ViewBudget::default(),
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
             lanes: Lanes::new(cpu.cores),

@@ -16,6 +16,7 @@ use serde_json::{Map, Value, json};
 use crate::accounts::own_repos;
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::forges::tell;
 use crate::http::access::Viewer;
 use crate::secrets::{self, TokenKind};
 
@@ -213,16 +214,22 @@ pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<(
     audit::record(&mut tx, by, Action::Waived, &format!("Waived the verdict of {}: {reason}", described(build)))
         .await?;
     let waiver = Waiver { reason, by: by.to_owned(), at: tx.now };
-    builds::set_waiver(&mut tx, build.id, Some(&waiver)).await?;
+    set_waiver(app, &mut tx, build.id, Some(&waiver)).await?;
     Ok(tx.commit().await?)
 }
 
 pub async fn withdraw_waiver(app: &App, build: &Build, by: &str) -> Result<()> {
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
-    builds::set_waiver(&mut tx, build.id, None).await?;
+    set_waiver(app, &mut tx, build.id, None).await?;
     audit::record(&mut tx, by, Action::WaiverWithdrawn, &format!("Withdrew the waiver of {}.", described(build)))
         .await?;
     Ok(tx.commit().await?)
+}
+
+async fn set_waiver(app: &App, tx: &mut Locked, build: BuildId, waiver: Option<&Waiver>) -> Result<()> {
+    builds::set_waiver(tx, build, waiver).await?;
+    let full = builds::by_id(tx.db(), build).await?.ok_or(Error::NotFound("build"))?;
+    tell::announce(app, tx, &full, full.build.state).await
 }
 
 /// With its commit, because the log outlives builds.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use chrono::Utc;
+use coverline_forge::ForgeError;
 use coverline_store::notices::{Notice, Notices};
 use coverline_store::queue::{self, Claim, LEASE, Task};
 use coverline_store::{Durability, StoreError};
@@ -12,6 +13,7 @@ use tokio_util::task::TaskTracker;
 use crate::app::App;
 use crate::compute;
 use crate::error::{Error, Result};
+use crate::forges::{learn, tell};
 
 /// For timers, expired leases and lost notices.
 const POLL: Duration = Duration::from_millis(500);
@@ -19,11 +21,18 @@ const POLL: Duration = Duration::from_millis(500);
 const MAX_ERRORS: i32 = 4;
 /// Claims before giving up, for work that takes the whole process down with it.
 const MAX_CLAIMS: i32 = 10;
+/// For each kind of work with forges. Few, because GitHub limits the calls that are made at once.
+const FORGE_WORKERS: usize = 4;
 
 pub fn start(app: &App, tasks: &TaskTracker) {
     // More workers than cores, so that a small build need not queue behind large ones.
     for _ in 0..=app.cpu.cores {
         tasks.spawn(work(app.clone(), Task::Compute));
+    }
+    if !app.config.forges.is_empty() {
+        for task in [Task::LookUp, Task::Deliver].repeat(FORGE_WORKERS) {
+            tasks.spawn(work(app.clone(), task));
+        }
     }
 }
 
@@ -74,6 +83,8 @@ async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
     let mut task = tokio::spawn(async move {
         match claim.task {
             Task::Compute => compute::compute(&owned, claim).await,
+            Task::LookUp => learn::look_up(&owned, claim).await,
+            Task::Deliver => tell::deliver(&owned, claim).await,
         }
     });
     loop {
@@ -91,6 +102,8 @@ async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
 async fn give_up(app: &App, claim: Claim, reason: &str) -> Result<()> {
     match claim.task {
         Task::Compute => compute::fail(app, claim, reason).await,
+        Task::LookUp => learn::fail(app, claim, &ForgeError::Permanent(reason.to_owned())).await,
+        Task::Deliver => tell::fail(app, claim, 0, &ForgeError::Permanent(reason.to_owned())).await,
     }
 }
 

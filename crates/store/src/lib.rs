@@ -12,6 +12,7 @@ pub mod branches;
 pub mod builds;
 mod database;
 pub mod demo;
+pub mod forges;
 pub mod history;
 pub mod jobs;
 pub mod lists;

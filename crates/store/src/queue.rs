@@ -16,6 +16,10 @@ pub const LEASE: Duration = Duration::from_secs(12);
 pub enum Task {
     /// The subject is a build.
     Compute,
+    /// Asking the forge about a build, which is the subject.
+    LookUp,
+    /// The subject is a row of the outbox.
+    Deliver,
 }
 
 /// An entry that this worker holds the lease on.

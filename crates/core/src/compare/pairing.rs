@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::text::TextIdentity;
 use crate::tree::Tree;
 use crate::{FileCoverage, Report, TextDigest, path};
@@ -14,11 +16,24 @@ pub enum Side {
     Now,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum PathChange {
     Added,
     Removed,
     Modified,
+}
+
+impl PathChange {
+    /// For a path that was touched, from whether each side has it.
+    pub fn between(in_before: bool, in_now: bool) -> Option<Self> {
+        match (in_before, in_now) {
+            (true, true) => Some(Self::Modified),
+            (true, false) => Some(Self::Removed),
+            (false, true) => Some(Self::Added),
+            (false, false) => None,
+        }
+    }
 }
 
 /// What is known of the two commits besides their reports.
@@ -122,6 +137,10 @@ pub struct Version {
 }
 
 impl Version {
+    pub fn last_line(&self) -> u32 {
+        self.coverage.last_line()
+    }
+
     /// Whether this version's text is the one that `other`'s digest names.
     pub(super) fn has_text_of(&self, other: &Self) -> bool {
         let known = self.text.as_deref().zip(other.digest);

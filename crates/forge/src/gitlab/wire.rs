@@ -1,5 +1,6 @@
 //! GitLab's replies, with only the fields that are read.
 
+use coverline_core::compare::PathChange;
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use serde::Deserialize;
@@ -130,11 +131,16 @@ pub struct Comparison {
 pub struct Diff {
     old_path: String,
     new_path: String,
+    #[serde(default)]
+    new_file: bool,
+    #[serde(default)]
+    deleted_file: bool,
 }
 
 impl From<Diff> for ChangedPath {
     fn from(diff: Diff) -> Self {
-        Self { renamed_from: Some(diff.old_path).filter(|old| *old != diff.new_path), path: diff.new_path }
+        let change = PathChange::between(!diff.new_file, !diff.deleted_file).unwrap_or(PathChange::Modified);
+        Self { renamed_from: Some(diff.old_path).filter(|old| *old != diff.new_path), path: diff.new_path, change }
     }
 }
 

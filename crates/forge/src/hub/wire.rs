@@ -1,5 +1,6 @@
 //! Replies, with only the fields that are read.
 
+use coverline_core::compare::PathChange;
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use serde::Deserialize;
@@ -131,11 +132,19 @@ impl From<Commit> for Ancestor {
 pub struct File {
     filename: String,
     previous_filename: Option<String>,
+    #[serde(default)]
+    status: String,
 }
 
 impl File {
     pub fn into_path(self) -> ChangedPath {
-        ChangedPath { path: self.filename, renamed_from: self.previous_filename }
+        let change = match self.status.as_str() {
+            "added" | "copied" => PathChange::Added,
+            "removed" | "deleted" => PathChange::Removed,
+            _ => PathChange::Modified,
+        };
+        let renamed_from = self.previous_filename.filter(|_| change == PathChange::Modified);
+        ChangedPath { path: self.filename, renamed_from, change }
     }
 }
 

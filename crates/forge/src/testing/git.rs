@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use coverline_core::Sha;
+use coverline_core::compare::PathChange;
 use coverline_core::upload::Ancestor;
 use tempfile::TempDir;
 
@@ -64,7 +65,8 @@ impl Git {
         let mut changes = Vec::new();
         while let Some(status) = fields.next() {
             let renamed_from = if status.starts_with('R') { fields.next() } else { None };
-            changes.push(ChangedPath { path: fields.next()?, renamed_from });
+            let change = PathChange::between(status != "A", status != "D")?;
+            changes.push(ChangedPath { path: fields.next()?, renamed_from, change });
         }
         Some(changes)
     }

@@ -44,7 +44,7 @@ struct QueueEntryView {
     repo: String,
     #[schema(example = "compute")]
     task: String,
-    /// What the task is about. For `compute` it is a build's id.
+    /// What the task is about. For `compute` and `look_up` it is a build's id.
     subject: i64,
     #[schema(value_type = String, format = DateTime)]
     run_at: Time,

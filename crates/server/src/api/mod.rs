@@ -8,6 +8,7 @@ mod build_view;
 mod builds;
 mod changes;
 mod files;
+mod forges;
 mod functions;
 mod insights;
 mod lines;
@@ -42,6 +43,7 @@ pub fn router() -> Router<App> {
         .merge(builds::router())
         .merge(changes::router())
         .merge(files::router())
+        .merge(forges::router())
         .merge(insights::router())
         .merge(lists::router())
         .merge(listings::router())

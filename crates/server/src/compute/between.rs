@@ -21,6 +21,7 @@ pub async fn between(app: &App, base: (&Build, &Figures), head: (&FullBuild, &Fi
         evidence: evidence.clone(),
         ignore: ignore.clone(),
         flips: Arc::default(),
+        forge: None,
     };
     let files = comparer.changes(base.1.report, report.clone(), None).await?;
     let mut unreported_paths = app.cpu.run(move || evidence.unreported_paths(&report)).await;

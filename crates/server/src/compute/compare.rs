@@ -12,6 +12,7 @@ use coverline_store::builds::Build;
 use crate::app::App;
 use crate::content::{Content, Files};
 use crate::error::Result;
+use crate::forges::learn::Reader;
 
 const TEXTS_PER_QUERY: usize = 200;
 /// Past this, the rest of a change's texts count as unknown.
@@ -25,6 +26,8 @@ pub struct Comparer<'a> {
     pub ignore: Globs,
     /// The base's.
     pub flips: Arc<Flips>,
+    /// For the texts that no upload brought, with the base whose commit has the earlier ones.
+    pub forge: Option<(&'a Reader, &'a Build)>,
 }
 
 /// The base's files, sorted into those that differ and those that do not.
@@ -117,6 +120,9 @@ impl Comparer<'_> {
                 .iter_mut()
                 .for_each(|version| version.text = version.digest.and_then(|digest| texts.get(&digest).cloned()));
         }
-        Ok(())
+        match self.forge.filter(|_| bytes <= MAX_TEXT_BYTES) {
+            Some((forge, base)) => forge.supply(pairing.wanted_texts(), &self.evidence, base, self.build).await,
+            None => Ok(()),
+        }
     }
 }

@@ -18,15 +18,26 @@ use super::plan::{Need, Planned};
 use crate::app::App;
 use crate::content::Unsaved;
 use crate::error::Result;
+use crate::forges::learn::Reader;
 
 const MAX_UNREPORTED_PATHS: usize = 1000;
 
 /// Also returns what there is to warn of.
-pub async fn results(app: &App, planned: &Planned) -> Result<((Summary, Figures), Vec<String>)> {
+pub async fn results(
+    app: &App,
+    planned: &Planned,
+    forge: Option<&Reader>,
+) -> Result<((Summary, Figures), Vec<String>)> {
     let (stored, settings) = (&planned.inputs.stored, planned.settings());
     let content = app.content(stored.repo.id);
     let evidence = match &planned.base {
-        Some(base) => Arc::new(compare::evidence(content, &base.build.build, &stored.build).await?),
+        Some(base) => {
+            let mut evidence = compare::evidence(content, &base.build.build, &stored.build).await?;
+            if let Some(forge) = forge.filter(|_| evidence.tree_before.is_none() || evidence.tree_now.is_none()) {
+                evidence.changed = forge.changes(&base.build, base.base.reason, &stored.build).await?;
+            }
+            Arc::new(evidence)
+        }
         None => Arc::default(),
     };
 
@@ -48,7 +59,7 @@ pub async fn results(app: &App, planned: &Planned) -> Result<((Summary, Figures)
     figures.jobs = [planned.plan.own.clone(), carried].concat();
     figures.delays = planned.plan.delays.clone();
     if planned.need == Need::Verdict {
-        let judge = Judge::new(app, planned, evidence).await?;
+        let judge = Judge::new(app, planned, evidence, forge).await?;
         let details = judge.details(&merged).await?;
         figures.checks = judge.checks(&summary, &figures, details.as_ref()).await?;
         summary.any_check_failed = figures.checks.iter().any(|check| check.state == CheckState::Failed);
@@ -99,12 +110,18 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    async fn new(app: &'a App, planned: &'a Planned, evidence: Arc<Evidence>) -> Result<Self> {
+    async fn new(
+        app: &'a App,
+        planned: &'a Planned,
+        evidence: Arc<Evidence>,
+        forge: Option<&'a Reader>,
+    ) -> Result<Self> {
+        let forge = forge.zip(planned.base.as_ref().map(|base| &base.build.build));
         let build = &planned.inputs.stored.build;
         let flips = app.content(build.repo_id).flips(planned.base_figures().and_then(|base| base.flips)).await?;
         Ok(Self {
             planned,
-            comparer: Comparer { app, build, evidence, ignore: planned.settings().ignore.clone(), flips },
+            comparer: Comparer { app, build, evidence, ignore: planned.settings().ignore.clone(), flips, forge },
         })
     }
 

@@ -14,12 +14,12 @@ mod publish;
 
 use std::time::Instant;
 
-use coverline_core::BuildId;
 use coverline_core::life::BuildState;
-use coverline_store::Durability;
+use coverline_core::{BuildId, Time};
 use coverline_store::builds::Status;
 use coverline_store::builds::results::{self, NewFigures};
 use coverline_store::queue::Claim;
+use coverline_store::{Durability, Locked};
 
 pub use self::between::between;
 pub use self::merge::RecentParts;
@@ -27,19 +27,24 @@ use self::plan::Need;
 use self::publish::{Outcome, publish};
 use crate::app::App;
 use crate::error::Result;
+use crate::forges::learn::{self, Readiness};
 
 pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
     claim.refresh(&mut tx).await?;
-    let Some(planned) = plan::plan(&mut tx, BuildId(claim.subject)).await? else {
-        claim.finish(tx.db(), None).await?;
-        return Ok(tx.commit().await?);
+    let Some(inputs) = results::inputs(&mut tx, BuildId(claim.subject)).await? else {
+        return put_off(tx, claim, None).await;
     };
+    let forge = match learn::readiness(app, &mut tx, &inputs.stored).await? {
+        Readiness::Ready(forge) => forge,
+        Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
+    };
+    let Some(planned) = plan::plan(&mut tx, inputs).await? else { return put_off(tx, claim, None).await };
     let mut outcome = planned.outcome.clone();
     if planned.need != Need::Nothing {
         tx.commit().await?;
         let started = Instant::now();
-        let (results, warnings) = judge::results(app, &planned).await?;
+        let (results, warnings) = judge::results(app, &planned, forge.as_ref()).await?;
         metrics::histogram!("coverline_compute_seconds").record(started.elapsed());
         outcome.status.warnings.extend(warnings);
         outcome.status.pending_jobs = None;
@@ -49,7 +54,13 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
         };
         tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
     }
-    publish(&mut tx, claim, &planned.inputs.stored, outcome).await?;
+    outcome.status.warnings.extend(forge.and_then(|forge| forge.warning()));
+    publish(app, &mut tx, claim, &planned.inputs.stored, outcome).await?;
+    Ok(tx.commit().await?)
+}
+
+async fn put_off(mut tx: Locked, claim: Claim, until: Option<Time>) -> Result<()> {
+    claim.finish(tx.db(), until).await?;
     Ok(tx.commit().await?)
 }
 
@@ -61,7 +72,7 @@ pub async fn fail(app: &App, mut claim: Claim, reason: &str) -> Result<()> {
         let failure = Some(format!("The build could not be computed: {reason}."));
         let status = Status { failure, waiting: None, ..inputs.stored.status.clone() };
         let outcome = Outcome { state: BuildState::Failed, status, figures: NewFigures::Keep, look_again: None };
-        publish(&mut tx, claim, &inputs.stored, outcome).await?;
+        publish(app, &mut tx, claim, &inputs.stored, outcome).await?;
     }
     Ok(tx.commit().await?)
 }

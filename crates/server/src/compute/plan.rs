@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
+use coverline_core::Time;
 use coverline_core::figures::Figures;
 use coverline_core::life::{self, BuildState, Job, Plan, Progress, Run};
 use coverline_core::settings::Settings;
-use coverline_core::{BuildId, Time};
-use coverline_store::builds::results::{self, Inputs, NewFigures};
+use coverline_store::builds::results::{Inputs, NewFigures};
 use coverline_store::builds::{Status, Trust};
 use coverline_store::{Locked, branches, jobs, runs};
 
@@ -44,9 +44,9 @@ impl Planned {
     }
 }
 
-/// `None` if the build is gone, or must wait for its base, which will wake it.
-pub async fn plan(tx: &mut Locked, build: BuildId) -> Result<Option<Planned>> {
-    let Some(inputs) = results::inputs(tx, build).await? else { return Ok(None) };
+/// `None` if the build must wait for its base, which will wake it.
+pub async fn plan(tx: &mut Locked, inputs: Inputs) -> Result<Option<Planned>> {
+    let build = inputs.stored.build.id;
     let mut status = settings(tx, &inputs).await?;
     let base = base::choose(tx, &inputs, &mut status.warnings).await?;
     if base.as_ref().is_some_and(|base| base.build.build.state == BuildState::Processing) {

@@ -8,7 +8,9 @@ use coverline_store::queue::Claim;
 use coverline_store::watches::{self, Topic};
 use coverline_store::{Locked, blobs, branches, pulls};
 
+use crate::app::App;
 use crate::error::Result;
+use crate::forges::tell;
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -20,7 +22,7 @@ pub struct Outcome {
 }
 
 /// `before` is the build as it was when it was planned.
-pub async fn publish(tx: &mut Locked, claim: Claim, before: &FullBuild, outcome: Outcome) -> Result<()> {
+pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuild, outcome: Outcome) -> Result<()> {
     if !claim.finish(tx.db(), outcome.look_again).await? {
         return Ok(());
     }
@@ -29,6 +31,7 @@ pub async fn publish(tx: &mut Locked, claim: Claim, before: &FullBuild, outcome:
         blobs::require(tx, &figures.roots()).await?;
     }
     results::publish(tx, build.id, outcome.state, &outcome.status, &outcome.figures).await?;
+    tell::announce(app, tx, before, outcome.state).await?;
 
     let is_news = match &outcome.figures {
         NewFigures::Keep | NewFigures::Provisional(_) => None,
@@ -38,7 +41,7 @@ pub async fn publish(tx: &mut Locked, claim: Claim, before: &FullBuild, outcome:
         }
     };
     let mut topics: Vec<_> = build.sha.iter().map(Topic::from).collect();
-    if is_news.is_some() && build.pull_request.is_none() {
+    if is_news.is_some() && build.is_push {
         for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
             topics.push((&branch).into());
             if branches::refresh_latest(tx, &branch).await? {

@@ -8,6 +8,7 @@ use coverline_store::builds::FullBuild;
 
 use super::Content;
 use crate::error::{Error, Result};
+use crate::forges::learn::text_on_view;
 
 pub struct MeasuredFile {
     pub coverage: FileCoverage,
@@ -26,6 +27,10 @@ impl Content<'_> {
         let text = match coverage.text {
             Some(digest) => self.texts(full.build.text_scope(), &[digest]).await?.remove(&digest),
             None => None,
+        };
+        let text = match text {
+            None => text_on_view(self.app, full, path, &coverage).await?,
+            stored => stored,
         };
         let change = match &figures.comparison {
             Some(comparison) => self.details(comparison.details).await?.file(path).cloned(),

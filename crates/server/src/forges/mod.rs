@@ -1,9 +1,88 @@
-//! What the server tells the forges, and what it learns from them.
+//! What the server learns from the forges, and what it tells them. Nothing here runs for a repository whose forge is
+//! not configured.
 
-use coverline_forge::{ForgeRepoId, RepoRef};
+pub mod learn;
+pub mod progress;
+mod setback;
+pub mod tell;
+pub mod webhook;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use coverline_core::names::one_line;
+use coverline_forge::{Forge, ForgeError, ForgeRepoId, OrAbsent, PullRequest, PullState, RepoRef, Visibility};
+use coverline_store::forges::{pulls, repos};
 use coverline_store::repos::Repo;
+use coverline_store::{Locked, StoreError};
+
+use crate::app::App;
+use crate::error::Error;
 
 pub fn repo_ref(repo: &Repo) -> RepoRef {
     let id = repo.forge_repo_id.as_deref().and_then(|id| id.parse().ok());
     RepoRef { path: repo.path.clone(), id: id.map(ForgeRepoId) }
+}
+
+/// A repository on its forge.
+struct Remote {
+    app: App,
+    forge: Arc<dyn Forge>,
+    repo: RepoRef,
+}
+
+/// Why work with a forge stopped. The forge's faults are tried again at the forge's pace, and ours at the queue's.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
+    #[error(transparent)]
+    Own(#[from] Error),
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Own(error.into())
+    }
+}
+
+type Attempt<T> = Result<T, Failure>;
+
+impl Remote {
+    fn of(app: &App, repo: &Repo) -> Option<Self> {
+        Some(Self { forge: app.forges.get(&repo.forge)?.clone(), app: app.clone(), repo: repo_ref(repo) })
+    }
+
+    /// For queued work, which can outlive its forge's table in the config file.
+    fn required(app: &App, repo: &Repo) -> Attempt<Self> {
+        let gone = || ForgeError::Permanent(format!("the forge `{}` is not in this server's config file", repo.forge));
+        Ok(Self::of(app, repo).ok_or_else(gone)?)
+    }
+
+    /// Learns the repository's id, path, default branch and visibility.
+    async fn refresh(&self, repo: &Repo) -> Attempt<()> {
+        let Some(found) = self.forge.repository(&self.repo).await.or_absent()? else { return Ok(()) };
+        let described = repos::Described {
+            forge_repo_id: &found.id.to_string(),
+            path: &found.path,
+            default_branch: found.default_branch.as_ref(),
+            is_private: found.visibility == Visibility::Private,
+        };
+        Ok(repos::describe(self.app.store.pool(), repo.id, &described).await?)
+    }
+}
+
+async fn describe_pull(tx: &mut Locked, pull: &PullRequest) -> Result<(), StoreError> {
+    let (title, is_open) = (one_line(&pull.title, 300), pull.state == PullState::Open);
+    pulls::describe(tx, &pulls::Described { number: pull.number, title: &title, is_open, head: &pull.head }).await
+}
+
+/// Ends the work when the time is up or the server stops, neither of which may wait for a forge.
+async fn within<T>(app: &App, limit: Duration, work: impl Future<Output = Attempt<T>>) -> Attempt<T> {
+    let cut_short = |why: String| Err(ForgeError::Transient(why).into());
+    match app.stopping.run_until_cancelled(tokio::time::timeout(limit, work)).await {
+        Some(Ok(outcome)) => outcome,
+        Some(Err(_)) => cut_short(format!("the forge had not answered in full after {} seconds", limit.as_secs())),
+        None => cut_short("the server was stopped".to_owned()),
+    }
 }

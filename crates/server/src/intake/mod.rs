@@ -22,6 +22,7 @@ use coverline_store::texts::TextScope;
 use coverline_store::{Durability, blobs, runs};
 
 pub use self::finish::finish;
+pub use self::record::wake;
 use crate::accounts::{ci_jobs, forks};
 use crate::app::App;
 use crate::error::{Error, Result};

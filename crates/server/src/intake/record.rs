@@ -4,6 +4,7 @@ use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, BuildId};
 use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts, Recorded};
+use coverline_store::forges::pulls::{Release, release};
 use coverline_store::watches::{self, Topic};
 use coverline_store::{Locked, ancestry, branches, pulls};
 
@@ -21,6 +22,9 @@ pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
         (None, Some(branch)) => {
             if branch.queue_target().is_none() && branches::join(tx, build.id, branch).await? && !build.is_new {
                 build.has_news = true;
+                if let Some(sha) = &commit.sha {
+                    release(tx, sha, Release::PushedTo(branch)).await?;
+                }
                 topics.extend(commit.sha.iter().map(Topic::from).chain([branch.into()]));
             }
             for (landed, branch) in branches::take_landed(tx).await? {
@@ -41,7 +45,7 @@ async fn land(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<()
     Ok(facts::recompute(tx, &[build]).await?)
 }
 
-async fn wake(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<()> {
+pub async fn wake(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<()> {
     let watchers: Vec<_> = watches::watchers(tx, source, topics).await?.iter().map(|watcher| watcher.id).collect();
     Ok(facts::recompute(tx, &watchers).await?)
 }

@@ -32,7 +32,10 @@ pub struct Build {
     pub repo_id: RepoId,
     pub trust: Trust,
     pub sha: Option<Sha>,
+    /// Also set for a push's build that is judged as this pull request, whose head it is.
     pub pull_request: Option<PullNumber>,
+    /// Whether it was uploaded for no pull request, and so can be on branches.
+    pub is_push: bool,
     /// The pull request's head, if it is known.
     pub head_sha: Option<Sha>,
     pub target: Option<BranchName>,
@@ -141,7 +144,8 @@ impl Store {
 /// The columns of a [`Build`], from `builds b`.
 macro_rules! build_columns {
     () => {
-        "b.id, b.repo_id, b.trust, b.sha, b.pull_request, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
+        "b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
+         coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push,
          b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
          (select waiver from waivers w
           where w.repo_id = b.repo_id and w.commit_key = coalesce(b.head_sha, b.commit_key)) as waiver"
@@ -189,7 +193,12 @@ pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, lim
         (None, None) => {
             query.push("(select id from builds where repo_id = ").push_bind(repo);
             if let Some(number) = filter.pull_request {
-                query.push(" and pull_request = ").push_bind(number);
+                query
+                    .push(" and (pull_request = ")
+                    .push_bind(number)
+                    .push(" or judged_as = ")
+                    .push_bind(number)
+                    .push(")");
             }
             query.push(")");
         }
@@ -197,7 +206,7 @@ pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, lim
     query.push(" found, lateral (select * from builds where id = found.id offset 0) b where found.id < ");
     query.push_bind(filter.before.map_or(i64::MAX, |id| id.0));
     if let Some(number) = filter.pull_request {
-        query.push(" and b.pull_request = ").push_bind(number);
+        query.push(" and coalesce(b.pull_request, b.judged_as) = ").push_bind(number);
     }
     if let (Some(_), Some(branch)) = (filter.commit, filter.branch) {
         query

@@ -204,8 +204,8 @@ fn commit(commit: &Ancestor) -> Value {
 
 fn file(change: &ChangedPath) -> Value {
     match &change.renamed_from {
-        Some(old) => json!({ "filename": change.path, "previous_filename": old }),
-        None => json!({ "filename": change.path }),
+        Some(old) => json!({ "filename": change.path, "status": "renamed", "previous_filename": old }),
+        None => json!({ "filename": change.path, "status": change.change }),
     }
 }
 

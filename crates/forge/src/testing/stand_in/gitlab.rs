@@ -1,5 +1,6 @@
 //! GitLab's REST API, with its documented limits. Replies have only the fields that Coverline reads.
 
+use coverline_core::compare::PathChange;
 use serde_json::{Value, json};
 
 use super::message::{Answer, Reply, Request, found, require};
@@ -185,7 +186,12 @@ fn detailed_merge_request(repo: &Repo, pull: &Pull) -> Value {
 }
 
 fn diff(change: &ChangedPath) -> Value {
-    json!({ "new_path": change.path, "old_path": change.renamed_from.as_ref().unwrap_or(&change.path) })
+    json!({
+        "new_path": change.path,
+        "old_path": change.renamed_from.as_ref().unwrap_or(&change.path),
+        "new_file": change.change == PathChange::Added,
+        "deleted_file": change.change == PathChange::Removed,
+    })
 }
 
 fn note(id: usize, comment: &Comment) -> Value {

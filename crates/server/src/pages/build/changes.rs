@@ -31,7 +31,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(selection):
         }
         None => None,
     };
-    let head = Head::new(full, Tab::Changes);
+    let head = Head::new(&app, full, Tab::Changes);
     Ok(head.page(&build.viewer, "Changes", &ChangesView { head: &head, listed: listed.as_deref().map(String::as_str) }))
 }
 

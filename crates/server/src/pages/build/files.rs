@@ -28,7 +28,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Que
     let list = asked.of_build(&app, full, browse::PAGE).await?;
     let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).collect();
     let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };
-    let head = Head::new(full, Tab::Files);
+    let head = Head::new(&app, full, Tab::Files);
     Ok(head.page(
         &build.viewer,
         "Files",

@@ -3,6 +3,8 @@
 use askama::Template;
 use coverline_store::builds::{Build, FullBuild, Trust};
 
+use crate::app::App;
+use crate::forges::progress::ForgeLinks;
 use crate::http::access::Viewer;
 use crate::pages::{Page, links, show};
 
@@ -12,6 +14,7 @@ pub enum Tab {
     Changes,
     Files,
     Jobs,
+    Deliveries,
 }
 
 #[derive(Template)]
@@ -20,6 +23,8 @@ pub struct Head<'a> {
     full: &'a FullBuild,
     build: &'a Build,
     tab: Tab,
+    /// `None` unless the repository's forge is configured.
+    on_forge: Option<ForgeLinks>,
 }
 
 struct TabLink {
@@ -30,8 +35,8 @@ struct TabLink {
 }
 
 impl<'a> Head<'a> {
-    pub fn new(full: &'a FullBuild, tab: Tab) -> Self {
-        Self { full, build: &full.build, tab }
+    pub fn new(app: &App, full: &'a FullBuild, tab: Tab) -> Self {
+        Self { full, build: &full.build, tab, on_forge: ForgeLinks::of(app, full) }
     }
 
     /// `content` starts with this head.
@@ -46,12 +51,16 @@ impl<'a> Head<'a> {
         let link = |tab: Tab, label, href, count| TabLink { label, href, count, is_current: tab == self.tab };
         let files = self.build.summary.as_ref().map(|summary| summary.files);
         let jobs = figures.filter(|_| self.build.state.is_settled()).map(|figures| figures.jobs.len() as u64);
-        vec![
+        let mut tabs = vec![
             link(Tab::Summary, "Summary", links::build(id), None),
             link(Tab::Changes, "Changes", links::build_page(id, "changes"), None),
             link(Tab::Files, "Files", links::build_page(id, "files"), files),
             link(Tab::Jobs, "Jobs", links::build_page(id, "jobs"), jobs),
-        ]
+        ];
+        if self.on_forge.is_some() {
+            tabs.push(link(Tab::Deliveries, "Deliveries", links::build_page(id, "deliveries"), None));
+        }
+        tabs
     }
 
     fn pull_link(&self) -> Option<links::Link> {

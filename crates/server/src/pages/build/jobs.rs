@@ -35,7 +35,7 @@ struct JobsView<'a> {
 }
 
 pub async fn list(State(app): State<App>, build: VisibleBuild) -> Result<Page> {
-    let (jobs, head) = (jobs::all(&app, &build.item).await?, Head::new(&build.item, Tab::Jobs));
+    let (jobs, head) = (jobs::all(&app, &build.item).await?, Head::new(&app, &build.item, Tab::Jobs));
     let table = JobTable { build: build.item.build.id, jobs: &jobs, more: 0 };
     let page = head.page(&build.viewer, "Jobs", &JobsView { head: &head, table });
     Ok(if build.item.build.state.is_settled() { page } else { page.refreshing() })
@@ -62,7 +62,7 @@ pub async fn page(
     let found = jobs::one(&app, full, job).await?;
     let asked = Browse { flag: None, ..asked };
     let list = asked.of_report(&app, full, found.job.report).await?;
-    let (head, here) = (Head::new(full, Tab::Jobs), link(id, &found.job));
+    let (head, here) = (Head::new(&app, full, Tab::Jobs), link(id, &found.job));
     let may_delete = build.access == Access::Manage && found.job.carried_from.is_none();
     let view = JobView {
         head: &head,

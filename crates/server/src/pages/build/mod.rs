@@ -2,6 +2,7 @@
 
 mod changes;
 mod compare;
+mod deliveries;
 mod files;
 mod forms;
 mod head;
@@ -21,6 +22,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/builds/{build_id}", get(summary::page))
         .route("/builds/{build_id}/changes", get(changes::page))
+        .route("/builds/{build_id}/deliveries", get(deliveries::page))
+        .route("/builds/{build_id}/deliveries/retry", post(deliveries::retry))
         .route("/builds/{build_id}/files", get(files::page))
         .route("/builds/{build_id}/jobs", get(jobs::list))
         .route("/builds/{build_id}/jobs/{job_id}", get(jobs::page))

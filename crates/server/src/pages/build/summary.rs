@@ -19,6 +19,7 @@ use crate::app::App;
 use crate::browse::Browse;
 use crate::changes::{Changes, Extent, Show};
 use crate::error::Result;
+use crate::forges::progress::Deliveries;
 use crate::http::access::{Access, VisibleBuild};
 use crate::jobs::BuildJob;
 use crate::pages::Page;
@@ -43,6 +44,7 @@ struct SummaryView<'a> {
     base: Option<(&'a Base, Reasons<'a>)>,
     rendered: &'a Rendered,
     jobs: JobTable<'a>,
+    forge: Deliveries,
 }
 
 /// The parts that need more than the build's row, and so are made once for each computation.
@@ -59,7 +61,7 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
     let more = jobs.len().saturating_sub(JOBS_SHOWN);
     let jobs: Vec<_> = jobs.into_iter().take(JOBS_SHOWN).map(BuildJob::from).collect();
     let comparison = full.figures.as_ref().and_then(|figures| figures.comparison.as_ref());
-    let head = Head::new(full, Tab::Summary);
+    let head = Head::new(&app, full, Tab::Summary);
     let view = SummaryView {
         head: &head,
         full,
@@ -70,6 +72,7 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
         base: comparison.map(|found| (&found.base, Reasons { tally: &found.tally })),
         rendered: &rendered,
         jobs: JobTable { build: build.id, jobs: &jobs, more },
+        forge: Deliveries::load(&app, full).await?,
     };
     let page = head.page(&granted.viewer, "Summary", &view);
     Ok(if build.state.is_settled() { page } else { page.refreshing() })

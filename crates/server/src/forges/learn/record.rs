@@ -1,0 +1,89 @@
+//! Storing a lookup's answer, and waking what it concerns.
+
+use chrono::TimeDelta;
+use coverline_core::upload::PullFacts;
+use coverline_core::{BuildId, Time};
+use coverline_forge::PullRequest;
+use coverline_store::branches::{self, Among};
+use coverline_store::builds::{self, Build, facts};
+use coverline_store::forges::files;
+use coverline_store::forges::lookups::{self, Lookup, LookupState};
+use coverline_store::forges::pulls::{self, Release};
+use coverline_store::watches::Topic;
+use coverline_store::{Locked, ancestry};
+
+use super::ask::Answer;
+use crate::app::App;
+use crate::error::Result;
+use crate::forges::{describe_pull, tell};
+use crate::intake;
+
+const SHORTEST_PAUSE: TimeDelta = TimeDelta::seconds(3);
+/// How long a forge may lag a push.
+const LAG: TimeDelta = TimeDelta::minutes(2);
+/// How long after a push its pull request is found without a webhook.
+const PULL_WAIT: TimeDelta = TimeDelta::days(3);
+const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(3);
+
+/// Returns when to look again.
+pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> Result<Option<Time>> {
+    let Some(full) = builds::by_id(tx.db(), id).await? else { return Ok(None) };
+    let topics: Vec<_> = ancestry::record(tx, &answer.ancestry).await?.iter().map(Topic::from).collect();
+    let mut has_news = !topics.is_empty();
+    if has_news {
+        intake::wake(tx, id, &topics).await?;
+    }
+    has_news |= lookups::set_commit_facts(tx, id, answer.parents.as_deref(), answer.settings_file.as_deref()).await?;
+    if let Some((pull, facts)) = &answer.pull {
+        has_news |= record_pull(tx, &full.build, pull, facts).await?;
+    }
+
+    let before = super::current(tx, id).await?;
+    let was_awaited = before.state != LookupState::Answered;
+    // The texts are still to come, and their failures count with the earlier ones.
+    let attempts = if was_awaited { before.attempts } else { 0 };
+    lookups::put(tx, id, &Lookup { state: LookupState::Answered, hold_until: tx.now, attempts, last_error: None })
+        .await?;
+    if has_news || was_awaited {
+        files::forget_missing(tx, id).await?;
+        facts::recompute(tx, &[id]).await?;
+    } else if answer.pull.is_some() {
+        // The forge may only now show this commit as the head, which the comment waits for.
+        tell::announce(app, tx, &full, full.build.state).await?;
+    }
+    look_again(tx, &full.build, &answer).await
+}
+
+/// Returns whether the build has news.
+async fn record_pull(tx: &mut Locked, build: &Build, pull: &PullRequest, facts: &PullFacts) -> Result<bool> {
+    let has_own_build = match &facts.head {
+        Some(head) if build.is_push => pulls::has_own_build(tx, pull.number, head).await?,
+        _ => false,
+    };
+    if has_own_build || branches::of_build(tx.db(), build.repo_id, build.id).await?.contains(&pull.target) {
+        return Ok(false);
+    }
+    let has_news = pulls::set_facts(tx, build.id, facts).await?;
+    if build.pull_request.is_none() {
+        coverline_store::pulls::note_build(tx, pull.number, build.id).await?;
+    }
+    if let Some(head) = facts.head.as_ref().filter(|_| !build.is_push)
+        && pulls::has_own_build(tx, pull.number, head).await?
+    {
+        let released = pulls::release(tx, head, Release::HasOwnBuild(pull.number)).await?;
+        facts::recompute(tx, released.as_slice()).await?;
+    }
+    describe_pull(tx, pull).await?;
+    Ok(has_news)
+}
+
+/// Each pause is half the build's age, so the looks are few.
+async fn look_again(tx: &mut Locked, build: &Build, answer: &Answer) -> Result<Option<Time>> {
+    let age = tx.now - build.created_at;
+    let may_get_pull = match build.branch.as_ref().filter(|_| answer.awaits_pull && age < PULL_WAIT) {
+        Some(branch) => branches::newest(tx, branch, Among::All).await? == Some(build.id),
+        None => false,
+    };
+    let pause = (age / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+    Ok((may_get_pull || (answer.is_behind && age < LAG)).then(|| tx.now + pause))
+}

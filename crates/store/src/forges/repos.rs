@@ -1,0 +1,51 @@
+//! Repositories as their forge last described them.
+
+use std::time::Duration;
+
+use coverline_core::{BranchName, RepoId};
+use sqlx::PgExecutor;
+
+use crate::Result;
+use crate::repos::{Repo, repo_columns};
+
+pub struct Described<'a> {
+    pub forge_repo_id: &'a str,
+    pub path: &'a str,
+    pub default_branch: Option<&'a BranchName>,
+    pub is_private: bool,
+}
+
+/// A new path is not taken while another repository here has it. One that turns private on the forge does so here.
+pub async fn describe(db: impl PgExecutor<'_>, id: RepoId, now: &Described<'_>) -> Result<()> {
+    let sql = "update repos r set forge_repo_id = $2, forge_default_branch = coalesce($4, forge_default_branch),
+                   path = case when exists (select from repos where forge = r.forge and lower(path) = lower($3) and id <> $1)
+                       then path else $3 end,
+                   visibility = case when $5 and not forge_is_private then 'private' else visibility end,
+                   forge_is_private = $5, forge_read_at = now()
+               where id = $1";
+    let query = sqlx::query(sql).bind(id).bind(now.forge_repo_id).bind(now.path);
+    query.bind(now.default_branch).bind(now.is_private).execute(db).await?;
+    Ok(())
+}
+
+/// Whether the last description is younger than `age`.
+pub async fn is_fresh(db: impl PgExecutor<'_>, id: RepoId, age: Duration) -> Result<bool> {
+    let sql = "select exists (select from repos where id = $1 and forge_read_at > now() - $2)";
+    Ok(sqlx::query_scalar(sql).bind(id).bind(age).fetch_one(db).await?)
+}
+
+/// `None` if the forge has not said.
+pub async fn is_private(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<bool>> {
+    let sql = "select bool_or(forge_is_private) from repos where id = $1";
+    Ok(sqlx::query_scalar(sql).bind(id).fetch_one(db).await?)
+}
+
+/// By the forge's id or, for a repository whose id is not known yet, by its path.
+pub async fn find(db: impl PgExecutor<'_>, forge: &str, forge_repo_id: &str, path: &str) -> Result<Vec<Repo>> {
+    let sql = concat!(
+        "select ",
+        repo_columns!(),
+        " from repos r where forge = $1 and (forge_repo_id = $2 or (forge_repo_id is null and lower(path) = lower($3)))"
+    );
+    Ok(sqlx::query_as(sql).bind(forge).bind(forge_repo_id).bind(path).fetch_all(db).await?)
+}
