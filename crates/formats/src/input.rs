@@ -20,13 +20,19 @@ pub(crate) struct Input<'a> {
     rest: Box<dyn Read + 'a>,
     meter: Rc<Meter>,
     limits: ReportLimits,
+    earlier_bytes: u64,
 }
 
 impl<'a> Input<'a> {
     pub fn open(raw: &'a mut dyn Read, limits: &ReportLimits) -> Result<Self, Problem> {
         let mut text = as_text(raw)?;
         let head = Cursor::new(read_up_to(&mut text, BUFFER_BYTES)?);
-        Ok(Self { head, rest: Box::new(text), meter: Rc::default(), limits: *limits })
+        Ok(Self { head, rest: Box::new(text), meter: Rc::default(), limits: *limits, earlier_bytes: 0 })
+    }
+
+    /// Counts what other reports have used of the limit.
+    pub fn after(self, earlier_bytes: u64) -> Self {
+        Self { earlier_bytes, ..self }
     }
 
     pub fn head(&self) -> &[u8] {
@@ -50,7 +56,7 @@ impl Read for Input<'_> {
             length => length,
         };
         self.meter.read.set(self.meter.bytes_read() + length as u64);
-        self.limits.check_expanded(self.meter.bytes_read()).map_err(Problem::from)?;
+        self.limits.check_expanded(self.earlier_bytes + self.meter.bytes_read()).map_err(Problem::from)?;
         Ok(length)
     }
 }

@@ -1,6 +1,7 @@
 //! Readers and writers of coverage reports, and the matching of their paths to a repository.
 
 mod builder;
+pub mod codecov;
 mod detect;
 mod error;
 mod input;
@@ -34,12 +35,21 @@ pub struct Parsed {
 }
 
 /// Recognises a report by its content, gzipped or not, and reads it as a stream.
-pub fn read(mut input: impl Read, limits: &ReportLimits) -> Result<Parsed, ReadError> {
-    let input = Input::open(&mut input, limits)?;
-    let format = detect::format(input.head())?;
+pub fn read(input: impl Read, limits: &ReportLimits) -> Result<Parsed, ReadError> {
+    read_after(input, limits, &mut 0)
+}
+
+/// For one of several reports that share a limit. `expanded_bytes` is their size so far, and this one's is added.
+fn read_after(mut input: impl Read, limits: &ReportLimits, expanded_bytes: &mut u64) -> Result<Parsed, ReadError> {
+    let input = Input::open(&mut input, limits)?.after(*expanded_bytes);
+    let (meter, head_bytes) = (input.meter(), input.head().len() as u64);
     let mut builder = Builder::new(limits, input.meter());
-    readers::read(format, input, &mut builder)?;
-    Ok(builder.finish(format)?)
+    let outcome = detect::format(input.head())
+        .map_err(ReadError::from)
+        .and_then(|format| readers::read(format, input, &mut builder).map(|()| format));
+    *expanded_bytes += meter.bytes_read().max(head_bytes);
+    limits.check_expanded(*expanded_bytes).map_err(Problem::from)?;
+    Ok(builder.finish(outcome?)?)
 }
 
 /// Whether the input starts as a report in a known format does. Reads only the start.

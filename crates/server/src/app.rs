@@ -3,11 +3,12 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use aws_lc_rs::hmac;
 use coverline_core::{BuildId, RepoId};
 use coverline_forge::Forges;
 use coverline_store::Store;
 use coverline_store::repos::TokenHash;
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Notify, OnceCell, broadcast};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -34,6 +35,8 @@ pub struct Shared {
     pub admin_token: TokenHash,
     pub accounts: Accounts,
     pub throttle: Throttle,
+    /// Signs the addresses that Codecov's uploaders send reports to. It is read from the database when first needed.
+    pub ticket_key: OnceCell<hmac::Key>,
     pub cpu: Cpu,
     pub lanes: Lanes,
     pub comparing: Turns,
@@ -55,6 +58,7 @@ impl App {
             forge_views: ViewBudget::default(),
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
+            ticket_key: OnceCell::new(),
             lanes: Lanes::new(cpu.cores),
             cpu,
             accounts: Accounts::default(),

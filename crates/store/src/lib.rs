@@ -4,6 +4,7 @@
 //! repository.
 
 pub mod ancestry;
+pub mod announced;
 pub mod audit;
 pub mod backup;
 pub mod badges;

@@ -165,3 +165,9 @@ pub fn assert_has(actual: &Value, expected: &Value) {
 pub fn count(covered: u64, total: u64) -> Value {
     json!({"covered": covered, "total": total})
 }
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    std::io::copy(&mut flate2::read::GzEncoder::new(bytes, flate2::Compression::fast()), &mut packed).unwrap();
+    packed
+}

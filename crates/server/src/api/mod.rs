@@ -7,6 +7,7 @@ mod badges;
 mod build_view;
 mod builds;
 mod changes;
+mod export;
 mod files;
 mod forges;
 mod functions;
@@ -14,6 +15,7 @@ mod insights;
 mod lines;
 mod listings;
 mod lists;
+mod raw;
 mod repos;
 mod uploads;
 
@@ -42,8 +44,10 @@ pub fn router() -> Router<App> {
         .merge(admin::router())
         .merge(builds::router())
         .merge(changes::router())
+        .merge(export::router())
         .merge(files::router())
         .merge(forges::router())
+        .merge(raw::router())
         .merge(insights::router())
         .merge(lists::router())
         .merge(listings::router())

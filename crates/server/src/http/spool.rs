@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum::body::Body;
 use bytes::Bytes;
-use futures_util::TryStreamExt;
+use futures_util::{TryStreamExt, stream};
 use tempfile::{SpooledData, SpooledTempFile};
 
 use super::body::cut_short;
@@ -27,8 +27,7 @@ impl Spooler {
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
-        self.bytes += bytes.len() as u64;
-        Ok(self.file.write_all(bytes).context("cannot write an upload to the temporary directory")?)
+        Ok(self.write_all(bytes).context("cannot write an upload to the temporary directory")?)
     }
 
     pub fn finish(self) -> Spool {
@@ -37,6 +36,16 @@ impl Spooler {
             SpooledData::OnDisk(file) => Place::Disk(Arc::new(file)),
         };
         Spool { place, bytes: self.bytes }
+    }
+}
+
+impl Write for Spooler {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect(|&length| self.bytes += length as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 
@@ -73,6 +82,15 @@ impl Spool {
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
             Place::Disk(file) => Box::new(FileReader { file: file.clone(), position: 0 }),
         }
+    }
+
+    pub fn into_body(self) -> Body {
+        let mut reader = self.reader();
+        Body::from_stream(stream::iter(std::iter::from_fn(move || {
+            let mut piece = Vec::new();
+            let length = reader.by_ref().take(MEMORY_BYTES as u64).read_to_end(&mut piece);
+            length.map(|length| (length > 0).then_some(piece)).transpose()
+        })))
     }
 
     pub fn into_bytes(self) -> Result<Bytes> {

@@ -52,7 +52,7 @@ impl Sender {
     }
 
     /// What it says of a commit, made fit to store and kept within what it may say.
-    async fn vet(&self, app: &App, commit: CommitFacts) -> Result<CommitFacts> {
+    pub async fn vet(&self, app: &App, commit: CommitFacts) -> Result<CommitFacts> {
         let mut commit = tidy::commit(commit);
         match (self.unverified_in, &self.ci_job) {
             (Some(number), _) => forks::vet(app, &self.repo, number, &mut commit).await?,
