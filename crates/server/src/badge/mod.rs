@@ -50,6 +50,8 @@ async fn badge(
     Query(options): Query<Options>,
     headers: HeaderMap,
 ) -> Result<Response> {
+    // A badge's token is published with its address, so it does not lift the limit.
+    app.throttle.stranger()?;
     let name = address.strip_suffix("/badge.svg").ok_or(Error::NotFound("page"))?;
     let series = options.series()?;
     let Some(Shown { summary }) = find(&app, name, &options).await? else {
