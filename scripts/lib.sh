@@ -58,3 +58,28 @@ ensure_postgres() {
 require_cargo() {
   have cargo || fail "Rust is missing. Get it from https://rustup.rs"
 }
+
+# serve_demo EXECUTABLE FOLDER: serves the demo from a new data directory until stop_demo. Sets $server to its address,
+# and $demo to that of the repository's page.
+serve_demo() {
+  export COVERLINE_ADMIN_TOKEN=only-for-a-scratch-server COVERLINE_DATA_DIR=$2/data
+  unset COVERLINE_DATABASE_URL COVERLINE_PUBLIC_URL COVERLINE_CONFIG COVERLINE_ROLE
+  # Under root, PostgreSQL runs as another account.
+  chmod a+x "$2"
+  : >"$2/printed"
+  (cd "$2" && exec "$1" serve --demo --listen 127.0.0.1:0 >printed) &
+  demo_pid=$!
+  until demo=$(sed -n 's/^The demo is at //p' "$2/printed") && [ -n "$demo" ]; do
+    kill -0 "$demo_pid" 2>/dev/null || fail "the server stopped before it served the demo"
+    sleep 0.2
+  done
+  # shellcheck disable=SC2034
+  server=$(sed -n 's/^Coverline is running at //p' "$2/printed")
+}
+
+stop_demo() {
+  [ -n "${demo_pid:-}" ] && kill "$demo_pid" 2>/dev/null && wait "$demo_pid"
+  demo_pid=
+}
+
+fetch() { curl --fail --silent --show-error --noproxy '*' "$@"; }
