@@ -10,6 +10,7 @@ mod browser;
 mod build_lists;
 mod build_page;
 mod codecov;
+mod compatibility;
 mod coveralls;
 mod crashes;
 mod demo;
