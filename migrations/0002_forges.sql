@@ -5,6 +5,15 @@ alter table repos
     add forge_read_at timestamptz;
 create index repos_by_forge_id on repos (forge, forge_repo_id) where forge_repo_id is not null;
 
+-- Where renamed repositories were, in lower case, so that their badges and links go on working.
+create table former_paths (
+    repo_id bigint not null references repos on delete cascade,
+    forge text not null,
+    path text not null,
+    primary key (repo_id, path),
+    unique (forge, path)
+);
+
 -- Set on a push's build whose commit is the head of this pull request, where CI runs only on push. The build is judged
 -- and reported as the pull request's, and stays on its branch.
 alter table builds add judged_as bigint;

@@ -162,6 +162,15 @@ impl Forge for Gitea {
         Ok(Some(newest.clone()))
     }
 
+    /// An open pull request's own merge base lags its head, so it serves only where the history cannot tell.
+    async fn pull_merge_base(&self, repo: &RepoRef, pull: &PullRequest, head: &Sha) -> Result<Option<Sha>> {
+        let told = pull.merge_base.clone().filter(|_| pull.head == *head);
+        let Some(target) = pull.target_head.as_ref().filter(|_| told.is_none() || pull.is_open_at(head)) else {
+            return Ok(told);
+        };
+        Ok(self.merge_base(repo, target, head).await.or_absent()?.flatten().or(told))
+    }
+
     async fn changed_paths(&self, repo: &RepoRef, base: &Sha, head: &Sha) -> Result<Option<Vec<ChangedPath>>> {
         #[derive(Deserialize)]
         struct Comparison {

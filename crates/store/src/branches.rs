@@ -147,8 +147,8 @@ pub async fn badge(
         repos::repo_columns!(),
         ", (select summary from builds where id = (
              select latest_id from branches where repo_id = r.id
-             and name = coalesce($3, r.default_branch, r.forge_default_branch, r.seen_default_branch))) as summary
-         from repos r where forge = $1 and lower(path) = lower($2)"
+             and name = coalesce($3, r.default_branch, r.forge_default_branch, r.seen_default_branch))) as summary",
+        repos::from_named_repo!()
     );
     let row: Option<Row> = sqlx::query_as(sql).bind(forge).bind(path).bind(branch).fetch_optional(db).await?;
     Ok(row.map(|row| (row.repo, row.summary.map(|json| json.0))))

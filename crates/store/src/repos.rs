@@ -52,6 +52,16 @@ macro_rules! repo_columns {
 }
 pub(crate) use repo_columns;
 
+/// The repository at the path `$2` on the forge `$1`, or else the one that was there before it was renamed.
+macro_rules! from_named_repo {
+    () => {
+        " from repos r where id = coalesce(
+             (select id from repos where forge = $1 and lower(path) = lower($2)),
+             (select repo_id from former_paths where forge = $1 and path = lower($2)))"
+    };
+}
+pub(crate) use from_named_repo;
+
 pub struct NewRepo<'a> {
     pub forge: &'a str,
     pub path: &'a str,
@@ -84,7 +94,7 @@ pub async fn by_id(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<Repo>> 
 }
 
 pub async fn by_name(db: impl PgExecutor<'_>, forge: &str, path: &str) -> Result<Option<Repo>> {
-    let sql = concat!("select ", repo_columns!(), " from repos r where forge = $1 and lower(path) = lower($2)");
+    let sql = concat!("select ", repo_columns!(), from_named_repo!());
     Ok(sqlx::query_as(sql).bind(forge).bind(path).fetch_optional(db).await?)
 }
 

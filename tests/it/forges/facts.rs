@@ -3,10 +3,11 @@
 use coverline_core::TextDigest;
 use coverline_forge::StatusState::Failure;
 use coverline_forge::testing::Setup;
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::scene::{Scene, a_with, job, pull_job};
-use crate::support::{File, Job, assert_has, count, file, numbered};
+use crate::support::{File, Job, assert_has, count, file, numbered, visible};
 
 on_every_forge!(
     the_forge_gives_the_merge_base_the_title_and_the_texts,
@@ -53,6 +54,8 @@ async fn a_client_with_no_digests_gets_patch_coverage_and_renames(setup: Setup) 
     let changes = json!({"newly_measured_covered": 1, "newly_measured_missed": 1, "deleted_covered": 1});
     assert_has(&build["comparison"], &json!({"patch": count(1, 2), "changes": changes}));
     assert_eq!(scene.repo.file(&build, "quiet.py").await["source"], "s\nt\n");
+    let page = scene.app.request(Method::GET, &format!("/builds/{}", build["id"])).send().await.unwrap();
+    assert!(visible(&page.text().await.unwrap()).contains("two"), "the build's page shows the missed line");
 }
 
 async fn the_settings_file_and_the_default_branch_come_from_the_forge(setup: Setup) {

@@ -58,6 +58,8 @@ async fn a_rename_and_a_new_default_branch_are_followed(setup: Setup) {
     .await;
     scene.report(job(&commit, "trunk", &a_with("two=1"))).await;
     scene.status(&commit, Success).await;
+    let old_badge = scene.app.request(Method::GET, &format!("/repos/{}/badge.svg", scene.repo.slug));
+    assert!(old_badge.send().await.unwrap().text().await.unwrap().contains("100%"));
 }
 
 #[tokio::test]

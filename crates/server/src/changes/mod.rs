@@ -102,12 +102,9 @@ impl<'a> Changes<'a> {
             return Ok(None);
         }
         let Some(coverage) = content.file(self.report, &change.path).await? else { return Ok(None) };
-        let Some(digest) = coverage.text else { return Ok(None) };
+        let Some(text) = content.measured_text(self.head, &change.path, &coverage).await? else { return Ok(None) };
         let base_digest = change.base_text.filter(|_| change.text == TextChange::Edited);
-        let wanted: Vec<_> = base_digest.into_iter().chain([digest]).collect();
-        let texts = content.texts(self.head.build.text_scope(), &wanted).await?;
-        let Some(text) = texts.get(&digest).cloned() else { return Ok(None) };
-        let base_text = base_digest.and_then(|digest| texts.get(&digest).cloned()).unwrap_or_default();
+        let base_text = content.text(self.head, base_digest).await?.unwrap_or_default();
         let change = change.clone();
         let cut = move || excerpt::Sides::new(&change, &coverage, &base_text, &text).excerpt(&focus, max_rows);
         Ok(Some(self.app.cpu.run(cut).await).filter(|excerpt| excerpt.rows() > 0))

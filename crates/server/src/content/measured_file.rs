@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use coverline_core::FileCoverage;
 use coverline_core::compare::FileChange;
+use coverline_core::{FileCoverage, TextDigest};
 use coverline_store::builds::FullBuild;
 
 use super::Content;
@@ -24,18 +24,25 @@ impl Content<'_> {
         let figures =
             full.figures.as_ref().filter(|_| !full.status.settings.ignore.matches(path)).ok_or_else(missing)?;
         let coverage = self.file(figures.report, path).await?.ok_or_else(missing)?;
-        let text = match coverage.text {
-            Some(digest) => self.texts(full.build.text_scope(), &[digest]).await?.remove(&digest),
-            None => None,
-        };
-        let text = match text {
-            None => text_on_view(self.app, full, path, &coverage).await?,
-            stored => stored,
-        };
+        let text = self.measured_text(full, path, &coverage).await?;
         let change = match &figures.comparison {
             Some(comparison) => self.details(comparison.details).await?.file(path).cloned(),
             None => None,
         };
         Ok(MeasuredFile { coverage, text, change })
+    }
+
+    /// From an upload or, failing that, from the forge.
+    pub async fn measured_text(self, full: &FullBuild, path: &str, file: &FileCoverage) -> Result<Option<Arc<[u8]>>> {
+        match self.text(full, file.text).await? {
+            None => text_on_view(self.app, full, path, file).await,
+            stored => Ok(stored),
+        }
+    }
+
+    /// If it is stored, and the build may use it.
+    pub async fn text(self, full: &FullBuild, digest: Option<TextDigest>) -> Result<Option<Arc<[u8]>>> {
+        let Some(digest) = digest else { return Ok(None) };
+        Ok(self.texts(full.build.text_scope(), &[digest]).await?.remove(&digest))
     }
 }

@@ -17,7 +17,10 @@ pub struct Described<'a> {
 
 /// A new path is not taken while another repository here has it. One that turns private on the forge does so here.
 pub async fn describe(db: impl PgExecutor<'_>, id: RepoId, now: &Described<'_>) -> Result<()> {
-    let sql = "update repos r set forge_repo_id = $2, forge_default_branch = coalesce($4, forge_default_branch),
+    let sql = "with moved as (
+                   insert into former_paths select id, forge, lower(path) from repos where id = $1 and lower(path) <> lower($3)
+                   on conflict (forge, path) do update set repo_id = $1)
+               update repos r set forge_repo_id = $2, forge_default_branch = coalesce($4, forge_default_branch),
                    path = case when exists (select from repos where forge = r.forge and lower(path) = lower($3) and id <> $1)
                        then path else $3 end,
                    visibility = case when $5 and not forge_is_private then 'private' else visibility end,

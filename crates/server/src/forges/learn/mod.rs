@@ -15,6 +15,7 @@ use std::time::Duration;
 use coverline_core::{BuildId, Time};
 use coverline_forge::ForgeError;
 use coverline_store::builds::{FullBuild, facts};
+use coverline_store::forges::files;
 use coverline_store::forges::lookups::{self, Lookup, LookupState};
 use coverline_store::queue::Claim;
 use coverline_store::{Durability, Locked};
@@ -90,6 +91,7 @@ pub(super) async fn retry(tx: &mut Locked, build: BuildId) -> Result<()> {
     if current(tx, build).await?.state != LookupState::Answered {
         lookups::put(tx, build, &Lookup::asking(now)).await?;
     }
+    files::forget_missing(tx, build).await?;
     Ok(lookups::enqueue(tx, build, now).await?)
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use coverline_core::text::{self, TextIdentity};
 use coverline_core::{FileCoverage, RepoId, TextDigest};
@@ -14,6 +14,7 @@ use coverline_store::builds::{Build, FullBuild, Trust};
 use coverline_store::forges::{files, repos};
 use coverline_store::texts::NewText;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use moka::sync::Cache;
 
 use crate::app::App;
 use crate::error::Result;
@@ -23,12 +24,16 @@ const MAX_FILE_BYTES: usize = 16 << 20;
 const VIEW_TIME: Duration = Duration::from_secs(8);
 const VIEWS: Quota = Quota::per_hour(NonZeroU32::new(1000).unwrap());
 
-/// Keeps a crawler from using up the forge's rate limit, which statuses need too.
-pub struct ViewBudget(DefaultKeyedRateLimiter<RepoId>);
+pub struct ViewBudget {
+    /// Keeps a crawler from using up the forge's rate limit, which statuses need too.
+    calls: DefaultKeyedRateLimiter<RepoId>,
+    /// Where the forge has just been slow to fail, so that a page with many files waits for it once.
+    stalled: Cache<RepoId, ()>,
+}
 
 impl Default for ViewBudget {
     fn default() -> Self {
-        Self(RateLimiter::keyed(VIEWS))
+        Self { calls: RateLimiter::keyed(VIEWS), stalled: Cache::builder().time_to_live(VIEW_TIME * 2).build() }
     }
 }
 
@@ -50,14 +55,18 @@ pub(super) struct Text {
 pub async fn text_on_view(app: &App, full: &FullBuild, path: &str, file: &FileCoverage) -> Result<Option<Arc<[u8]>>> {
     let Some(remote) = Remote::of(app, &full.repo) else { return Ok(None) };
     let wanted = Wanted { path, digest: file.text, last_line: file.last_line() };
+    let (ViewBudget { calls, stalled }, started) = (&app.forge_views, Instant::now());
     let text = match known(app, &full.build, &[path]).await?.remove(path) {
         Some(text) => text,
-        None if app.forge_views.0.check_key(&full.repo.id).is_err() => None,
+        None if stalled.contains_key(&full.repo.id) || calls.check_key(&full.repo.id).is_err() => None,
         None => match within(app, VIEW_TIME, remote.fetch_text(&full.build, wanted)).await {
             Ok(text) => text,
             Err(Failure::Own(error)) => return Err(error),
             Err(Failure::Forge(error)) => {
                 tracing::warn!(%error, build = %full.build.id, "cannot read a file from the forge");
+                if started.elapsed() > VIEW_TIME / 4 {
+                    stalled.insert(full.repo.id, ());
+                }
                 None
             }
         },

@@ -1,5 +1,6 @@
 //! The pull request's one comment, which shows the build of its present head.
 
+use chrono::{TimeDelta, Utc};
 use coverline_core::figures::Verdict;
 use coverline_core::{PullNumber, Sha};
 use coverline_forge::{PullRequest, PullState};
@@ -46,9 +47,13 @@ impl Courier {
         if shown.body.as_ref() == Some(&body) && !self.delivery.resend {
             return Ok(Outcome::AlreadyShown);
         }
+        // Computing an old build again must not stir up a pull request that was closed long ago.
+        let is_current =
+            pull.state == PullState::Open || Utc::now() - subject.full.build.updated_at < TimeDelta::days(1);
+        let has_news = is_current && summary::has_news(&subject);
         // A comment that is already there is kept true, however little there is to say.
         let is_wanted = subject.full.status.settings.comment
-            && (summary::has_news(&subject) || forge.find_comment(repo, number, MARKER).await?.is_some());
+            && (has_news || forge.find_comment(repo, number, MARKER).await?.is_some());
         if !is_wanted {
             return Ok(Outcome::NothingToSay);
         }
