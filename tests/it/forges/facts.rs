@@ -86,7 +86,7 @@ async fn calls_follow_the_size_of_the_change_and_other_files_come_on_first_view(
         assert!(scene.calls("") <= 10);
 
         for expected_calls in [1, 0] {
-            assert_eq!(scene.repo.file(&build, "8.py").await["source"], files[8].text);
+            assert_eq!(scene.repo.file(&build, "8.py").await["source"], "step(8.py,0)\n");
             assert_eq!(scene.calls("/contents/"), expected_calls);
         }
     }

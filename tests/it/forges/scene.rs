@@ -29,7 +29,7 @@ pub fn job(commit: &Sha, branch: &str, files: &[File]) -> Job {
         job.facts.run = Label::parse(commit.as_str());
         job.sends_source = false;
         for file in &mut job.files {
-            file.coverage.text = Some(TextDigest::Md5(TextIdentity::of(file.text.as_bytes()).md5));
+            file.coverage.text = Some(TextDigest::Md5(TextIdentity::of(&file.text).md5));
         }
     })
 }
@@ -63,7 +63,8 @@ impl Scene {
     }
 
     pub async fn push(&self, branch: &str, files: &[File]) -> Sha {
-        let files: Vec<_> = files.iter().map(|file| (file.path.as_str(), file.text.as_str())).collect();
+        let files: Vec<_> =
+            files.iter().map(|file| (file.path.as_str(), str::from_utf8(&file.text).unwrap())).collect();
         self.git.commit(branch, &files).await
     }
 

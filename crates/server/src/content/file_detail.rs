@@ -56,10 +56,7 @@ impl Content<'_> {
             }
         };
         let coverage = self.file(report, path).await?.unwrap_or_default();
-        let own_text = match coverage.text.filter(|digest| Some(*digest) != whole.coverage.text) {
-            Some(digest) => self.texts(full.build.text_scope(), &[digest]).await?.remove(&digest),
-            None => None,
-        };
+        let own_text = self.text(full, coverage.text.filter(|digest| Some(*digest) != whole.coverage.text)).await?;
         Ok(MeasuredFile { coverage, text: own_text.or(whole.text), change: None })
     }
 
