@@ -31,7 +31,7 @@ async fn files_are_listed_as_a_tree_or_flat_and_can_be_sorted_and_filtered() {
     assert_has(&root["entries"][0], &json!({"files": 2, "lines": count(2, 5), "before": {"lines": count(3, 5)}}));
     assert_eq!(paths(&list("folder=src/shop").await), ["src/shop/pay/", "src/shop/Cart.py"]);
     assert_eq!(paths(&list("sort=lines").await), ["web/", "src/shop/", "main.py"]);
-    assert_eq!(paths(&list("sort=name&order=descending").await), ["main.py", "web/", "src/shop/"]);
+    assert_eq!(paths(&list("sort=name&order=desc").await), ["main.py", "web/", "src/shop/"]);
     assert_eq!(paths(&list("view=flat&sort=delta").await)[0], "src/shop/Cart.py");
     assert_eq!(paths(&list("component=web").await), ["web/app.py"]);
     let missing = list("view=flat&sort=missed&hide_covered=true").await;

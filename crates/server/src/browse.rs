@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::app::App;
+use crate::content::SortOrder;
 use crate::error::{Error, Result};
 use crate::http::input::blank_as_none;
 use crate::paging::{Paging, page_of};
@@ -47,7 +48,7 @@ pub struct Browse {
     pub sort: Sort,
     /// By default the worst come first.
     #[param(inline)]
-    pub order: Option<Order>,
+    pub order: Option<SortOrder>,
     #[param(value_type = Option<u32>, minimum = 1)]
     pub page: Option<NonZeroUsize>,
 }
@@ -75,13 +76,6 @@ pub enum Sort {
     Missed,
     Branches,
     Functions,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    Ascending,
-    Descending,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -122,9 +116,9 @@ impl Browse {
         if is_closed { self.folder.clone() } else { format!("{}/", self.folder) }
     }
 
-    pub fn order(&self) -> Order {
+    pub fn order(&self) -> SortOrder {
         let most_first = matches!(self.sort, Sort::Relevant | Sort::Missed);
-        self.order.unwrap_or(if most_first { Order::Descending } else { Order::Ascending })
+        self.order.unwrap_or(if most_first { SortOrder::Desc } else { SortOrder::Asc })
     }
 
     pub async fn of_build(&self, app: &App, full: &FullBuild, page_size: usize) -> Result<FileList> {
@@ -242,7 +236,7 @@ impl Lister {
             Sort::Branches => entry.totals.branches.percent(),
             Sort::Functions => entry.totals.functions.percent(),
         };
-        let is_descending = self.asked.order() == Order::Descending;
+        let is_descending = self.asked.order() == SortOrder::Desc;
         let mut keyed: Vec<_> = entries.into_iter().map(|entry| (key(entry), entry)).collect();
         if is_descending && self.asked.sort == Sort::Name {
             keyed.reverse();

@@ -7,9 +7,12 @@ use coverline_core::{Count, FileCoverage, text};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::content::Highlighted;
+
 const CONTEXT_LINES: u32 = 3;
 const MAX_REMOVED_ROWS: usize = 8;
 const MAX_LINE_BYTES: usize = 400;
+const CUT: char = '…';
 
 #[derive(Default, Serialize, ToSchema)]
 pub struct Excerpt {
@@ -36,6 +39,9 @@ pub struct Row {
     pub number: Option<u32>,
     /// A long line is cut short, and ends in `…`.
     pub text: String,
+    /// The text as highlighted markup, for pages.
+    #[serde(skip)]
+    pub html: Option<String>,
     /// Null if the line is not relevant.
     pub hits: Option<u64>,
     pub branches: Option<Count>,
@@ -48,6 +54,12 @@ pub struct Row {
 impl Excerpt {
     pub fn rows(&self) -> usize {
         self.hunks.iter().map(Vec::len).sum()
+    }
+
+    pub(super) fn highlight(&mut self, highlighted: &Highlighted) {
+        for row in self.hunks.iter_mut().flatten().filter(|row| !row.text.ends_with(CUT)) {
+            row.html = row.number.and_then(|number| highlighted.line(number)).map(str::to_owned);
+        }
     }
 }
 
@@ -92,6 +104,7 @@ impl<'a> Sides<'a> {
             before,
             number: Some(number),
             text,
+            html: None,
             hits: self.coverage.hits(number),
             branches: (branches.total > 0).then_some(branches),
             change: change.map(|line| line.cause),
@@ -133,7 +146,7 @@ fn shown(line: &[u8]) -> String {
     if line.len() > MAX_LINE_BYTES {
         // It may be half of a character.
         text.pop();
-        text.push('…');
+        text.push(CUT);
     }
     text
 }

@@ -56,11 +56,17 @@ pub struct Extent {
     pub rows_per_file: usize,
     /// Files past this many rows get no excerpt.
     pub rows: usize,
+    /// Highlighting reads a whole file, so files past this many bytes stay plain.
+    pub highlighted_bytes: usize,
 }
 
 impl Extent {
     pub fn page(page: Option<NonZeroUsize>) -> Self {
-        Self { page, files: 20, rows_per_file: 300, rows: usize::MAX }
+        Self { page, files: 20, rows_per_file: 300, rows: usize::MAX, highlighted_bytes: 0 }
+    }
+
+    pub const fn highlighted(self) -> Self {
+        Self { highlighted_bytes: 256 << 10, ..self }
     }
 }
 
@@ -87,16 +93,16 @@ impl<'a> Changes<'a> {
         };
         let listed = details.clone();
         let mut section = self.app.cpu.run(move || Section::new(&listed, show, extent)).await;
-        let mut rows_left = extent.rows;
+        let mut left = extent;
         for file in &mut section.files {
-            let Some(change) = details.file(&file.path).filter(|_| rows_left > 0) else { continue };
-            file.excerpt = self.excerpt(change, show, extent.rows_per_file).await?;
-            rows_left = rows_left.saturating_sub(file.excerpt.as_ref().map_or(0, Excerpt::rows));
+            let Some(change) = details.file(&file.path).filter(|_| left.rows > 0) else { continue };
+            file.excerpt = self.excerpt(change, show, &mut left).await?;
         }
         Ok(section)
     }
 
-    async fn excerpt(&self, change: &FileChange, show: Show, max_rows: usize) -> Result<Option<Excerpt>> {
+    /// Takes what it uses from `left`.
+    async fn excerpt(&self, change: &FileChange, show: Show, left: &mut Extent) -> Result<Option<Excerpt>> {
         let (content, focus) = (self.app.content(self.head.repo.id), show.focus(change));
         if focus.is_empty() {
             return Ok(None);
@@ -105,8 +111,16 @@ impl<'a> Changes<'a> {
         let Some(text) = content.measured_text(self.head, &change.path, &coverage).await? else { return Ok(None) };
         let base_digest = change.base_text.filter(|_| change.text == TextChange::Edited);
         let base_text = content.text(self.head, base_digest).await?.unwrap_or_default();
-        let change = change.clone();
-        let cut = move || excerpt::Sides::new(&change, &coverage, &base_text, &text).excerpt(&focus, max_rows);
-        Ok(Some(self.app.cpu.run(cut).await).filter(|excerpt| excerpt.rows() > 0))
+        let cut = {
+            let (change, text, max_rows) = (change.clone(), text.clone(), left.rows_per_file);
+            move || excerpt::Sides::new(&change, &coverage, &base_text, &text).excerpt(&focus, max_rows)
+        };
+        let mut excerpt = self.app.cpu.run(cut).await;
+        left.rows = left.rows.saturating_sub(excerpt.rows());
+        if let Some(rest) = left.highlighted_bytes.checked_sub(text.len()) {
+            left.highlighted_bytes = rest;
+            excerpt.highlight(&*content.highlighted(&change.path, &text).await);
+        }
+        Ok((excerpt.rows() > 0).then_some(excerpt))
     }
 }

@@ -54,12 +54,18 @@ impl Pair {
             _ => &app.comparing.others,
         };
         let compare = async {
-            let _turn = turns.lock().await;
             let details = compute::between(app, (&base.build, base_figures), (head, figures)).await?;
             let bytes = size(&details);
             Ok((details, bytes))
         };
-        let details = app.content(head.repo.id).derived(self.version(), compare).await?;
+        let content = app.content(head.repo.id);
+        let details = match content.already_derived(self.version())? {
+            Some(details) => details,
+            None => {
+                let _turn = turns.lock().await;
+                content.derived(self.version(), compare).await?
+            }
+        };
         let tallied = details.clone();
         let tally = app.cpu.run(move || Tally::of(&tallied.files)).await;
         let base_totals = Some(tally.base_totals(summary.totals));

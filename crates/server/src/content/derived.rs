@@ -1,6 +1,5 @@
 //! Values that are costly to make from stored data, kept by what they were made from.
 
-use std::any::TypeId;
 use std::sync::Arc;
 
 use coverline_core::blob::Address;
@@ -18,14 +17,18 @@ impl Content<'_> {
         inputs: impl Serialize,
         make: impl Future<Output = Result<(T, usize)>>,
     ) -> Result<Arc<T>> {
-        let key = Address::of(&serde_json::to_vec(&inputs).map_err(anyhow::Error::from)?);
+        let key = key(inputs)?;
         if let Some(value) = self.cached(key) {
             return Ok(value);
         }
         let (value, bytes) = Box::pin(make).await?;
-        let (value, weight) = (Arc::new(value), u32::try_from(200 + bytes).unwrap_or(u32::MAX));
-        self.app.decoded.0.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
+        let value = Arc::new(value);
+        self.remember(key, &value, bytes);
         Ok(value)
+    }
+
+    pub fn already_derived<T: Send + Sync + 'static>(self, inputs: impl Serialize) -> Result<Option<Arc<T>>> {
+        Ok(self.cached(key(inputs)?))
     }
 
     /// The totals of each file of a job's or a flag's report, for which none are stored.
@@ -42,4 +45,8 @@ impl Content<'_> {
         };
         self.derived((report, ignore.patterns()), make).await
     }
+}
+
+fn key(inputs: impl Serialize) -> Result<Address> {
+    Ok(Address::of(&serde_json::to_vec(&inputs).map_err(anyhow::Error::from)?))
 }

@@ -10,7 +10,7 @@ use coverline_core::settings::Globs;
 use coverline_core::{FileCoverage, Totals};
 use coverline_formats::symbols::{FunctionGroup, fold};
 use coverline_store::builds::FullBuild;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Content, Files};
@@ -31,7 +31,7 @@ pub enum FunctionSort {
     Line,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SortOrder {
     #[default]

@@ -53,7 +53,7 @@ struct Listed<'a> {
 
 /// The markup and its size. `here` is the address of the page that will hold it.
 pub async fn render(changes: &Changes<'_>, selection: Selection, here: Link) -> Result<(String, usize)> {
-    let section = changes.section(selection.show, Extent::page(selection.page)).await?;
+    let section = changes.section(selection.show, Extent::page(selection.page).highlighted()).await?;
     let link = |show| here.clone().with("show", sections::wording(show).key);
     let choice = |show, count| Choice {
         label: sections::wording(show).tab,

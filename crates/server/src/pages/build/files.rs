@@ -9,7 +9,8 @@ use coverline_store::builds::FullBuild;
 use super::head::{Head, Tab};
 use super::pager::Pager;
 use crate::app::App;
-use crate::browse::{self, Browse, FileList, ListedEntry, Order, Sort, View};
+use crate::browse::{self, Browse, FileList, ListedEntry, Sort, View};
+use crate::content::SortOrder;
 use crate::error::Result;
 use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
@@ -164,8 +165,8 @@ impl FileTable<'_> {
         ];
         let column = |(sort, label, class)| {
             let (order, reversed) = match (sort == self.asked.sort).then(|| self.asked.order()) {
-                Some(Order::Ascending) => (Some("ascending"), Some(Order::Descending)),
-                Some(Order::Descending) => (Some("descending"), Some(Order::Ascending)),
+                Some(SortOrder::Asc) => (Some("ascending"), Some(SortOrder::Desc)),
+                Some(SortOrder::Desc) => (Some("descending"), Some(SortOrder::Asc)),
                 None => (None, None),
             };
             Column { label, class, order, href: self.link(Browse { sort, order: reversed, ..self.asked.clone() }) }

@@ -57,6 +57,10 @@ impl<'a> Head<'a> {
             link(Tab::Files, "Files", links::build_page(id, "files"), files),
             link(Tab::Jobs, "Jobs", links::build_page(id, "jobs"), jobs),
         ];
+        if self.build.summary.as_ref().is_some_and(|summary| summary.totals.functions.total > 0) {
+            let href = links::build_page(id, "functions");
+            tabs.push(TabLink { label: "Functions", href, count: None, is_current: false });
+        }
         if self.on_forge.is_some() {
             tabs.push(link(Tab::Deliveries, "Deliveries", links::build_page(id, "deliveries"), None));
         }

@@ -16,7 +16,7 @@ use super::jobs::JobTable;
 use super::overview::{Reasons, Stats};
 use super::sections::{self, Excerpts, Table};
 use crate::app::App;
-use crate::browse::Browse;
+use crate::browse::{Browse, Sort, View};
 use crate::changes::{Changes, Extent, Show};
 use crate::error::Result;
 use crate::forges::progress::Deliveries;
@@ -27,9 +27,10 @@ use crate::pages::links::{self, Link};
 
 // These keep the page's size and cost the same for a build of any size.
 const JOBS_SHOWN: usize = 15;
-const ENTRIES_SHOWN: usize = 15;
+const ENTRIES_SHOWN: usize = 10;
 const GROUPS_SHOWN: usize = 30;
-const WITH_EXCERPTS: Extent = Extent { page: None, files: 10, rows_per_file: 40, rows: 100 };
+const WITH_EXCERPTS: Extent =
+    Extent { page: None, files: 10, rows_per_file: 30, rows: 60, highlighted_bytes: 0 }.highlighted();
 const TABLE_ONLY: Extent = Extent { rows: 0, ..WITH_EXCERPTS };
 
 #[derive(Template)]
@@ -84,7 +85,7 @@ impl Rendered {
             Some(changes) => findings(&changes).await?,
             None => String::new(),
         };
-        let (id, asked) = (full.build.id, Browse::default());
+        let (id, asked) = (full.build.id, Browse { view: View::Flat, sort: Sort::Missed, ..Browse::default() });
         let list = asked.of_build(app, full, ENTRIES_SHOWN).await?;
         let files =
             FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list }
