@@ -4,6 +4,7 @@ mod builder;
 pub mod codecov;
 mod detect;
 mod error;
+pub mod form;
 mod input;
 mod number;
 pub mod paths;

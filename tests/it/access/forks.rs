@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Scene, allow_forks, built, coveralls_job, job_at};
-use crate::support::{Checkout, Job, TestApp, TestRepo, assert_has, encode, json_of, lcov, refusal_of, sha};
+use crate::support::{Checkout, Job, TestApp, TestRepo, assert_has, encode, gzip, json_of, lcov, refusal_of, sha};
 
 /// Gives the receipt, or the refusal's status and message.
 async fn send(repo: &TestRepo, pull: i64, job: Job) -> Result<Value, (u16, String)> {
@@ -161,4 +161,22 @@ async fn a_coveralls_client_needs_no_token_but_a_wrong_one_is_still_refused() {
     }
     let (_, message) = refusal_of(job(Some("mistyped"), "https://example.com/acme/shop", "3")).await;
     assert!(message.contains("No repository has this upload token"), "{message}");
+}
+
+#[tokio::test]
+async fn a_report_with_no_token_may_not_expand_far_or_get_a_signed_address() {
+    let app = TestApp::start().await;
+    let repo = open_repo(&app).await;
+    let post = |route: &str| {
+        app.request(Method::POST, route).header(REPOSITORY_HEADER, &repo.slug).header(PULL_REQUEST_HEADER, 7)
+    };
+    let raw = format!("/api/v2/uploads/raw?commit={}&pull_request=7", sha("fork"));
+    let report = gzip(b"SF:a.py\nDA:1,1\nend_of_record\n");
+    let padding = gzip(format!("TN:{}\n", "x".repeat(1 << 20)).as_bytes()).repeat(25);
+    let (status, message) = refusal_of(post(&raw).body([padding, report.clone()].concat())).await;
+    assert!(status == 413 && message.contains("no token"), "{message}");
+    json_of(post(&raw).body(report)).await;
+
+    let call = json!({"commitid": sha("fork"), "pullid": "7"});
+    assert_eq!(refusal_of(post("/upload/github/acme::::shop/upload-coverage").json(&call)).await.0, 401);
 }

@@ -25,7 +25,9 @@ pub struct PayloadError {
 pub fn read_payload(mut input: impl Read, limits: &ReportLimits) -> Result<Resolved, PayloadError> {
     let mut payload = Payload::new(limits);
     let outcome = Input::open(&mut input, limits).map_err(ReadError::from).and_then(|input| {
-        match input.head().trim_ascii_start().starts_with(b"{\"") || input.head().starts_with(b"{\n") {
+        // The text form starts with a path, and a path can start with a brace.
+        let after_brace = input.head().trim_ascii_start().strip_prefix(b"{");
+        match after_brace.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) {
             true => json::read(input, &mut payload),
             false => Ok(legacy::read(input, &mut payload)?),
         }

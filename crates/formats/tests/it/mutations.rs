@@ -1,8 +1,8 @@
 //! Whatever is done to a report or a symbol, the answer is a result or an error.
 
-use coverline_core::Function;
+use coverline_core::{Function, ReportLimits};
 use coverline_formats::paths::Resolver;
-use coverline_formats::{symbols, write};
+use coverline_formats::{codecov, symbols, write};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -60,6 +60,12 @@ fn reports() -> Vec<String> {
     real_reports().into_values().chain(dialects::ALL.map(String::from)).collect()
 }
 
+const PAYLOADS: [&str; 2] = [
+    r#"{"report_fixes": {"value": {"a.c": {"lines": [2], "eof": 3}}}, "network_files": ["a.c", ""],
+        "coverage_files": [{"filename": "lcov.info", "data": "eJwLdrNK1EvmcnG0MtQx5ErNS4nPT4svSk3OL0rhAgBxDgh6"}]}"#,
+    "A=1\n<<<<<< ENV\na.c\n<<<<<< network\n# path=lcov.info\nSF:a.c\nDA:1,1\nend_of_record\n<<<<<< EOF\n",
+];
+
 proptest! {
     #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -71,6 +77,13 @@ proptest! {
             let mut written = Vec::new();
             write::lcov(report.files.iter().map(|(path, file)| (path.as_str(), file)), &mut written)?;
             prop_assert_eq!(try_read(written)?.report.totals().lines, report.totals().lines);
+        }
+    }
+
+    #[test]
+    fn a_mutated_codecov_payload_is_refused_or_has_its_one_file(bytes in mutated(PAYLOADS.map(String::from).into())) {
+        if let Ok(read) = codecov::read_payload(bytes.as_slice(), &ReportLimits::default()) {
+            prop_assert!(read.report.files.len() <= 1);
         }
     }
 

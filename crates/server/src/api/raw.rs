@@ -81,7 +81,7 @@ async fn add_raw_job(
         return Err(Error::Invalid("Send the report as the whole body: curl --data-binary @REPORT".to_owned()));
     }
     let body = Spool::of(body, None).await?;
-    let (parsed, room) = parsing::read(&app, &body, parse).await?;
+    let (parsed, room) = parsing::read(&app, &sender, &body, parse).await?;
     let (resolver, limits) = (query.resolver(), app.config.limits.report());
     let Resolved { report, warnings } = app.cpu.run(move || resolver.resolve(parsed, None)).await;
     report.files.keys().try_for_each(|path| limits.check_path(path))?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::sync::Arc;
 
-use coverline_core::{GitBlobId, Report, ReportLimits, TextDigest};
+use coverline_core::{GitBlobId, LimitExceeded, Report, ReportLimits, TextDigest};
 use coverline_formats::{Problem, ReadError};
 use coverline_store::jobs::StoredReport;
 use coverline_store::texts::NewText;
@@ -17,6 +17,8 @@ use crate::lanes::Room;
 
 /// A report that expands to less than this waits for no other.
 const SMALL_BYTES: u64 = 2 << 20;
+/// Anyone can upload for a fork, and a report can be eight times larger in memory than it is as text.
+const UNVERIFIED_BYTES: u64 = 24 << 20;
 /// For less text than this, asking what is missing would cost more than sending it.
 const FEW_TEXT_BYTES: usize = 32 << 10;
 
@@ -25,20 +27,29 @@ pub type Parser<T> = fn(Box<dyn Read + Send>, &ReportLimits) -> Result<T>;
 /// Keep the room for as long as what was read.
 ///
 /// Only reading tells how far a body expands, so a small one is tried at once, and read again in its turn if it is not.
-pub async fn read<T: Send + 'static>(app: &App, body: &Spool, parse: Parser<T>) -> Result<(T, Room)> {
+pub async fn read<T: Send + 'static>(app: &App, sender: &Sender, body: &Spool, parse: Parser<T>) -> Result<(T, Room)> {
     let limits = app.config.limits.report();
-    let within = async |limits: ReportLimits| {
-        let input = body.reader();
+    let within = async |bytes: u64| {
+        let (input, limits) =
+            (body.reader(), ReportLimits { expanded_bytes: limits.expanded_bytes.min(bytes), ..limits });
         app.cpu.run(move || parse(input, &limits)).await
     };
+    let is_past = |error: &LimitExceeded, bytes| error.setting == "expanded_bytes" && error.limit == bytes;
     if body.bytes <= SMALL_BYTES {
-        match within(ReportLimits { expanded_bytes: limits.expanded_bytes.min(SMALL_BYTES), ..limits }).await {
-            Err(Error::Limit(_)) => {}
+        match within(SMALL_BYTES).await {
+            Err(Error::Limit(error)) if is_past(&error, SMALL_BYTES) => {}
             outcome => return Ok((outcome?, Room::default())),
         }
     }
     let room = app.lanes.reading.enter(1).await;
-    Ok((within(limits).await?, room))
+    let most = if sender.unverified_in.is_some() { UNVERIFIED_BYTES } else { u64::MAX };
+    match within(most).await {
+        Err(Error::Limit(error)) if is_past(&error, most) => Err(Error::TooLarge(format!(
+            "Refused: the expanded size in bytes is past the limit of {most}, which is fixed for a report with no \
+             token. Use `coverline upload`, which reads the report before it sends it."
+        ))),
+        outcome => Ok((outcome?, room)),
+    }
 }
 
 /// `name` starts the sentence.
@@ -46,9 +57,10 @@ pub fn refusal(name: &str, error: impl Into<ReadError>) -> Error {
     let error = error.into();
     match error.problem {
         Problem::Limit(limit) => limit.into(),
-        Problem::TooLarge { .. } => {
-            Error::TooLarge(format!("{name} was refused: {error}, which is fixed. Send it in smaller parts."))
-        }
+        Problem::TooLarge { .. } => Error::TooLarge(format!(
+            "{name} was refused: {error}. That limit is fixed; the setting for the whole is `limits.expanded_bytes`. \
+             Send it in smaller parts."
+        )),
         Problem::Io(cause) => anyhow::Error::from(cause).into(),
         _ => Error::Invalid(format!("{name} was not stored: {error}.")),
     }

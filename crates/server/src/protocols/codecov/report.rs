@@ -31,7 +31,7 @@ pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: B
     let Ticket { repo, commit, job, flags, .. } = Ticket::open(&proof.ticket, ticket::key(&app).await?, Utc::now())?;
     let sender = Sender::trusted(repos::by_id(app.store.pool(), repo).await?.ok_or(Error::NotFound("repository"))?);
     let body = Spool::of(body, None).await?;
-    let (Resolved { report, warnings }, room) = parsing::read(&app, &body, parse).await?;
+    let (Resolved { report, warnings }, room) = parsing::read(&app, &sender, &body, parse).await?;
     let report = Measured::from(report).save(&app, &sender).await?;
     drop(room);
     let upload = |flag| {

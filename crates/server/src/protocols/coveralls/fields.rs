@@ -5,7 +5,6 @@ use coverline_core::{BranchName, Label, PullNumber, Sha};
 use serde_json::{Map, Value};
 
 use crate::http::access::ForkClaim;
-
 use crate::protocols::loose::Loose;
 
 pub struct Fields(Loose);

@@ -27,7 +27,7 @@ pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Re
     let body = envelope::open(request).await?;
     let Scanned { token, origin, expanded_bytes } = find_token(&app, &body).await.map_err(refusal)?;
     let sender = sender(&app, token.as_deref(), Fields::new(origin).fork_claim(expanded_bytes)).await?;
-    let ((job, measured), room) = parsing::read(&app, &body, parse).await?;
+    let ((job, measured), room) = parsing::read(&app, &sender, &body, parse).await?;
     let report = measured.save(&app, &sender).await?;
     drop(room);
     let fields = Fields::new(job.fields);
