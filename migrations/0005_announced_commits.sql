@@ -6,6 +6,8 @@ create table announced_commits (
     run text,
     facts jsonb not null,
     announced_at timestamptz not null default now(),
-    unique nulls not distinct (repo_id, sha, run)
+    -- What is said with no token must not steer an upload that has one.
+    trust text not null default 'verified' check (trust in ('verified', 'unverified')),
+    unique nulls not distinct (repo_id, sha, trust, run)
 );
 create index announced_commits_by_age on announced_commits (repo_id, announced_at);

@@ -5,15 +5,24 @@ use coverline_core::{Label, RepoId, Sha};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
+use crate::builds::Trust;
 use crate::{Locked, Result};
 
 /// Also forgets what the repository announced too long ago for any CI run to be waiting on it.
-pub async fn record(tx: &mut Locked, sha: &Sha, run: Option<&Label>, facts: &CommitFacts) -> Result<()> {
+pub async fn record(tx: &mut Locked, trust: Trust, sha: &Sha, run: Option<&Label>, facts: &CommitFacts) -> Result<()> {
     let sql = "delete from announced_commits where repo_id = $1 and announced_at < now() - interval '30 days'";
     sqlx::query(sql).bind(tx.repo).execute(tx.db()).await?;
-    let sql = "insert into announced_commits values ($1, $2, $3, $4, $5)
-               on conflict (repo_id, sha, run) do update set facts = $4, announced_at = $5";
-    sqlx::query(sql).bind(tx.repo).bind(sha).bind(run).bind(Json(facts)).bind(tx.now).execute(tx.db()).await?;
+    let sql = "insert into announced_commits values ($1, $2, $3, $4, $5, $6)
+               on conflict (repo_id, sha, trust, run) do update set facts = $4, announced_at = $5";
+    sqlx::query(sql)
+        .bind(tx.repo)
+        .bind(sha)
+        .bind(run)
+        .bind(Json(facts))
+        .bind(tx.now)
+        .bind(trust)
+        .execute(tx.db())
+        .await?;
     Ok(())
 }
 
@@ -21,12 +30,13 @@ pub async fn record(tx: &mut Locked, sha: &Sha, run: Option<&Label>, facts: &Com
 pub async fn find(
     db: impl PgExecutor<'_>,
     repo: RepoId,
+    trust: Trust,
     sha: &Sha,
     run: Option<&Label>,
 ) -> Result<Option<CommitFacts>> {
-    let sql = "select facts from announced_commits where repo_id = $1 and sha = $2
+    let sql = "select facts from announced_commits where repo_id = $1 and sha = $2 and trust = $4
                order by (run = $3) is true desc, announced_at desc limit 1";
     let facts: Option<Json<CommitFacts>> =
-        sqlx::query_scalar(sql).bind(repo).bind(sha).bind(run).fetch_optional(db).await?;
+        sqlx::query_scalar(sql).bind(repo).bind(sha).bind(run).bind(trust).fetch_optional(db).await?;
     Ok(facts.map(|facts| facts.0))
 }

@@ -44,6 +44,8 @@ pub async fn open_to_forks(db: impl PgExecutor<'_>, name: &str) -> Result<Vec<Re
         " from repos r where fork_uploads and visibility = 'public'
           and (lower(path) = lower($1) or (forge = $2 and lower(path) = lower($3))) order by forge"
     );
+    // It comes from a stranger, and PostgreSQL takes no NUL.
+    let name = &name.replace('\0', " ");
     let (forge, path) = name.split_once('/').unwrap_or_default();
     Ok(sqlx::query_as(sql).bind(name).bind(forge).bind(path).fetch_all(db).await?)
 }

@@ -121,3 +121,14 @@ async fn a_workflows_own_token_is_told_what_to_set_instead() {
     let (status, message) = refusal_of(coveralls_job(&app, job)).await;
     assert!(status == 422 && message.contains("own GitHub token: set COVERALLS_REPO_TOKEN"), "{status}: {message}");
 }
+
+#[tokio::test]
+async fn codecovs_uploader_can_send_one_as_its_token() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let project = scene.project(Visibility::Private).await;
+    let in_ci = scene.in_ci(&project, &project.root, json!({}));
+    let begin =
+        |commit: &Sha| in_ci.post("/upload/github/any::::name/upload-coverage").json(&json!({"commitid": commit}));
+    assert!(json_of(begin(&project.root)).await["raw_upload_location"].is_string());
+    assert_eq!(refusal_of(begin(&sha("another"))).await.0, 403);
+}

@@ -164,7 +164,7 @@ async fn a_coveralls_client_needs_no_token_but_a_wrong_one_is_still_refused() {
 }
 
 #[tokio::test]
-async fn a_report_with_no_token_may_not_expand_far_or_get_a_signed_address() {
+async fn a_report_with_no_token_may_not_expand_far() {
     let app = TestApp::start().await;
     let repo = open_repo(&app).await;
     let post = |route: &str| {
@@ -176,7 +176,26 @@ async fn a_report_with_no_token_may_not_expand_far_or_get_a_signed_address() {
     let (status, message) = refusal_of(post(&raw).body([padding, report.clone()].concat())).await;
     assert!(status == 413 && message.contains("no token"), "{message}");
     json_of(post(&raw).body(report)).await;
+}
 
-    let call = json!({"commitid": sha("fork"), "pullid": "7"});
-    assert_eq!(refusal_of(post("/upload/github/acme::::shop/upload-coverage").json(&call)).await.0, 401);
+#[tokio::test]
+async fn codecovs_uploader_needs_no_token_and_cannot_steer_an_upload_that_has_one() {
+    let app = TestApp::start().await;
+    let (repo, commit) = (open_repo(&app).await, sha("head"));
+    let call =
+        |route: &str, body| app.request(Method::POST, &format!("/upload/github/acme::::shop/{route}")).json(&body);
+    let put = async |begun: Value| {
+        let route = begun["raw_upload_location"].as_str().unwrap().strip_prefix(&app.url).unwrap();
+        let payload = format!("a.py\n<<<<<< network\n# path=lcov.info\n{}<<<<<< EOF\n", lcov("a.py", &[1, 0]));
+        built(&app, &json_of(app.request(Method::PUT, route).body(payload)).await).await
+    };
+    assert_eq!(refusal_of(call("commits", json!({"commitid": commit, "branch": "main"}))).await.0, 401);
+    json_of(call("commits", json!({"commitid": commit, "branch": "topic"})).bearer_auth(&repo.token)).await;
+    json_of(call("commits", json!({"commitid": commit, "branch": "fork:main", "pullid": "7"}))).await;
+    json_of(call(&format!("commits/{commit}/reports"), json!({"code": "default"}))).await;
+
+    let begin = || call(&format!("commits/{commit}/reports/default/uploads"), json!({}));
+    assert_has(&put(json_of(begin()).await).await, &json!({"verified": false, "pull_request": 7, "coverage": 50.0}));
+    let genuine = put(json_of(begin().bearer_auth(&repo.token)).await).await;
+    assert_has(&genuine, &json!({"verified": true, "pull_request": null, "branch": "topic"}));
 }

@@ -31,9 +31,14 @@ pub async fn admit(app: &App, name: &str, number: PullNumber, bytes: u64) -> Res
 
 /// The pull request for which this run has uploaded with no token.
 pub async fn pull_of_run(app: &App, name: &str, run: &Label) -> Result<Option<PullNumber>> {
-    let open = upload_access::open_to_forks(app.store.pool(), name).await?;
-    let [repo] = open.as_slice() else { return Ok(None) };
+    let Some(repo) = open_repo(app, name).await? else { return Ok(None) };
     Ok(upload_access::unverified_pull_of_run(app.store.pool(), repo.id, run).await?)
+}
+
+/// The repository of this name that takes uploads from forks, if there is exactly one.
+pub async fn open_repo(app: &App, name: &str) -> Result<Option<Repo>> {
+    let mut open = upload_access::open_to_forks(app.store.pool(), name).await?;
+    Ok(open.pop().filter(|_| open.is_empty()))
 }
 
 async fn find(app: &App, name: &str) -> Result<Repo> {

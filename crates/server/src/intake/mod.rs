@@ -47,7 +47,7 @@ impl Sender {
         TextScope { repo: self.repo.id, unverified_in: self.unverified_in }
     }
 
-    fn trust(&self) -> Trust {
+    pub fn trust(&self) -> Trust {
         if self.unverified_in.is_some() { Trust::Unverified } else { Trust::Verified }
     }
 

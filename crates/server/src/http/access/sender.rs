@@ -39,10 +39,6 @@ impl ForkClaim {
 }
 
 impl Sender {
-    pub async fn with_token(app: &App, token: Option<&str>) -> Result<Self> {
-        throttled(app, Self::identify(app, token).await)
-    }
-
     async fn identify(app: &App, token: Option<&str>) -> Result<Self> {
         let refusal = |problem: &str| {
             Error::Unauthorized(format!(
@@ -51,7 +47,6 @@ impl Sender {
                 app.public_url
             ))
         };
-        let token = token.map(str::trim).filter(|token| !token.is_empty());
         let token = token.ok_or_else(|| refusal("The upload has no token."))?;
         if token.starts_with(WORKFLOW_TOKEN) {
             return Err(refusal(

@@ -35,12 +35,19 @@ impl Call {
         self.0.first(&["/commitid", "/commit"], Sha::parse).ok_or_else(no_commit)
     }
 
+    pub fn slug(&self) -> Option<String> {
+        self.0.text("/slug")
+    }
+
+    pub fn pull(&self) -> Option<PullNumber> {
+        self.0.first(&["/pullid", "/pr", "/cli_args/pull_request_number"], PullNumber::parse)
+    }
+
     pub fn commit(&self, sha: Sha) -> CommitFacts {
-        let pull = self.0.first(&["/pullid", "/pr", "/cli_args/pull_request_number"], PullNumber::parse);
         CommitFacts {
             sha: Some(sha),
             branch: self.0.first(&["/branch", "/cli_args/branch"], BranchName::parse),
-            pull_request: pull.map(PullFacts::numbered),
+            pull_request: self.pull().map(PullFacts::numbered),
             base: self.0.first(&["/parent_commit_id", "/parent"], Sha::parse).map(NamedBase::Commit),
             ..CommitFacts::default()
         }

@@ -14,6 +14,7 @@ use coverline_store::repos;
 use serde::Deserialize;
 
 use super::ticket::{self, Ticket};
+use crate::accounts::forks;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::input::{Json, Query};
@@ -28,9 +29,14 @@ pub struct Proof {
 
 /// A job has one flag, so an upload with several becomes a job for each.
 pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: Body) -> Result<Json<Receipt>> {
-    let Ticket { repo, commit, job, flags, .. } = Ticket::open(&proof.ticket, ticket::key(&app).await?, Utc::now())?;
-    let sender = Sender::trusted(repos::by_id(app.store.pool(), repo).await?.ok_or(Error::NotFound("repository"))?);
+    let Ticket { repo, unverified_in, commit, job, flags, .. } =
+        Ticket::open(&proof.ticket, ticket::key(&app).await?, Utc::now())?;
+    let repo = repos::by_id(app.store.pool(), repo).await?.ok_or(Error::NotFound("repository"))?;
     let body = Spool::of(body, None).await?;
+    if let Some(pull) = unverified_in {
+        forks::admit(&app, &repo.slug(), pull, body.bytes).await?;
+    }
+    let sender = Sender { unverified_in, ..Sender::trusted(repo) };
     let (Resolved { report, warnings }, room) = parsing::read(&app, &sender, &body, parse).await?;
     let report = Measured::from(report).save(&app, &sender).await?;
     drop(room);

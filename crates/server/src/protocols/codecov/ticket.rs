@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use chrono::{TimeDelta, Utc};
 use coverline_core::upload::{CommitFacts, JobFacts};
-use coverline_core::{Label, RepoId, Time};
+use coverline_core::{Label, PullNumber, RepoId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -22,6 +22,8 @@ const LIFETIME: TimeDelta = TimeDelta::minutes(15);
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
     pub repo: RepoId,
+    /// See [`crate::intake::Sender`].
+    pub unverified_in: Option<PullNumber>,
     pub commit: CommitFacts,
     pub job: JobFacts,
     pub flags: BTreeSet<Label>,
@@ -38,7 +40,7 @@ pub async fn key(app: &App) -> Result<&hmac::Key> {
 
 impl Ticket {
     pub fn new(repo: RepoId, commit: CommitFacts, job: JobFacts, flags: BTreeSet<Label>) -> Self {
-        Self { repo, commit, job, flags, expires_at: Utc::now() + LIFETIME }
+        Self { repo, unverified_in: None, commit, job, flags, expires_at: Utc::now() + LIFETIME }
     }
 
     pub fn seal(&self, key: &hmac::Key) -> Result<String> {
