@@ -75,7 +75,7 @@ async fn calls_follow_the_size_of_the_change_and_other_files_come_on_first_view(
             let job = job(commit, "main", files);
             scene.report(if with_digests { job } else { without_digests(job) }).await
         };
-        let mut files: Vec<_> = (0..200).map(|n| numbered(&format!("{n}.py"), &[1])).collect();
+        let mut files: Vec<_> = (0..200).map(|n| numbered(&format!("{n}.py"), &[1])).chain(a_with("")).collect();
         let base = scene.push("main", &files).await;
         report(&base, &files).await;
         files[7] = numbered("7.py", &[1, 0]);

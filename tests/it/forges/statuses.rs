@@ -76,7 +76,7 @@ async fn a_pull_requests_build_owns_its_heads_status_in_either_order() {
 
 #[tokio::test]
 async fn nothing_stays_pending_after_a_timeout_or_under_an_old_name() {
-    let scene = Scene::new(Setup::GitLab).await;
+    let scene = Scene::new(Setup::GitHub).await;
     let commit = scene.push("main", &a_with("two")).await;
     scene.repo.upload(job(&commit, "main", &a_with("two=1")).parallel()).await;
     scene.status(&commit, Pending).await;
