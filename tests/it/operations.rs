@@ -108,14 +108,14 @@ async fn work_that_always_panics_fails_visibly_blocks_nothing_and_can_be_retried
     repo.expect("sound", json!({"lines": count(2, 2)})).await;
     repo.expect("0", json!({"state": "failed", "verdict": "error"})).await;
     let failed = app.get("/api/v2/admin/failed-builds").await;
-    assert_eq!(failed["builds"].as_array().unwrap().len(), poisoned);
-    assert!(failed["builds"][0]["failure"].as_str().unwrap().contains("panicked"), "{failed}");
+    assert_eq!(failed["failures"].as_array().unwrap().len(), poisoned);
+    assert!(failed["failures"][0]["error"].as_str().unwrap().contains("panicked"), "{failed}");
     assert!(text_of(app.admin(Method::GET, "/-/admin")).await.contains("panicked"));
 
     sqlx::query("update runs set started_at = now()").execute(&app.database).await.unwrap();
     json_of(app.admin(Method::POST, "/api/v2/admin/failed-builds/retry")).await;
     repo.expect("0", json!({"lines": count(1, 2)})).await;
-    assert_eq!(app.get("/api/v2/admin/failed-builds").await, json!({"builds": []}));
+    assert_eq!(app.get("/api/v2/admin/failed-builds").await, json!({"failures": []}));
 }
 
 #[tokio::test]

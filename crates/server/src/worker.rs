@@ -41,7 +41,9 @@ async fn work(app: App, task: Task) {
         let queued = app.work_queued.notified();
         match queue::claim(app.store.pool_for(Durability::Relaxed), task).await {
             Ok(Some(claim)) => {
-                if let Err(error) = attend(&app, claim).await {
+                // Even giving up can panic, and that must not cost a worker.
+                let attending = tokio::spawn(attend(app.clone(), claim));
+                if let Err(error) = attending.await.unwrap_or_else(|panic| Err(Error::Other(panic.into()))) {
                     tracing::warn!(%error, ?claim, "the work will be taken up again when its lease ends");
                 }
                 continue;
@@ -57,7 +59,8 @@ async fn work(app: App, task: Task) {
     }
 }
 
-async fn attend(app: &App, claim: Claim) -> Result<()> {
+async fn attend(app: App, claim: Claim) -> Result<()> {
+    let app = &app;
     let db = app.store.pool_for(Durability::Relaxed);
     if claim.attempts > MAX_CLAIMS {
         return give_up(app, claim, "the server stopped every time that it tried").await;

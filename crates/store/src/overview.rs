@@ -6,6 +6,22 @@ use sqlx::PgExecutor;
 use crate::Result;
 use crate::notices::WORK_CHANNEL;
 
+/// Lets a statement read `work`: the queue, with the errors that work with forges keeps in its own tables.
+macro_rules! with_work {
+    ($statement:literal) => {
+        concat!(
+            "with work as (
+                 select q.repo_id, task, q.subject, run_at, leased_until,
+                     case when task = 'deliver' then d.build_id else q.subject end as build_id,
+                     q.attempts + coalesce(d.attempts, l.attempts, 0) as attempts,
+                     coalesce(q.last_error, d.last_error, l.last_error) as last_error
+                 from queue q left join deliveries d on task = 'deliver' and (d.repo_id, d.id) = (q.repo_id, q.subject)
+                     left join lookups l on task = 'look_up' and (l.repo_id, l.build_id) = (q.repo_id, q.subject)) ",
+            $statement
+        )
+    };
+}
+
 /// Figures that are cheap enough to read at every scrape.
 #[derive(Clone, Copy, Debug, sqlx::FromRow)]
 pub struct Vitals {
@@ -23,13 +39,15 @@ pub struct Vitals {
 }
 
 pub async fn vitals(db: impl PgExecutor<'_>) -> Result<Vitals> {
-    let sql = "select count(*) filter (where run_at <= now() or leased_until is not null) as due,
-                   greatest(extract(epoch from now() - min(run_at)), 0)::bigint as oldest_seconds,
-                   count(last_error) as retrying,
-                   (select count(*) from builds where state = 'failed') as failed_builds,
-                   (select sum(pg_total_relation_size(oid))::bigint from pg_class where relkind = 'r'
-                    and relnamespace = (select oid from pg_namespace where nspname = current_schema())) as database_bytes
-               from queue";
+    let sql = with_work!(
+        "select count(*) filter (where run_at <= now() or leased_until is not null) as due,
+             greatest(extract(epoch from now() - min(run_at)), 0)::bigint as oldest_seconds,
+             count(last_error) as retrying,
+             (select count(*) from builds where state = 'failed') as failed_builds,
+             (select sum(pg_total_relation_size(oid))::bigint from pg_class where relkind = 'r'
+              and relnamespace = (select oid from pg_namespace where nspname = current_schema())) as database_bytes
+         from work"
+    );
     Ok(sqlx::query_as(sql).fetch_one(db).await?)
 }
 
@@ -38,7 +56,7 @@ pub struct QueueEntry {
     /// `github/acme/shop`
     pub repo: String,
     pub task: String,
-    pub subject: i64,
+    pub build_id: Option<BuildId>,
     pub run_at: Time,
     pub running: bool,
     pub attempts: i32,
@@ -47,37 +65,50 @@ pub struct QueueEntry {
 
 /// Those that have failed come first. Timers that have not run out are left out.
 pub async fn queue_entries(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<QueueEntry>> {
-    let sql = "select forge || '/' || path as repo, task, subject, run_at, attempts, last_error,
-                   coalesce(leased_until > now(), false) as running
-               from queue join repos on id = repo_id
-               where run_at <= now() or leased_until is not null or last_error is not null
-               order by last_error is null, run_at limit $1";
+    let sql = with_work!(
+        "select forge || '/' || path as repo, task, build_id, run_at, attempts, last_error,
+             coalesce(leased_until > now(), false) as running
+         from work join repos on id = repo_id
+         where run_at <= now() or leased_until is not null or last_error is not null
+         order by last_error is null, run_at limit $1"
+    );
     Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
 }
 
 /// Ends the pause of every entry that is waiting after an error.
 pub async fn retry_queue(db: impl PgExecutor<'_>) -> Result<()> {
-    let sql = "with hastened as (
-                   update queue set run_at = now() where (repo_id, task, subject) in (
-                       select repo_id, task, subject from queue
-                       where last_error is not null and leased_until is null and run_at > now() for update skip locked))
-               select pg_notify($1, '')";
+    let sql = with_work!(
+        ", hastened as (
+             update queue set run_at = now() where (repo_id, task, subject) in (
+                 select repo_id, task, subject from queue q join work using (repo_id, task, subject)
+                 where work.last_error is not null and q.leased_until is null and q.run_at > now()
+                 for update of q skip locked))
+         select pg_notify($1, '')"
+    );
     sqlx::query(sql).bind(WORK_CHANNEL).execute(db).await?;
     Ok(())
 }
 
+/// Something that has been given up.
 #[derive(Clone, Debug, sqlx::FromRow)]
-pub struct FailedBuild {
-    pub id: BuildId,
+pub struct Failure {
     pub repo: String,
-    pub failure: Option<String>,
-    pub created_at: Time,
+    pub build_id: BuildId,
+    pub error: Option<String>,
+    pub at: Time,
 }
 
-/// Newest first.
-pub async fn failed_builds(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<FailedBuild>> {
-    let sql = "select b.id, forge || '/' || path as repo, status ->> 'failure' as failure, b.created_at
+/// Newest first, each with the time of its last upload.
+pub async fn failed_builds(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<Failure>> {
+    let sql = "select forge || '/' || path as repo, b.id as build_id, status ->> 'failure' as error, b.updated_at as at
                from builds b join repos r on r.id = repo_id where state = 'failed' order by b.id desc limit $1";
+    Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
+}
+
+/// Newest first, each with the time of its last attempt.
+pub async fn failed_deliveries(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<Failure>> {
+    let sql = "select forge || '/' || path as repo, build_id, last_error as error, d.updated_at as at
+               from deliveries d join repos r on r.id = repo_id where state = 'failed' order by at desc limit $1";
     Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
 }
 

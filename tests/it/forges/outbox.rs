@@ -47,6 +47,10 @@ async fn a_rate_limit_is_waited_out_while_updates_coalesce() {
     assert_has(&waiting, &json!({"state": "pending", "attempts": 0}));
     assert!(waiting["error"].as_str().unwrap().contains("rate limit"));
     assert_eq!(scene.calls("/statuses/"), 1);
+
+    let queue = scene.app.get("/api/v2/admin/queue").await;
+    let entry = json!({"task": "deliver", "build_id": receipt["build_id"], "last_error": waiting["error"]});
+    assert_has(&queue["entries"][0], &entry);
 }
 
 #[tokio::test]
@@ -60,6 +64,8 @@ async fn a_refusal_is_given_up_visibly_and_a_maintainer_can_retry() {
     let page = format!("/builds/{}/deliveries", receipt["build_id"]);
     let html = scene.app.request(Method::GET, &page).send().await.unwrap().text().await.unwrap();
     assert!(html.contains("Gave up") && html.contains("403 Forbidden") && !html.contains("Send again"), "{html}");
+    let given_up = scene.app.get("/api/v2/admin/failed-deliveries").await;
+    assert_has(&given_up, &json!({"failures": [{"build_id": receipt["build_id"]}]}));
 
     scene.git.delete_comments(first_pull()).await;
     assert_eq!(refusal_of(scene.app.request(Method::POST, &format!("/api/v2{page}/retry"))).await.0, 401);

@@ -3,7 +3,7 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use coverline_core::{BuildId, Time};
-use coverline_store::overview::{self, FailedBuild, QueueEntry, RepoStorage};
+use coverline_store::overview::{self, Failure, QueueEntry, RepoStorage};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -23,6 +23,7 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(retry_queue))
         .routes(routes!(list_failed_builds))
         .routes(routes!(retry_failed_builds))
+        .routes(routes!(list_failed_deliveries))
         .routes(routes!(get_storage))
 }
 
@@ -42,10 +43,9 @@ struct QueueView {
 struct QueueEntryView {
     #[schema(example = "github/acme/shop")]
     repo: String,
-    #[schema(example = "compute")]
+    /// `compute`, `look_up` (asking the forge) or `deliver` (telling it).
     task: String,
-    /// What the task is about. For `compute` and `look_up` it is a build's id.
-    subject: i64,
+    build_id: Option<BuildId>,
     #[schema(value_type = String, format = DateTime)]
     run_at: Time,
     running: bool,
@@ -54,8 +54,8 @@ struct QueueEntryView {
 }
 
 impl From<QueueEntry> for QueueEntryView {
-    fn from(QueueEntry { repo, task, subject, run_at, running, attempts, last_error }: QueueEntry) -> Self {
-        Self { repo, task, subject, run_at, running, attempts, last_error }
+    fn from(QueueEntry { repo, task, build_id, run_at, running, attempts, last_error }: QueueEntry) -> Self {
+        Self { repo, task, build_id, run_at, running, attempts, last_error }
     }
 }
 
@@ -76,26 +76,38 @@ async fn retry_queue(State(app): State<App>, _: Administrator) -> Result<StatusC
 }
 
 #[derive(Serialize, ToSchema)]
-struct FailedBuildList {
+struct FailureList {
     /// The newest 1000.
-    builds: Vec<FailedBuildView>,
+    failures: Vec<FailureView>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct FailedBuildView {
-    id: BuildId,
+struct FailureView {
     repo: String,
-    failure: Option<String>,
+    build_id: BuildId,
+    error: Option<String>,
+    /// A build's last upload, or a delivery's last attempt.
     #[schema(value_type = String, format = DateTime)]
-    created_at: Time,
+    at: Time,
+}
+
+impl From<Vec<Failure>> for FailureList {
+    fn from(failures: Vec<Failure>) -> Self {
+        let view = |Failure { repo, build_id, error, at }| FailureView { repo, build_id, error, at };
+        Self { failures: failures.into_iter().map(view).collect() }
+    }
 }
 
 /// List the builds that could not be computed, in all repositories
-#[utoipa::path(get, path = "/api/v2/admin/failed-builds", responses((status = OK, body = FailedBuildList)))]
-async fn list_failed_builds(State(app): State<App>, _: Administrator) -> Result<Json<FailedBuildList>> {
-    let view = |FailedBuild { id, repo, failure, created_at }| FailedBuildView { id, repo, failure, created_at };
-    let failed = overview::failed_builds(app.store.pool(), MOST_LISTED).await?;
-    Ok(Json(FailedBuildList { builds: failed.into_iter().map(view).collect() }))
+#[utoipa::path(get, path = "/api/v2/admin/failed-builds", responses((status = OK, body = FailureList)))]
+async fn list_failed_builds(State(app): State<App>, _: Administrator) -> Result<Json<FailureList>> {
+    Ok(Json(overview::failed_builds(app.store.pool(), MOST_LISTED).await?.into()))
+}
+
+/// List the statuses and comments that were given up, in all repositories
+#[utoipa::path(get, path = "/api/v2/admin/failed-deliveries", responses((status = OK, body = FailureList)))]
+async fn list_failed_deliveries(State(app): State<App>, _: Administrator) -> Result<Json<FailureList>> {
+    Ok(Json(overview::failed_deliveries(app.store.pool(), MOST_LISTED).await?.into()))
 }
 
 /// Compute every failed build again

@@ -1,4 +1,4 @@
-//! The administrator's pages: the queue, failed builds and storage.
+//! The administrator's pages: the queue, what has failed, and storage.
 
 use std::borrow::Borrow;
 
@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 use coverline_core::explain::plural;
-use coverline_store::overview::{self, FailedBuild, QueueEntry, RepoStorage, Vitals};
+use coverline_store::overview::{self, Failure, QueueEntry, RepoStorage, Vitals};
 
 use super::{Page, links};
 use crate::app::App;
@@ -36,14 +36,19 @@ fn page(title: &str, content: &impl Template) -> Page {
 struct WorkView {
     vitals: Vitals,
     entries: Vec<QueueEntry>,
-    failed: Vec<FailedBuild>,
+    builds: Vec<Failure>,
+    deliveries: Vec<Failure>,
 }
 
 async fn work(State(app): State<App>, _: AdministratorOrNotFound) -> Result<Page> {
     let db = app.store.pool();
-    let (vitals, entries, failed) =
-        tokio::try_join!(overview::vitals(db), overview::queue_entries(db, ROWS), overview::failed_builds(db, ROWS))?;
-    let page = page("Administration", &WorkView { vitals, entries, failed });
+    let (vitals, entries, builds, deliveries) = tokio::try_join!(
+        overview::vitals(db),
+        overview::queue_entries(db, ROWS),
+        overview::failed_builds(db, ROWS),
+        overview::failed_deliveries(db, ROWS)
+    )?;
+    let page = page("Administration", &WorkView { vitals, entries, builds, deliveries });
     Ok(if vitals.due > 0 { page.refreshing() } else { page })
 }
 

@@ -28,6 +28,7 @@ exec "$0" "$@" 3<&-"#;
 /// A socket's path holds 103 bytes on macOS, and the file's name takes 14 of them.
 const LONGEST_SOCKET_DIR: usize = 89;
 const KEPT_LOG_LINES: usize = 10;
+const ORDERLY_SHUTDOWN: &str = "terminating connection due to administrator command";
 
 /// These override `postgresql.conf`. Statements and error details are not logged because they can hold users' data.
 const FIXED_SETTINGS: [&str; 6] = [
@@ -156,7 +157,8 @@ fn forward_log(log: impl Read) -> VecDeque<String> {
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line).into_owned();
         // An ERROR also reaches the client, which knows whether it matters.
-        if ["WARNING:", "FATAL:", "PANIC:"].iter().any(|level| line.starts_with(level)) {
+        let is_grave = ["WARNING:", "FATAL:", "PANIC:"].iter().any(|level| line.starts_with(level));
+        if is_grave && !line.ends_with(ORDERLY_SHUTDOWN) {
             tracing::warn!(target: "postgres", "{line}");
         } else {
             tracing::debug!(target: "postgres", "{line}");
