@@ -12,7 +12,7 @@ use crate::support::{File, Job, assert_has, count, file, numbered, visible};
 on_every_forge!(
     the_forge_gives_the_merge_base_the_title_and_the_texts,
     a_client_with_no_digests_gets_patch_coverage_and_renames,
-    the_settings_file_and_the_default_branch_come_from_the_forge,
+    the_settings_file_and_the_repositorys_id_come_from_the_forge,
 );
 
 fn without_digests(job: Job) -> Job {
@@ -58,7 +58,7 @@ async fn a_client_with_no_digests_gets_patch_coverage_and_renames(setup: Setup) 
     assert!(visible(&page.text().await.unwrap()).contains("two"), "the build's page shows the missed line");
 }
 
-async fn the_settings_file_and_the_default_branch_come_from_the_forge(setup: Setup) {
+async fn the_settings_file_and_the_repositorys_id_come_from_the_forge(setup: Setup) {
     let scene = Scene::new(setup).await;
     let access = scene.app.get(&format!("/api/v2/repos/{}/upload-access", scene.repo.id)).await;
     assert_eq!(access["forge_repo_id"], scene.git.id.to_string());
