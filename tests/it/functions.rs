@@ -35,7 +35,7 @@ async fn a_files_functions_are_folded_demangled_and_least_hit_first() {
     let list = async |query: &str| app.get(&format!("/api/v2/builds/{id}/functions?path=cart.cc&{query}")).await;
 
     let by_hits = list("").await;
-    assert_has(&by_hits, &json!({"totals": {"functions": count(4, 6)}, "count": 4, "next": null}));
+    assert_has(&by_hits, &json!({"totals": {"functions": count(4, 6)}, "total": 4, "pages": 1}));
     assert_eq!(column(&by_hits, "name"), json!(["refund", "Cart::~Cart()", "twice<…>(…)", "Cart::add(int)"]));
     assert_eq!(column(&list("sort=name").await, "line"), json!([2, 8, 12, 5]));
     assert_eq!(column(&list("order=desc").await, "hits"), json!([9, 3, 2, 0]));
@@ -73,14 +73,13 @@ async fn a_builds_functions_are_sorted_across_files_and_paged() {
     let list = async |query: &str| app.get(&format!("/api/v2/builds/{id}/functions?{query}")).await;
 
     let (first, second) = (list("").await, list("page=2").await);
-    assert_has(&first, &json!({"count": 150, "next": 2, "totals": {"functions": count(149, 150)}}));
+    assert_has(&first, &json!({"total": 150, "pages": 2, "totals": {"functions": count(149, 150)}}));
     assert_eq!([column(&first, "hits"), column(&second, "hits")], [0..100, 100..150].map(Value::from_iter));
-    assert_eq!(second["next"], Value::Null);
     assert_has(&list("sort=name").await["functions"][0], &json!({"name": "close", "path": "src/0.c", "line": 2}));
     assert_eq!(list(&format!("page={}", u64::MAX)).await["functions"], json!([]));
 
     let page = visible(&app.page(&format!("/builds/{id}/functions?page=2")).await);
-    assert!(page.contains("close src/0.c:2 149 ✓") && page.contains("Page 2 of 2"), "{page}");
+    assert!(page.contains("src/0.c:2 149 ✓") && page.contains("Page 2 of 2"), "{page}");
 }
 
 #[tokio::test]

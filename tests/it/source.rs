@@ -114,6 +114,17 @@ async fn a_line_names_its_jobs_and_a_file_can_be_seen_by_one_flag_or_job() {
 }
 
 #[tokio::test]
+async fn a_replaced_job_still_shows_what_it_measured() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::new("a", [file("old.py", "gone=3")]).flag("unit")).await;
+    let replaced = repo.build("a").await["jobs"][0]["id"].clone();
+    repo.upload(Job::of("a", &[1]).flag("unit").with(|job| job.facts.attempt = Some(2))).await;
+    let build = repo.expect("a", json!({"files": 1})).await;
+    assert_eq!(row(&app.page(&source(&build, &format!("old.py&job={replaced}"))).await, 1), "1 3 ✓ gone");
+}
+
+#[tokio::test]
 async fn without_the_text_the_missed_ranges_and_the_remedy_are_shown() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

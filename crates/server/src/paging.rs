@@ -15,8 +15,13 @@ pub struct Paging {
 }
 
 /// Keeps the items of one page.
-pub fn page_of<T>(items: Vec<T>, page: Option<NonZeroUsize>, size: usize) -> (Vec<T>, Paging) {
+pub fn page_of<T>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    page: Option<NonZeroUsize>,
+    size: usize,
+) -> (Vec<T>, Paging) {
+    let items = items.into_iter();
     let (page, total) = (page.map_or(1, usize::from), items.len());
-    let shown = items.into_iter().skip((page - 1).saturating_mul(size)).take(size).collect();
+    let shown = items.skip((page - 1).saturating_mul(size)).take(size).collect();
     (shown, Paging { page, pages: total.div_ceil(size).max(1), total })
 }

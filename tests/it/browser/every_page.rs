@@ -60,7 +60,9 @@ async fn no_page_of_the_demo_has_a_fault_or_a_broken_link() {
             }
         }
         browser.run("document.querySelectorAll('details').forEach(details => details.open = true)").await;
-        faults.extend(browser.faults().await);
+        let found = browser.faults().await;
+        println!("{route}: {found:#?}");
+        faults.extend(found);
     }
     let unreached = EXPECTED.split(' ').filter(|ending| !seen.keys().any(|kind| kind.ends_with(ending)));
     faults.extend(unreached.map(|ending| format!("no link leads to {ending}")));

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::driver::{Browser, ENTER, ESCAPE, TAB};
 use super::{sign_in, stranger};
 use crate::functions::{CART, with_functions};
-use crate::support::{Job, TestApp, executable, file, numbered, output_of};
+use crate::support::{Checkout, Job, TestApp, file, lcov, numbered};
 
 const SELECTED: &str = "#listing .selected > a";
 
@@ -48,18 +48,11 @@ async fn the_administrator_adds_a_repository_and_sees_its_first_upload() {
     assert!(browser.texts("main").await[0].contains("coverline upload"));
     browser.assert_faultless().await;
 
-    let checkout = tempfile::tempdir().unwrap();
-    std::fs::write(checkout.path().join("cart.py"), "add()\nrefund()\n").unwrap();
-    std::fs::write(checkout.path().join("lcov.info"), "SF:cart.py\nDA:1,3\nDA:2,0\nend_of_record\n").unwrap();
-    for arguments in ["init -b main", "add cart.py", "-c user.name=Bot -c user.email=bot@example.com commit -m Start"] {
-        let mut git = std::process::Command::new("git");
-        git.args(arguments.split(' ')).current_dir(&checkout).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        output_of(git, 0).await;
-    }
-    let mut upload = executable();
-    upload.args(["upload", "--wait"]).current_dir(&checkout);
-    upload.env("COVERLINE_SERVER", &app.url).env("COVERLINE_TOKEN", token);
-    output_of(upload, 0).await;
+    let checkout = Checkout::new().with("COVERLINE_SERVER", &app.url).with("COVERLINE_TOKEN", &token);
+    // The server shares this thread.
+    let upload = move || checkout.write("lcov.info", &lcov("cart.py", &[3, 0])).coverline("upload --wait");
+    let uploaded = tokio::task::spawn_blocking(upload).await.unwrap();
+    assert_eq!(uploaded.status, 0, "{}", uploaded.stderr);
 
     browser.open("/github/acme/shop").await;
     assert!(browser.texts("main").await[0].contains("50%"));

@@ -14,6 +14,7 @@ use crate::content::{FunctionPaging, FunctionRow, FunctionSort, SortOrder};
 use crate::error::Result;
 use crate::http::access::VisibleBuild;
 use crate::http::input::{Json, Query, blank_as_none};
+use crate::paging::Paging;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_functions))
@@ -31,7 +32,7 @@ struct FunctionQuery {
     #[param(inline)]
     order: SortOrder,
     /// From 1.
-    #[param(value_type = Option<u64>, minimum = 1)]
+    #[param(value_type = Option<u32>, minimum = 1)]
     page: Option<NonZeroUsize>,
 }
 
@@ -39,11 +40,9 @@ struct FunctionQuery {
 struct FunctionList {
     /// Functions are counted by symbol here.
     totals: Totals,
-    /// How many entries all the pages have.
-    count: usize,
     functions: Vec<FunctionEntry>,
-    /// Pass it as `page`. Null on the last.
-    next: Option<usize>,
+    #[serde(flatten)]
+    paging: Paging,
 }
 
 /// One function in the source, with every symbol that the compiler made of it.
@@ -76,13 +75,11 @@ async fn list_functions(
     build: VisibleBuild,
     Query(query): Query<FunctionQuery>,
 ) -> Result<Json<FunctionList>> {
-    let page = query.page.unwrap_or(NonZeroUsize::MIN);
-    let paging = FunctionPaging { sort: query.sort, order: query.order, page };
+    let paging = FunctionPaging { sort: query.sort, order: query.order, page: query.page };
     let table = app.content(build.item.repo.id).function_table(&build.item, query.path.as_deref(), paging).await?;
     Ok(Json(FunctionList {
         totals: table.totals,
-        count: table.entries,
-        next: (page.get() < table.pages).then(|| page.get() + 1),
+        paging: table.paging,
         functions: table.rows.into_iter().map(FunctionEntry::from).collect(),
     }))
 }

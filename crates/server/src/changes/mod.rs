@@ -119,7 +119,7 @@ impl<'a> Changes<'a> {
         left.rows = left.rows.saturating_sub(excerpt.rows());
         if let Some(rest) = left.highlighted_bytes.checked_sub(text.len()) {
             left.highlighted_bytes = rest;
-            excerpt.highlight(&*content.highlighted(&change.path, &text).await);
+            excerpt.highlight(&*content.highlighted(&change.path, &text).await?);
         }
         Ok((excerpt.rows() > 0).then_some(excerpt))
     }

@@ -110,7 +110,7 @@ pub struct StoppedFunction {
 impl Section {
     pub(super) fn new(details: &Details, show: Show, extent: Extent) -> Self {
         if show == Show::Unreported {
-            let (paths, paging) = page_of(details.unreported_paths.iter().collect(), extent.page, extent.files);
+            let (paths, paging) = page_of(&details.unreported_paths, extent.page, extent.files);
             return Self { show, files: Vec::new(), paths: paths.into_iter().cloned().collect(), paging };
         }
         let blame = |file: &FileChange| {

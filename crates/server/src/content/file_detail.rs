@@ -8,6 +8,7 @@ use coverline_store::builds::FullBuild;
 
 use super::{Content, MeasuredFile};
 use crate::error::{Error, Result};
+use crate::jobs;
 
 /// Which of a build's jobs to count.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,21 +44,23 @@ pub struct JobHits {
 impl Content<'_> {
     /// The comparison is of whole builds, so a flag's or a job's file has no change.
     pub async fn counted_file(self, full: &FullBuild, path: &str, counted: &Counted) -> Result<MeasuredFile> {
-        let whole = self.measured_file(full, path).await?;
         let report = match counted {
-            Counted::All => return Ok(whole),
+            Counted::All => return self.measured_file(full, path).await,
             Counted::Flag(flag) => {
                 let part = figures(full)?.parts.iter().find(|part| part.flag.as_ref() == Some(flag));
                 part.ok_or(Error::NotFound("flag in this build"))?.report
             }
-            Counted::Job(id) => {
-                let job = figures(full)?.jobs.iter().find(|job| job.id == *id);
-                job.ok_or(Error::NotFound("job in this build"))?.report
-            }
+            Counted::Job(id) => jobs::one(self.app, full, *id).await?.job.report,
         };
-        let coverage = self.file(report, path).await?.unwrap_or_default();
-        let own_text = self.text(full, coverage.text.filter(|digest| Some(*digest) != whole.coverage.text)).await?;
-        Ok(MeasuredFile { coverage, text: own_text.or(whole.text), change: None })
+        let own = self.file(report, path).await?.filter(|_| !full.status.settings.ignore.matches(path));
+        let whole = match self.measured_file(full, path).await {
+            // A job that was replaced, or is not counted yet, can have a file that the build lacks.
+            Err(Error::NotFound(_)) if own.is_some() => None,
+            whole => Some(whole?),
+        };
+        let coverage = own.unwrap_or_default();
+        let own_text = self.text(full, coverage.text).await?;
+        Ok(MeasuredFile { coverage, text: own_text.or_else(|| whole?.text), change: None })
     }
 
     /// The jobs for which the line is relevant, most hits first.
@@ -73,7 +76,8 @@ impl Content<'_> {
 
     /// Reads at most two of the listing's chunks, whatever the number of files.
     pub async fn neighbours(self, full: &FullBuild, path: &str) -> Result<Neighbours> {
-        let manifest = self.manifest::<Address>(figures(full)?.listing).await?;
+        let Some(figures) = &full.figures else { return Ok(Neighbours::default()) };
+        let manifest = self.manifest::<Address>(figures.listing).await?;
         let before = manifest.0.partition_point(|(first, _)| first.as_str() < path);
         let through = manifest.0.partition_point(|(first, _)| first.as_str() <= path);
         let mut found = Neighbours { previous: None, next: manifest.0.get(through).map(|(first, _)| first.clone()) };

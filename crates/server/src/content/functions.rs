@@ -15,6 +15,7 @@ use utoipa::ToSchema;
 
 use super::{Content, Files};
 use crate::error::{Error, Result};
+use crate::paging::{Paging, page_of};
 
 const FILE_PAGE: usize = 500;
 /// Smaller, since each entry may come from another chunk.
@@ -43,17 +44,15 @@ pub enum SortOrder {
 pub struct FunctionPaging {
     pub sort: FunctionSort,
     pub order: SortOrder,
-    pub page: NonZeroUsize,
+    pub page: Option<NonZeroUsize>,
 }
 
-#[derive(Default)]
 pub struct FunctionTable {
     /// Of the file or the build. Functions are counted by symbol.
     pub totals: Totals,
     pub rows: Vec<FunctionRow>,
-    /// On all pages, once symbols are folded.
-    pub entries: usize,
-    pub pages: usize,
+    /// Its total counts folded entries.
+    pub paging: Paging,
 }
 
 pub struct FunctionRow {
@@ -112,12 +111,12 @@ impl FunctionSort {
 }
 
 impl FunctionPaging {
-    fn pick<T: Clone>(self, sorted: &[T], size: usize) -> Vec<T> {
-        let skipped = (self.page.get() - 1).saturating_mul(size);
-        match self.order {
-            SortOrder::Asc => sorted.iter().skip(skipped).take(size).cloned().collect(),
-            SortOrder::Desc => sorted.iter().rev().skip(skipped).take(size).cloned().collect(),
-        }
+    fn pick<T: Clone>(self, sorted: &[T], size: usize) -> (Vec<T>, Paging) {
+        let (items, paging) = match self.order {
+            SortOrder::Asc => page_of(sorted, self.page, size),
+            SortOrder::Desc => page_of(sorted.iter().rev(), self.page, size),
+        };
+        (items.into_iter().cloned().collect(), paging)
     }
 }
 
@@ -142,7 +141,12 @@ impl Content<'_> {
         paging: FunctionPaging,
     ) -> Result<FunctionTable> {
         let missing = || Error::NotFound("file in this build");
-        let Some(figures) = &full.figures else { return path.map_or(Ok(FunctionTable::default()), |_| Err(missing())) };
+        let totals = full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default();
+        if path.is_none() && totals.functions.total == 0 {
+            let (rows, paging) = page_of([], None, BUILD_PAGE);
+            return Ok(FunctionTable { totals, rows, paging });
+        }
+        let figures = full.figures.as_ref().ok_or_else(missing)?;
         let ignore = &full.status.settings.ignore;
         let details = match &figures.comparison {
             Some(comparison) => self.details(comparison.details).await?,
@@ -153,33 +157,21 @@ impl Content<'_> {
                 self.file(figures.report, &path).await?.filter(|_| !ignore.matches(&path)).ok_or_else(missing)?;
             return Ok(self.app.cpu.run(move || file_table(&path, &file, paging, &details)).await);
         }
-        let totals = full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default();
-        if totals.functions.total == 0 {
-            return Ok(FunctionTable { totals, ..FunctionTable::default() });
-        }
-        // The listing's address stands for the files that are not ignored.
-        let key = Address::of(&[&figures.report.0, &figures.listing.0, paging.sort.as_str().as_bytes()].concat());
-        let ranked = self.ranked(key, figures.report, ignore, paging.sort).await?;
-        let rows = self.rows_at(figures.report, paging.pick(&ranked, BUILD_PAGE), details).await?;
-        Ok(FunctionTable { totals, rows, entries: ranked.len(), pages: ranked.len().div_ceil(BUILD_PAGE) })
+        let ranked = self.ranked(figures.report, ignore, paging.sort).await?;
+        let (places, paging) = paging.pick(&ranked, BUILD_PAGE);
+        Ok(FunctionTable { totals, rows: self.rows_at(figures.report, places, details).await?, paging })
     }
 
-    async fn ranked(
-        self,
-        key: Address,
-        report: Address,
-        ignore: &Globs,
-        sort: FunctionSort,
-    ) -> Result<Arc<Vec<Place>>> {
-        if let Some(known) = self.cached(key) {
-            return Ok(known);
-        }
-        let ranking = Ranking { sort, ignore: ignore.clone(), keyed: Vec::new() };
-        let ranking = self.fold_report(report, ranking, Ranking::add).await?;
-        let ranked = Arc::new(self.app.cpu.run(move || ranking.finish()).await);
-        // Twice the places, to allow for the paths that they share.
-        self.remember(key, &ranked, 2 * size_of_val(&ranked[..]));
-        Ok(ranked)
+    async fn ranked(self, report: Address, ignore: &Globs, sort: FunctionSort) -> Result<Arc<Vec<Place>>> {
+        let rank = async {
+            let ranking = Ranking { sort, ignore: ignore.clone(), keyed: Vec::new() };
+            let ranking = self.fold_report(report, ranking, Ranking::add).await?;
+            let ranked = self.app.cpu.run(move || ranking.finish()).await;
+            // Twice the places, to allow for the paths that they share.
+            let bytes = 2 * size_of_val(&ranked[..]);
+            Ok((ranked, bytes))
+        };
+        self.derived((report, ignore.patterns(), sort.as_str()), rank).await
     }
 
     async fn rows_at(self, report: Address, places: Vec<Place>, details: Arc<Details>) -> Result<Vec<FunctionRow>> {
@@ -198,11 +190,7 @@ impl Content<'_> {
 fn file_table(path: &str, file: &FileCoverage, paging: FunctionPaging, details: &Details) -> FunctionTable {
     let mut groups = fold(file.functions());
     groups.sort_by_cached_key(|group| paging.sort.key(group));
-    let rows = paging.pick(&groups, FILE_PAGE).into_iter().map(|group| FunctionRow::new(path, group, details));
-    FunctionTable {
-        totals: file.totals(),
-        rows: rows.collect(),
-        entries: groups.len(),
-        pages: groups.len().div_ceil(FILE_PAGE),
-    }
+    let (groups, paging) = paging.pick(&groups, FILE_PAGE);
+    let rows = groups.into_iter().map(|group| FunctionRow::new(path, group, details));
+    FunctionTable { totals: file.totals(), rows: rows.collect(), paging }
 }

@@ -10,6 +10,7 @@ use coverline_core::{path, text};
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use super::Content;
+use crate::error::Result;
 
 const MAX_BYTES: usize = 512 << 10;
 /// A text whose lines are longer than this on average is minified or generated.
@@ -80,18 +81,17 @@ impl Highlighted {
 
 impl Content<'_> {
     /// Every line of a huge or minified text, or of one in an unknown language, stays plain.
-    pub async fn highlighted(self, path: &str, text: &Arc<[u8]>) -> Arc<Highlighted> {
+    pub async fn highlighted(self, path: &str, text: &Arc<[u8]>) -> Result<Arc<Highlighted>> {
         if text.len() > MAX_BYTES || is_minified(text) {
-            return Arc::default();
+            return Ok(Arc::default());
         }
-        let key = Address::of(&[path::file_name(path).as_bytes(), b"/", text].concat());
-        if let Some(known) = self.cached(key) {
-            return known;
-        }
-        let (path, text) = (path.to_owned(), text.clone());
-        let highlighted = Arc::new(self.app.cpu.run(move || Highlighted::of(&path, &text)).await);
-        self.remember(key, &highlighted, highlighted.html.capacity() + size_of_val(&highlighted.lines[..]));
-        highlighted
+        let highlight = async {
+            let (path, text) = (path.to_owned(), text.clone());
+            let highlighted = self.app.cpu.run(move || Highlighted::of(&path, &text)).await;
+            let bytes = highlighted.html.capacity() + size_of_val(&highlighted.lines[..]);
+            Ok((highlighted, bytes))
+        };
+        self.derived((path::file_name(path), Address::of(text)), highlight).await
     }
 }
 
@@ -113,10 +113,12 @@ fn grammar(path: &str, text: &[u8]) -> Option<&'static SyntaxReference> {
 fn write_line(line: &[u8], parser: &mut ParseState, scopes: &mut ScopeStack, html: &mut String) -> Option<()> {
     let line = String::from_utf8_lossy(line);
     let mut runs: Vec<(&str, usize)> = Vec::new();
-    let mut end_run = |scopes: &ScopeStack, end: usize| match runs.last_mut() {
-        Some(last) if last.1 >= end => {}
-        Some(last) if last.0 == class(scopes) => last.1 = end,
-        _ => runs.push((class(scopes), end)),
+    let mut end_run = |scopes: &ScopeStack, end: usize| {
+        if end > runs.last().map_or(0, |(_, end)| *end) {
+            let class = class(scopes);
+            runs.pop_if(|(last, _)| *last == class);
+            runs.push((class, end));
+        }
     };
     for (at, step) in parser.parse_line(&format!("{line}\n"), &GRAMMARS).ok()? {
         end_run(scopes, at.min(line.len()));

@@ -127,7 +127,6 @@ impl<'a> Content<'a> {
         Ok(value)
     }
 
-    /// `key` must follow from everything that the value does.
     fn remember<T: Send + Sync + 'static>(self, key: Address, value: &Arc<T>, bytes: usize) {
         let weight = u32::try_from(200 + bytes).unwrap_or(u32::MAX);
         self.app.decoded.0.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));

@@ -13,6 +13,7 @@ pub enum Tab {
     Summary,
     Changes,
     Files,
+    Functions,
     Jobs,
     Deliveries,
 }
@@ -51,16 +52,16 @@ impl<'a> Head<'a> {
         let link = |tab: Tab, label, href, count| TabLink { label, href, count, is_current: tab == self.tab };
         let files = self.build.summary.as_ref().map(|summary| summary.files);
         let jobs = figures.filter(|_| self.build.state.is_settled()).map(|figures| figures.jobs.len() as u64);
+        let functions = self.build.summary.as_ref().map_or(0, |summary| summary.totals.functions.total);
         let mut tabs = vec![
             link(Tab::Summary, "Summary", links::build(id), None),
             link(Tab::Changes, "Changes", links::build_page(id, "changes"), None),
             link(Tab::Files, "Files", links::build_page(id, "files"), files),
-            link(Tab::Jobs, "Jobs", links::build_page(id, "jobs"), jobs),
         ];
-        if self.build.summary.as_ref().is_some_and(|summary| summary.totals.functions.total > 0) {
-            let href = links::build_page(id, "functions");
-            tabs.push(TabLink { label: "Functions", href, count: None, is_current: false });
+        if functions > 0 || self.tab == Tab::Functions {
+            tabs.push(link(Tab::Functions, "Functions", links::build_page(id, "functions"), None));
         }
+        tabs.push(link(Tab::Jobs, "Jobs", links::build_page(id, "jobs"), jobs));
         if self.on_forge.is_some() {
             tabs.push(link(Tab::Deliveries, "Deliveries", links::build_page(id, "deliveries"), None));
         }

@@ -16,6 +16,8 @@ use axum::Router;
 use axum::routing::{get, post};
 
 pub use self::compare::page as compare;
+pub use self::head::{Head, Tab};
+pub use self::pager::Pager;
 use crate::app::App;
 
 pub fn routes() -> Router<App> {

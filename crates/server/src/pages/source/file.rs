@@ -45,7 +45,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(query): Que
     let file = content.counted_file(full, &path, &counted).await?;
     let neighbours = content.neighbours(full, &path).await?;
     let highlighted = match &file.text {
-        Some(text) => content.highlighted(&path, text).await,
+        Some(text) => content.highlighted(&path, text).await?,
         None => Arc::default(),
     };
     let text_bytes = file.text.as_ref().map_or(0, |text| text.len());

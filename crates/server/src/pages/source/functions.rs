@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
 use crate::pages::Page;
+use crate::pages::build::{self, Pager};
 use crate::pages::links::{self, Link};
 
 const MAX_LISTED_SYMBOLS: usize = 100;
@@ -46,6 +47,8 @@ pub struct FunctionsQuery {
 #[template(path = "source/functions.html")]
 struct FunctionsView<'a> {
     full: &'a FullBuild,
+    /// For the table of a whole build.
+    build_head: Option<build::Head<'a>>,
     head: Head<'a>,
     table: FunctionTable,
     paging: FunctionPaging,
@@ -54,11 +57,12 @@ struct FunctionsView<'a> {
 
 pub async fn page(State(app): State<App>, build: VisibleBuild, Query(query): Query<FunctionsQuery>) -> Result<Page> {
     let (full, path) = (&build.item, query.filename.as_str());
-    let paging = FunctionPaging { sort: query.sort, order: query.order, page: query.page.unwrap_or(NonZeroUsize::MIN) };
+    let paging = FunctionPaging { sort: query.sort, order: query.order, page: query.page };
     let file = Some(path).filter(|path| !path.is_empty());
     let table = app.content(full.repo.id).function_table(full, file, paging).await?;
     let head = Head { full, path, totals: table.totals, before: None, tab: Tab::Functions };
-    let view = FunctionsView { full, head, table, paging, names: query.names };
+    let build_head = file.is_none().then(|| build::Head::new(&app, full, build::Tab::Functions));
+    let view = FunctionsView { full, build_head, head, table, paging, names: query.names };
     let title = file.map_or("Functions".to_owned(), |path| format!("Functions of {path}"));
     Ok(Page::new(&build.viewer, title, &view).in_build(full))
 }
@@ -96,8 +100,8 @@ impl FunctionsView<'_> {
         self.link(sort, self.paging.order, names)
     }
 
-    fn page_link(&self, page: usize) -> Link {
-        self.link(self.paging.sort, self.paging.order, self.names).with("page", page)
+    fn pager(&self) -> Pager {
+        Pager { paging: self.table.paging, first: self.link(self.paging.sort, self.paging.order, self.names) }
     }
 
     fn line_link(&self, row: &FunctionRow) -> String {

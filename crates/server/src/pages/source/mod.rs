@@ -30,7 +30,7 @@ enum Tab {
     Functions,
 }
 
-/// A file's name, build, totals and tabs. With an empty path it stands for the whole build.
+/// A file's name, build, totals and tabs. With an empty path it is only the whole build's totals.
 #[derive(Template)]
 #[template(path = "source/head.html")]
 struct Head<'a> {
@@ -53,7 +53,9 @@ impl Head<'_> {
         let each = |totals: Totals| [totals.lines, totals.functions, totals.branches];
         let counts = each(self.totals).into_iter().zip(each(self.before.unwrap_or_default()));
         let named = ["Lines", "Functions", "Branches"].into_iter().zip(counts);
-        named.map(|(name, (now, before))| (name, now, Points::change(before, now))).collect()
+        named
+            .map(|(name, (now, before))| (name, now, Points::change(before, now).filter(|moved| !moved.is_zero())))
+            .collect()
     }
 }
 
