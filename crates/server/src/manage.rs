@@ -10,7 +10,7 @@ use coverline_store::audit::{self, Action};
 use coverline_store::branches::{self, Among};
 use coverline_store::builds::{self, Build, facts};
 use coverline_store::repos::{self, NewRepo, Repo, Visibility};
-use coverline_store::{Durability, Locked, jobs, overview, pulls, upload_access};
+use coverline_store::{Durability, Locked, badges, jobs, overview, pulls, upload_access};
 use serde_json::{Map, Value, json};
 
 use crate::accounts::own_repos;
@@ -136,6 +136,14 @@ pub async fn rotate_upload_token(app: &App, repo: RepoId, by: &str) -> Result<St
     audit::record(&mut tx, by, Action::TokenRotated, "Replaced the upload token.").await?;
     tx.commit().await?;
     Ok(token)
+}
+
+/// Badges with the old token stop working at once.
+pub async fn rotate_badge_token(app: &App, repo: RepoId, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    badges::retire_token(tx.db(), repo).await?;
+    audit::record(&mut tx, by, Action::TokenRotated, "Replaced the badge token.").await?;
+    Ok(tx.commit().await?)
 }
 
 pub async fn set_fork_uploads(app: &App, repo: &Repo, accepted: bool, by: &str) -> Result<()> {

@@ -22,9 +22,3 @@ pub async fn retire_token(db: impl PgExecutor<'_>, repo: RepoId) -> Result<()> {
         .await?;
     Ok(())
 }
-
-/// The forges that have a repository at `path`, in the order in which those were added.
-pub async fn forges_with(db: impl PgExecutor<'_>, path: &str) -> Result<Vec<String>> {
-    let sql = "select forge from repos where lower(path) = lower($1) order by id";
-    Ok(sqlx::query_scalar(sql).bind(path).fetch_all(db).await?)
-}

@@ -19,6 +19,7 @@ pub mod jobs;
 pub mod lists;
 pub mod managed;
 pub mod notices;
+pub mod outside_names;
 pub mod overview;
 pub mod personal_tokens;
 pub mod pulls;

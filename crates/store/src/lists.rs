@@ -1,7 +1,7 @@
 //! Lists of repositories, branches and pull requests, each read from where the last page ended.
 
 use coverline_core::count::Measure;
-use coverline_core::{BranchName, BuildId, JobId, PullNumber, RepoId, Sha, Totals};
+use coverline_core::{BranchName, PullNumber, RepoId, Totals};
 use sqlx::PgExecutor;
 
 use crate::Result;
@@ -150,30 +150,4 @@ pub async fn pulls(
 pub async fn pull(db: impl PgExecutor<'_>, repo: RepoId, number: PullNumber) -> Result<Option<Pull>> {
     let sql = select_pulls!("select * from pull_requests where repo_id = $1 and number = $2");
     Ok(sqlx::query_as(sql).bind(repo).bind(number).fetch_optional(db).await?)
-}
-
-/// Where a commit was built, in any repository: verified builds only, a push's before a pull request's.
-pub async fn builds_of_commit(db: impl PgExecutor<'_>, sha: &Sha, limit: u32) -> Result<Vec<BuildId>> {
-    let sql = "select id from builds where sha = $1 and trust = 'verified'
-               order by repo_id, pull_request is not null, id desc limit $2";
-    Ok(sqlx::query_scalar(sql).bind(sha).bind(i64::from(limit)).fetch_all(db).await?)
-}
-
-pub async fn build_of_job(db: impl PgExecutor<'_>, job: JobId) -> Result<Option<BuildId>> {
-    Ok(sqlx::query_scalar("select build_id from jobs where id = $1").bind(job).fetch_optional(db).await?)
-}
-
-/// One page of builds by its place in the list, and the length of the list. Only Coveralls' API pages this way.
-pub async fn numbered_page(
-    db: impl PgExecutor<'_>,
-    repo: RepoId,
-    branch: Option<&BranchName>,
-    skip: i64,
-    limit: u32,
-) -> Result<(Vec<BuildId>, i64)> {
-    let sql = "with listed as not materialized (
-                   select id from builds where repo_id = $1 and $2::text is null
-                   union all select build_id from branch_builds where repo_id = $1 and branch = $2)
-               select array(select id from listed order by id desc offset $3 limit $4), (select count(*) from listed)";
-    Ok(sqlx::query_as(sql).bind(repo).bind(branch).bind(skip).bind(i64::from(limit)).fetch_one(db).await?)
 }

@@ -11,6 +11,7 @@ use crate::badge::token;
 use crate::error::Result;
 use crate::http::access::{ManagedRepo, VisibleRepo};
 use crate::http::input::Json;
+use crate::manage;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_badge_token, replace_badge_token))
@@ -31,6 +32,6 @@ async fn get_badge_token(State(app): State<App>, repo: VisibleRepo) -> Result<Js
 /// Replace the badge token
 #[utoipa::path(post, path = "/api/v2/repos/{repo_id}/badge-token", params(("repo_id" = i64, Path)), responses((status = OK, body = BadgeToken)))]
 async fn replace_badge_token(State(app): State<App>, repo: ManagedRepo) -> Result<Json<BadgeToken>> {
-    token::replace(&app, repo.item.id).await?;
+    manage::rotate_badge_token(&app, repo.item.id, repo.viewer.name()).await?;
     Ok(Json(BadgeToken { badge_token: token::of(&app, &repo.item).await? }))
 }

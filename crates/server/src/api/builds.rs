@@ -17,6 +17,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::access::{AwaitedBuild, ManagedBuild, VisibleRepo};
 use crate::http::input::{Json, Path, Query, blank_as_none};
+use crate::insights::cut_page;
 use crate::manage;
 
 const MAX_WAIT_SECONDS: u64 = 60;
@@ -63,9 +64,7 @@ async fn list_builds(
     let ListQuery { commit, branch, pull_request, before } = query;
     let filter = Filter { commit: commit.as_ref(), branch: branch.as_ref(), pull_request, before };
     let mut builds = builds::list(app.store.pool(), repo.item.id, filter, PAGE + 1).await?;
-    let has_more = builds.len() > PAGE as usize;
-    builds.truncate(PAGE as usize);
-    let next = builds.last().map(|build| build.id).filter(|_| has_more);
+    let next = cut_page(&mut builds, PAGE).map(|build| build.id);
     Ok(Json(BuildList { builds: builds.into_iter().map(|build| BuildBrief::new(&app, build)).collect(), next }))
 }
 

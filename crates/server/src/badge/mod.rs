@@ -12,7 +12,7 @@ use axum::routing::get;
 use coverline_core::BranchName;
 use coverline_core::figures::Summary;
 use coverline_store::repos::{Repo, Visibility};
-use coverline_store::{badges, branches};
+use coverline_store::{branches, outside_names};
 
 pub use self::look::Options;
 use crate::app::App;
@@ -72,7 +72,7 @@ async fn find(app: &App, name: &str, options: &Options) -> Result<Option<Shown>>
     {
         return Ok(Some(shown));
     }
-    for forge in badges::forges_with(app.store.pool(), name).await? {
+    for forge in outside_names::forges_with(app.store.pool(), name).await? {
         if options.service.as_ref().is_none_or(|service| *service == forge)
             && let Some(shown) = find_on(app, &forge, name, options).await?
         {

@@ -21,10 +21,6 @@ pub async fn of(app: &App, repo: &Repo) -> Result<Option<String>> {
     }
 }
 
-pub async fn replace(app: &App, repo: RepoId) -> Result<()> {
-    Ok(badges::retire_token(app.store.pool(), repo).await?)
-}
-
 async fn derive(app: &App, repo: RepoId) -> Result<String> {
     let pool = app.store.pool();
     let (secret, generation) = badges::token_inputs(pool, repo).await?;

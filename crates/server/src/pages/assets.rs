@@ -22,6 +22,7 @@ const STYLE: &str = embed!(
     "app.css",
     "build.css",
     "source.css",
+    "repo.css",
 );
 
 struct Asset {

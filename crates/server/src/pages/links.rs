@@ -54,6 +54,10 @@ pub fn repo_page(of: &Repo, page: &str) -> Link {
     Link(format!("{}/-/{page}", repo(of)))
 }
 
+pub fn pull(repo: &Repo, number: impl Display) -> Link {
+    repo_page(repo, &format!("pulls/{number}"))
+}
+
 pub fn build(id: impl Display) -> Link {
     Link(format!("/builds/{id}"))
 }

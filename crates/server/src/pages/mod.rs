@@ -4,10 +4,12 @@ mod accounts;
 mod admin;
 mod assets;
 mod build;
+mod coveralls;
 pub mod first_upload;
 pub mod links;
 mod page;
 mod refusal;
+mod repo;
 pub mod show;
 mod source;
 
@@ -32,6 +34,7 @@ pub fn router(app: &App) -> Router<App> {
         .merge(admin::routes())
         .route("/-/static/{name}", get(assets::serve))
         .fallback_service(Router::new().fallback(enter_repo).with_state(of_repo))
+        .layer(middleware::from_fn_with_state(app.clone(), coveralls::after_pages))
         .layer(same_origin_forms(app))
         .layer(middleware::from_fn_with_state(app.clone(), refusal::as_page))
         .layer(Extension(OriginIsChecked))
@@ -39,12 +42,12 @@ pub fn router(app: &App) -> Router<App> {
 
 /// The pages whose address does not start with a repository's name.
 fn own_routes() -> Router<App> {
-    Router::new().merge(accounts::own_routes()).merge(build::routes()).merge(source::routes())
+    Router::new().merge(accounts::own_routes()).merge(build::routes()).merge(source::routes()).merge(repo::own_routes())
 }
 
 /// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.
 fn repo_routes() -> Router<App> {
-    Router::new().merge(accounts::repo_routes()).route("/compare", get(build::compare))
+    Router::new().merge(accounts::repo_routes()).merge(repo::repo_routes()).route("/compare", get(build::compare))
 }
 
 /// A repository's path can have any number of parts, which a route's pattern cannot express.

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use chrono::Utc;
 use coverline_core::explain::plural;
+use coverline_core::names::one_line;
 use coverline_core::{Count, Time};
 use coverline_store::builds::Build;
 
@@ -32,6 +33,12 @@ pub fn ago(time: impl Borrow<Time>) -> String {
         minutes @ ..43_200 => format!("{} ago", plural(minutes / 1440, "day")),
         _ => time.date_naive().to_string(),
     }
+}
+
+/// The first line of its commit's message, or else its name.
+pub fn subject(build: &Build) -> String {
+    let line = build.message.as_deref().map(|message| one_line(message, 120)).filter(|line| !line.is_empty());
+    line.unwrap_or_else(|| build_name(build))
 }
 
 /// `Build 512`, by its CI's number. Outside CI that is the commit, which is cut short.

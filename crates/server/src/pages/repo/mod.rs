@@ -1,0 +1,39 @@
+//! The home page, and a repository's own pages.
+
+mod badge;
+mod chart;
+mod choices;
+mod flaky;
+mod frame;
+mod history;
+mod home;
+mod lists;
+mod overview;
+mod settings;
+mod settings_form;
+mod treemap;
+
+use axum::Router;
+use axum::routing::{get, post};
+
+use self::frame::{Tab, framed};
+use crate::app::App;
+
+pub fn own_routes() -> Router<App> {
+    Router::new().route("/", get(home::show))
+}
+
+pub fn repo_routes() -> Router<App> {
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/builds", get(lists::builds))
+        .route("/branches", get(lists::branches))
+        .route("/pulls", get(lists::pulls))
+        .route("/pulls/{number}", get(lists::pull))
+        .route("/flaky", get(flaky::show))
+        .route("/history", get(history::show))
+        .route("/badge", get(badge::show))
+        .route("/badge/token", post(badge::replace_token))
+        .route("/settings", get(settings::show).post(settings::save))
+        .route("/settings/delete", post(settings::delete))
+}

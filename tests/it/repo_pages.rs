@@ -1,0 +1,131 @@
+//! The home page and a repository's pages, as a visitor reads them.
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{Api, Job, TestApp, numbered, sha};
+
+const SHOP: &str = "/github/acme/shop";
+const PAGES: [&str; 7] =
+    ["", "/-/builds", "/-/branches", "/-/pulls", "/-/flaky", "/-/history?filename=a.py", "/-/badge"];
+
+/// As a stranger.
+async fn page(app: &Api, address: &str) -> String {
+    let reply = app.request(Method::GET, address).send().await.unwrap();
+    assert_eq!(reply.status(), 200, "{address}");
+    reply.text().await.unwrap().replace("&#38;", "&")
+}
+
+fn next_page(page: &str) -> Option<&str> {
+    page.split_once(r#"rel="next" href=""#)?.1.split('"').next()
+}
+
+#[tokio::test]
+async fn a_new_server_and_a_new_repository_say_what_to_do() {
+    let app = TestApp::start().await;
+    assert!(page(&app, "/").await.contains("Sign in to see private ones"));
+    app.repo("acme/shop").await;
+
+    assert!(page(&app, "/").await.contains("No coverage yet"));
+    assert!(page(&app, SHOP).await.contains("coverline upload"));
+    for other in PAGES {
+        assert!(page(&app, &format!("{SHOP}{other}")).await.contains("<h1>acme/shop</h1>"));
+    }
+}
+
+#[tokio::test]
+async fn the_overview_leads_to_builds_pull_requests_and_the_files_that_need_tests() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0, 0, 0])).await;
+    repo.upload(Job::of("b", &[1, 1, 1, 0]).parents(&["a"])).await;
+    repo.upload(Job::of("p1", &[1, 1, 1, 1]).pull(7)).await;
+    repo.upload(Job::of("p2", &[1, 1, 1, 1]).pull(7)).await;
+    let (first, latest) = (repo.build("a").await, repo.build("b").await);
+
+    let overview = page(&app, SHOP).await;
+    for expected in [
+        "3 of 4 covered".to_owned(),
+        "+50%".to_owned(),
+        format!(r#"<a href="/builds/{}" tabindex="-1"><title>25%"#, first["id"]),
+        format!(r#"/builds/{}/source?filename=a.py">a.py"#, latest["id"]),
+        format!("{SHOP}/-/pulls/7"),
+    ] {
+        assert!(overview.contains(&expected), "{expected} in {overview}");
+    }
+    assert!(!overview.contains("/-/settings"));
+    assert!(page(&app, "/").await.contains("sparkline"));
+    let pull = page(&app, &format!("{SHOP}/-/pulls/7")).await;
+    assert!(pull.contains("Change p2") && pull.contains("Change p1") && !pull.contains("Change a"));
+    assert!(page(&app, &format!("{SHOP}?branch=gone")).await.contains("has no complete build yet"));
+}
+
+#[tokio::test]
+async fn builds_are_paged_and_found_by_commit() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for number in 10..41 {
+        repo.upload(Job::of(&format!("c{number}"), &[1])).await;
+    }
+
+    let first = page(&app, &format!("{SHOP}/-/builds?branch=main")).await;
+    let second = page(&app, next_page(&first).unwrap()).await;
+    assert!(first.contains("Change c40") && first.contains("Change c11") && !first.contains("Change c10"));
+    assert!(second.contains("Change c10") && !second.contains("Change c11") && next_page(&second).is_none());
+    let found = page(&app, &format!("{SHOP}/-/builds?commit={}", sha("c20").short())).await;
+    assert_eq!((found.matches("Change c").count(), found.contains("Change c20")), (1, true));
+    assert!(page(&app, &format!("{SHOP}/-/builds?commit=abc")).await.contains("first seven digits"));
+}
+
+#[tokio::test]
+async fn uploaded_names_stay_text() {
+    const TAG: &str = "\"><img src=x>";
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let job = |commit| {
+        let job = Job::new(commit, [numbered("a.py", &[1]), numbered(TAG, &[0])]).flag(TAG).branch(TAG);
+        job.with(|job| (job.commit.message, job.commit.committer) = (Some(TAG.into()), Some(TAG.into())))
+    };
+    repo.upload(job("a")).await;
+    repo.upload(job("p").pull(7)).await;
+    app.drain().await;
+
+    for address in PAGES.iter().chain(&["/-/pulls/7"]).map(|other| format!("{SHOP}{other}")).chain(["/".into()]) {
+        let page = page(&app, &address).await;
+        assert!(page.contains("img src=x") && !page.contains("<img src=x"), "{address}");
+    }
+}
+
+#[tokio::test]
+async fn a_private_repository_looks_like_none() {
+    let app = TestApp::start().await;
+    let seen = async || {
+        let mut replies = Vec::new();
+        for other in PAGES.iter().chain(&["/-/settings", "/-/pulls/7", ".json"]) {
+            let reply = app.request(Method::GET, &format!("{SHOP}{other}")).send().await.unwrap();
+            assert_eq!(reply.status(), 404, "{other}");
+            replies.push(reply.text().await.unwrap());
+        }
+        (replies, page(&app, "/").await)
+    };
+    let absent = seen().await;
+    let repo = app.repo_with(json!({"forge": "github", "path": "acme/shop", "visibility": "private"})).await;
+    repo.upload(Job::of("p", &[1]).pull(7)).await;
+    assert_eq!(seen().await, absent);
+}
+
+#[tokio::test]
+async fn the_badge_page_gives_markup_for_what_was_chosen() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0, 0]).flag("unit (fast)")).await;
+    app.drain().await;
+
+    let chosen = "branch=main&scope=flag:unit+(fast)&metric=coverage&style=flat&precision=1&label=&thresholds=";
+    let image = "/repos/github/acme/shop/badge.svg?branch=main&flag=unit+%28fast%29&precision=1";
+    let markdown = format!("[![Coverage]({0}{image})]({0}{SHOP}?branch=main)", app.url);
+    assert!(page(&app, &format!("{SHOP}/-/badge?{chosen}")).await.contains(&markdown));
+    assert!(page(&app, image).await.contains("33.3%"));
+    let refused = page(&app, &format!("{SHOP}/-/badge?thresholds=90,10")).await;
+    assert!(refused.contains("two rising percentages") && refused.contains(r#"value="90,10""#));
+}

@@ -1,0 +1,92 @@
+//! Changing and deleting a repository in the browser.
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{Api, Job, TestApp, assert_has};
+
+const SETTINGS: &str = "/github/acme/shop/-/settings";
+
+async fn submit(app: &Api, address: &str, fields: &[(&str, &str)]) -> (u16, String) {
+    let reply = app.admin(Method::POST, address).form(fields).send().await.unwrap();
+    (reply.status().as_u16(), reply.text().await.unwrap())
+}
+
+#[tokio::test]
+async fn the_form_sets_gates_components_and_visibility() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"max_lost": 3, "timeout_minutes": 5, "flags": {"old": {"min_total": 1}}})).await;
+    repo.upload(Job::of("a", &[1, 0])).await;
+    let fields = [
+        ("min_total", "80.5"),
+        ("max_lost", ""),
+        ("ignore", "vendor\r\n\r\n*.{c,h}"),
+        ("comment", "false"),
+        ("count_branches", "false"),
+        ("count_branches", "true"),
+        ("components.0.name", "api"),
+        ("components.0.paths", "api"),
+        ("components.0.min_patch", "90"),
+        ("components.1.name", ""),
+        ("flags.0.name", "old"),
+        ("flags.0.remove", "true"),
+        ("visibility", "private"),
+        ("default_branch", "trunk"),
+    ];
+
+    assert_eq!(submit(&app, SETTINGS, &fields).await.0, 303);
+    let settings = json!({"min_total": 80.5, "max_lost": null, "timeout_minutes": 5.0, "ignore": ["vendor", "*.{c,h}"],
+        "comment": false, "count_branches": true, "components": {"api": {"paths": ["api"], "min_patch": 90.0}}});
+    let stored = app.get(&format!("/api/v2/repos/{}", repo.id)).await;
+    assert_has(&stored, &json!({"settings": settings, "visibility": "private", "default_branch": "trunk"}));
+    assert_eq!(stored["settings"]["flags"], json!({}));
+    repo.expect("a", json!({"verdict": "failed"})).await;
+}
+
+#[tokio::test]
+async fn a_refused_form_keeps_what_was_typed_and_changes_nothing() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let before = app.get(&format!("/api/v2/repos/{}", repo.id)).await;
+
+    for (wrong, hint) in [
+        (("min_total", "eighty"), "must be a number"),
+        (("min_total", "101"), "not from 0 to 100"),
+        (("max_lost", "-1"), "whole number"),
+        (("components.0.name", "api"), "needs `paths`"),
+        (("ignore", "src/["), "ignore"),
+        (("default_branch", "refs/tags/v1"), "not a branch"),
+    ] {
+        let (status, page) = submit(&app, SETTINGS, &[("min_patch", "77"), ("visibility", "private"), wrong]).await;
+        assert!(status == 422 && page.contains(hint), "{hint}: {page}");
+        assert!(page.contains(r#"value="77""#) && page.contains(wrong.1), "{hint}");
+    }
+    let stranger = app.request(Method::POST, SETTINGS).form(&[("min_patch", "77")]);
+    assert_eq!(stranger.send().await.unwrap().status(), 401);
+    assert_eq!(app.get(&format!("/api/v2/repos/{}", repo.id)).await, before);
+}
+
+#[tokio::test]
+async fn the_form_says_what_the_settings_file_overrides() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let file = "min_patch = 80\nmin_totl = 5\n";
+    repo.upload(Job::of("a", &[1]).with(|job| job.commit.settings_file = Some(file.into()))).await;
+    app.drain().await;
+
+    let page = app.admin(Method::GET, SETTINGS).send().await.unwrap().text().await.unwrap();
+    assert_eq!(page.matches("Overridden by .coverline.toml").count(), 1);
+    assert!(page.contains("line 2: unknown field `min_totl`"));
+}
+
+#[tokio::test]
+async fn deleting_a_repository_takes_its_name() {
+    let app = TestApp::start().await;
+    app.repo("acme/shop").await;
+    let delete = format!("{SETTINGS}/delete");
+
+    assert_eq!(submit(&app, &delete, &[("confirm", "shop")]).await.0, 422);
+    assert_eq!(submit(&app, &delete, &[("confirm", "acme/shop")]).await.0, 303);
+    assert_eq!(app.get("/api/v2/repos").await["repos"], json!([]));
+}
