@@ -66,7 +66,7 @@ impl Select {
             flags
                 .chain(summary.components.keys().map(|name| (format!("component:{name}"), format!("Component {name}"))))
         });
-        Self::new("scope", "Of", options, chosen).or("Everything")
+        Self::new("scope", "Part", options, chosen).or("Everything")
     }
 
     pub fn metric(chosen: impl Display) -> Self {

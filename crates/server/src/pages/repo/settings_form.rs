@@ -41,7 +41,7 @@ pub const GATES: &[Field] = &[
 /// What a flag or a component has besides.
 pub const SCOPED: &[Field] = &[
     field("paths", Kind::Lines, "Paths", "One pattern on each line. A component needs at least one."),
-    field("status", Kind::Switch, "Give it a commit status of its own", ""),
+    field("status", Kind::Switch, "Give it a commit status of its own", "Beside the whole build's."),
 ];
 
 pub const COUNTING: &[Field] = &[

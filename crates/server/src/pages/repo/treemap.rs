@@ -63,7 +63,7 @@ impl Tile {
     fn room(&self) -> &'static str {
         match (self.place.width, self.place.height) {
             (..5.0, _) | (_, ..12.0) => "no-room",
-            (..17.0, _) => "wide-only",
+            (..22.0, _) => "wide-only",
             _ => "",
         }
     }
