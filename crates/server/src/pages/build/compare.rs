@@ -58,7 +58,7 @@ pub async fn page(
     let (status, outcome, problem) = match compared {
         Ok(outcome) => (StatusCode::OK, outcome, None),
         Err(error @ (Error::Invalid(_) | Error::Conflict(_) | Error::Limit(_))) => {
-            (StatusCode::UNPROCESSABLE_ENTITY, String::new(), Some(error.to_string()))
+            (error.status(), String::new(), Some(error.to_string()))
         }
         Err(error) => return Err(error),
     };

@@ -113,7 +113,11 @@ impl<'a> Table<'a> {
                 }
         });
         let excused = excused.map(|(excuse, lines)| format!("{lines} {}", excuse_word(*excuse)));
-        text_notes(file).into_iter().chain(excused).collect()
+        let missed = [(Cause::NewMissed, "uncovered"), (Cause::Lost, "lost")].map(|(cause, word)| {
+            let lines = file.changes.get(&cause).filter(|lines| **lines > 0 && self.section.show == Show::All)?;
+            Some(format!("{lines} {word}"))
+        });
+        text_notes(file).into_iter().chain(missed.into_iter().flatten()).chain(excused).collect()
     }
 
     fn rest_label(&self) -> String {
