@@ -25,18 +25,8 @@ const RESERVED_FORGES: [&str; 9] =
     ["api", "builds", "healthz", "jobs", "metrics", "repos", "rerun_build", "upload", "webhook"];
 const MAX_PATH_BYTES: usize = 255;
 
-/// As the administrator. Returns the repository and its upload token.
-pub async fn create_repo(
-    app: &App,
-    forge: &str,
-    path: &str,
-    visibility: Visibility,
-    default_branch: Option<&BranchName>,
-) -> Result<(Repo, String)> {
-    add_repo(app, &Viewer::Administrator, forge, path, visibility, default_branch).await
-}
-
-/// The administrator may add any, and a person those that they administer on their forge.
+/// The administrator may add any, and a person those that they administer on their forge. Returns the repository
+/// and its upload token.
 pub async fn add_repo(
     app: &App,
     viewer: &Viewer,

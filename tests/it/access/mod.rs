@@ -5,6 +5,8 @@ mod audit;
 mod ci_tokens;
 mod forks;
 mod people;
+mod routes;
+mod walk;
 
 use coverline_core::Sha;
 use coverline_core::upload::PullFacts;

@@ -24,7 +24,7 @@ pub use self::job::{File, Job, file, numbered, sha};
 pub use self::page::visible;
 pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};
-pub use self::visitor::Visitor;
+pub use self::visitor::{Visit, Visitor};
 
 pub const ADMIN_TOKEN: &str = "an-administrator's-token-for-tests";
 /// Only so that a hang fails a test instead of stalling it.

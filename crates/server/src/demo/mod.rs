@@ -20,6 +20,7 @@ use self::project::Version;
 use crate::app::App;
 use crate::content::Unsaved;
 use crate::error::{Error, Result};
+use crate::http::access::Viewer;
 use crate::intake::parsing::Measured;
 use crate::intake::{self, Sender, Upload};
 use crate::manage::{self, RepoChanges};
@@ -57,7 +58,7 @@ pub async fn load(app: &App) -> anyhow::Result<String> {
 }
 
 async fn find_or_create(app: &App) -> Result<Repo> {
-    match manage::create_repo(app, FORGE, PATH, Visibility::Public, None).await {
+    match manage::add_repo(app, &Viewer::Administrator, FORGE, PATH, Visibility::Public, None).await {
         Err(Error::Conflict(_)) => {
             repos::by_name(app.store.pool(), FORGE, PATH).await?.ok_or(Error::NotFound("repository"))
         }

@@ -12,6 +12,7 @@ use crate::http::access::ManagedRepo;
 use crate::http::input::Query;
 use crate::pages::Page;
 use crate::pages::links::{self, Link};
+use crate::pages::repo::{Tab, framed};
 
 #[derive(Template)]
 #[template(path = "accounts/audit.html")]
@@ -31,5 +32,5 @@ pub async fn show(State(app): State<App>, repo: ManagedRepo, Query(at): Query<Po
     let here = || links::repo_page(&repo.item, "audit");
     let view =
         AuditView { entries, newest: at.before.map(|_| here()), older: next.map(|id| here().with("before", id)) };
-    Ok(Page::new(&repo.viewer, "Audit log", &view).in_repo(&repo.item))
+    Ok(framed(&repo, Tab::Settings, "Audit log", &view))
 }

@@ -15,6 +15,7 @@ use crate::http::access::ManagedRepo;
 use crate::http::input::Form;
 use crate::manage;
 use crate::pages::first_upload::FirstUpload;
+use crate::pages::repo::{Tab, framed};
 use crate::pages::{Page, links};
 
 #[derive(Template)]
@@ -40,7 +41,7 @@ async fn page(app: &App, managed: &ManagedRepo, new_token: Option<String>) -> Re
         fork_uploads: upload_access::fork_uploads(app.store.pool(), repo.id).await?,
         first_upload: FirstUpload::new(app, repo),
     };
-    Ok(Page::new(&managed.viewer, "Tokens", &view).in_repo(repo))
+    Ok(framed(managed, Tab::Settings, "Tokens", &view))
 }
 
 pub async fn rotate(State(app): State<App>, repo: ManagedRepo) -> Result<impl IntoResponse> {

@@ -16,7 +16,7 @@ mod treemap;
 use axum::Router;
 use axum::routing::{get, post};
 
-use self::frame::{Tab, framed};
+pub(super) use self::frame::{Tab, framed};
 use crate::app::App;
 
 pub fn own_routes() -> Router<App> {
