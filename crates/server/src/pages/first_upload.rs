@@ -51,7 +51,7 @@ impl FirstUpload {
 /// `for_oidc` is what lets the job ask for an OIDC token.
 fn actions_job(server: &str, for_oidc: Option<&str>) -> String {
     let steps = format!(
-        "steps:\n  # Check out, and run the tests with coverage. Then:\n  - run: coverline upload\n    env:\n      \
+        "steps:\n  # After the tests:\n  - run: coverline upload\n    env:\n      \
          COVERLINE_SERVER: {server}"
     );
     match for_oidc {
@@ -64,7 +64,7 @@ fn gitlab_job(server: &str, uses_oidc: bool) -> String {
     let id_token =
         if uses_oidc { format!("id_tokens:\n  COVERLINE_ID_TOKEN:\n    aud: {server}\n") } else { String::new() };
     format!(
-        "variables:\n  COVERLINE_SERVER: {server}\n{id_token}script:\n  # Run the tests with coverage. Then:\n  \
+        "variables:\n  COVERLINE_SERVER: {server}\n{id_token}script:\n  # After the tests:\n  \
          - coverline upload --name \"$CI_JOB_NAME\""
     )
 }
