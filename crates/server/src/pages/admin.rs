@@ -7,7 +7,6 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
-use coverline_core::explain::plural;
 use coverline_store::overview::{self, Failure, QueueEntry, RepoStorage, Vitals};
 
 use super::{Page, links};
@@ -87,8 +86,8 @@ fn size(bytes: impl Borrow<u64>) -> String {
 
 fn wait(seconds: impl Borrow<u64>) -> String {
     match *seconds.borrow() {
-        seconds @ ..120 => plural(seconds, "second"),
-        seconds @ ..7200 => plural(seconds / 60, "minute"),
-        seconds => plural(seconds / 3600, "hour"),
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds @ ..7200 => format!("{} min", seconds / 60),
+        seconds => format!("{} h", seconds / 3600),
     }
 }
