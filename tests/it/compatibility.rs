@@ -52,7 +52,7 @@ async fn the_backup_of_every_release_restores_with_its_builds() {
 async fn check_restored(backup: &Path, recorded: Vec<Value>) {
     let database = fresh_database().await;
     Backup::check(backup, &MIGRATIONS).unwrap().restore(&database).await.unwrap();
-    let checked = verify(&database, |repo, fault| panic!("{repo}: {fault}")).await.unwrap();
+    let checked = verify(&database, None, |repo, fault| panic!("{repo}: {fault}")).await.unwrap();
     assert!(checked.blobs > 0 && checked.texts > 0 && !recorded.is_empty());
 
     let app = TestApp::on(database, Config::default(), Role::All).await;

@@ -55,6 +55,9 @@ pub struct Figures {
     /// The manifest of the totals of each file that is not ignored.
     pub listing: Address,
     pub jobs: Vec<CountedJob>,
+    /// Whether retention has taken the reports that `jobs` names.
+    #[serde(default)]
+    pub jobs_expired: bool,
     pub parts: Vec<Part>,
     /// For each flag, how many seconds after the build's first job it first came.
     pub delays: BTreeMap<Label, i64>,
@@ -70,6 +73,7 @@ impl Figures {
             report,
             listing,
             jobs: Vec::new(),
+            jobs_expired: false,
             parts: Vec::new(),
             delays: BTreeMap::new(),
             comparison: None,

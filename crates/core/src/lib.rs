@@ -6,6 +6,8 @@ pub mod chunk;
 pub mod compare;
 pub mod count;
 pub mod coverage;
+#[cfg(test)]
+mod decoder_tests;
 pub mod explain;
 pub mod figures;
 pub mod gates;

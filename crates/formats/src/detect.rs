@@ -28,6 +28,26 @@ pub enum Format {
     SonarQube,
 }
 
+impl Format {
+    pub const ALL: [Self; 15] = [
+        Self::Clover,
+        Self::Cobertura,
+        Self::CoveragePy,
+        Self::Coveralls,
+        Self::Gcov,
+        Self::Gcovr,
+        Self::Go,
+        Self::Istanbul,
+        Self::Jacoco,
+        Self::Lcov,
+        Self::LlvmCov,
+        Self::OpenCover,
+        Self::Scoverage,
+        Self::SimpleCov,
+        Self::SonarQube,
+    ];
+}
+
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(match self {

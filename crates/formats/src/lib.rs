@@ -57,3 +57,11 @@ fn read_after(mut input: impl Read, limits: &ReportLimits, expanded_bytes: &mut 
 pub fn looks_like_report(mut input: impl Read) -> bool {
     Input::open(&mut input, &ReportLimits::default()).is_ok_and(|input| detect::format(input.head()).is_ok())
 }
+
+/// Reads the input in the given format, whatever it looks like.
+pub fn read_as(format: Format, mut input: impl Read, limits: &ReportLimits) -> Result<Parsed, ReadError> {
+    let input = Input::open(&mut input, limits)?;
+    let mut builder = Builder::new(limits, input.meter());
+    readers::read(format, input, &mut builder)?;
+    Ok(builder.finish(format)?)
+}

@@ -7,6 +7,7 @@ use aws_lc_rs::hmac;
 use coverline_core::{BuildId, RepoId};
 use coverline_forge::Forges;
 use coverline_store::Store;
+use coverline_store::cleaning::GRACE;
 use coverline_store::repos::TokenHash;
 use tokio::sync::{Notify, OnceCell, broadcast};
 use tokio_util::sync::CancellationToken;
@@ -64,7 +65,7 @@ impl App {
             accounts: Accounts::default(),
             comparing: Turns::default(),
             decoded: DecodedCache::new(),
-            recent_parts: RecentParts::new(1000),
+            recent_parts: RecentParts::builder().max_capacity(1000).time_to_live(GRACE / 2).build(),
             work_queued: Notify::new(),
             build_changed: broadcast::channel(1024).0,
             stopping: CancellationToken::new(),

@@ -7,6 +7,8 @@ use std::path::Path;
 use anyhow::Context;
 use coverline_core::ReportLimits;
 use coverline_forge::{ForgeConfig, Secret};
+use coverline_store::bucket::{Bucket, StorageConfig};
+use coverline_store::cleaning::Retention;
 use serde::Deserialize;
 
 use crate::http::TrustedProxies;
@@ -20,6 +22,9 @@ pub struct Config {
     pub http: HttpConfig,
     pub limits: Limits,
     pub metrics: MetricsConfig,
+    pub retention: Retention,
+    /// Without it, all content is in the database.
+    pub storage: Option<StorageConfig>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -91,6 +96,10 @@ impl Limits {
 }
 
 impl Config {
+    pub fn bucket(&self) -> anyhow::Result<Option<Bucket>> {
+        Ok(self.storage.as_ref().map(Bucket::new).transpose()?)
+    }
+
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         toml::from_str(&text).map_err(|error| {

@@ -2,8 +2,10 @@
 
 use coverline_core::LimitExceeded;
 use coverline_core::blob::DecodeError;
+use coverline_core::life::Expiry;
 use coverline_core::settings::SettingsError;
 use coverline_store::StoreError;
+use coverline_store::builds::Build;
 
 /// Those up to `Limit` are the caller's to mend, so their text is a sentence that says how.
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +28,8 @@ pub enum Error {
     TooSlow(String),
     #[error("{message}")]
     TooOften { message: String, retry_after_seconds: u64 },
+    #[error("{}", .0.notice())]
+    Expired(Expiry),
     #[error("Refused: {0}.")]
     Limit(#[from] LimitExceeded),
     /// A forge cannot answer now.
@@ -42,6 +46,11 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Fails if the build has lost `detail`, or more.
+    pub fn if_expired(build: &Build, detail: Expiry) -> Result<()> {
+        build.expired.filter(|&lost| lost >= detail).map_or(Ok(()), |lost| Err(Self::Expired(lost)))
+    }
+
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Store(error) if error.is_outage())
     }

@@ -7,6 +7,7 @@ mod app;
 mod badge;
 mod browse;
 mod changes;
+mod cleaning;
 pub mod cli;
 mod compute;
 pub mod config;

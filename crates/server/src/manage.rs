@@ -172,6 +172,7 @@ pub async fn delete_repo(app: &App, repo: RepoId, by: &str) -> Result<()> {
 
 pub async fn delete_job(app: &App, build: &Build, job: JobId, by: &str) -> Result<()> {
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
+    refuse_if_expired(&mut tx, build.id).await?;
     if !jobs::delete(&mut tx, build.id, job).await? {
         return Err(Error::NotFound("job in this build"));
     }
@@ -183,6 +184,7 @@ pub async fn delete_job(app: &App, build: &Build, job: JobId, by: &str) -> Resul
 
 pub async fn recompute(app: &App, repo: RepoId, build: BuildId) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    refuse_if_expired(&mut tx, build).await?;
     facts::recompute(&mut tx, &[build]).await?;
     Ok(tx.commit().await?)
 }
@@ -194,6 +196,11 @@ pub async fn retry_failed_builds(app: &App) -> Result<()> {
         tx.commit().await?;
     }
     Ok(())
+}
+
+async fn refuse_if_expired(tx: &mut Locked, build: BuildId) -> Result<()> {
+    let expired = builds::by_id(tx.db(), build).await?.and_then(|full| full.build.expired);
+    expired.map_or(Ok(()), |expiry| Err(Error::Conflict(format!("Nothing was changed. {}", expiry.notice()))))
 }
 
 /// Lets a failed verdict through for the build's commit. A new push is judged afresh.

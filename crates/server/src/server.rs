@@ -52,7 +52,8 @@ impl Server {
     pub async fn start(listener: TcpListener, options: Options) -> anyhow::Result<Self> {
         let forges = Forges::new(&options.config.forges)?;
         migrate(&options.database).await?;
-        let store = Store::new(options.database, CONNECTIONS_PER_POOL);
+        let store = Store::new(options.database, CONNECTIONS_PER_POOL, options.config.bucket()?);
+        store.check_bucket().await.context("cannot use the storage")?;
         let (admin_token, new_admin_token) = secrets::admin_token(&store, options.admin_token.as_deref()).await?;
         let public_url = match options.public_url {
             Some(url) => url,

@@ -25,6 +25,7 @@ const MAX_CLAIMS: i32 = 10;
 const FORGE_WORKERS: usize = 4;
 
 pub fn start(app: &App, tasks: &TaskTracker) {
+    tasks.spawn(crate::cleaning::clean_periodically(app.clone()));
     // More workers than cores, so that a small build need not queue behind large ones.
     for _ in 0..=app.cpu.cores {
         tasks.spawn(work(app.clone(), Task::Compute));

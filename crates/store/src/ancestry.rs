@@ -66,8 +66,7 @@ pub async fn history(tx: &mut Locked, starts: &[Sha], route: Route<'_>) -> Resul
         Route::FirstParents => None,
         Route::To(branch) => Some(branch),
     };
-    let rows =
-        sqlx::query_as(sql).bind(tx.repo).bind(starts).bind(target).bind(MAX_WALK).fetch_all(tx.db()).await?;
+    let rows = sqlx::query_as(sql).bind(tx.repo).bind(starts).bind(target).bind(MAX_WALK).fetch_all(tx.db()).await?;
     let commit = |(sha, parents, candidate, on_target)| (sha, Commit { parents, candidate, on_target });
     Ok(History(rows.into_iter().map(commit).collect()))
 }

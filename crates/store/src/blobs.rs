@@ -6,6 +6,7 @@ use bytes::Bytes;
 use coverline_core::blob::{self, Address, Blob, DecodeError};
 use coverline_core::{RepoId, TextDigest};
 
+use crate::bucket::{self, Destination, Place};
 use crate::{Durability, Locked, Result, Store, StoreError};
 
 const CACHE_BYTES: u64 = 96 << 20;
@@ -48,10 +49,17 @@ pub struct NewBlob {
     pub texts: Vec<TextDigest>,
 }
 
+#[derive(sqlx::FromRow)]
+pub(crate) struct Row {
+    pub address: Address,
+    #[sqlx(flatten)]
+    pub place: Place,
+}
+
 impl Store {
-    /// Those of `addresses` that the repository lacks, in the same order.
+    /// Those of `addresses` that the repository lacks or is about to collect, in the same order.
     pub async fn missing_blobs(&self, repo: RepoId, addresses: &[Address]) -> Result<Vec<Address>> {
-        let sql = "select address from blobs where repo_id = $1 and address = any($2)";
+        let sql = "select address from blobs where repo_id = $1 and address = any($2) and condemned_at is null";
         let present: Vec<Address> = sqlx::query_scalar(sql).bind(repo).bind(addresses).fetch_all(self.pool()).await?;
         let present = HashSet::<Address>::from_iter(present);
         Ok(addresses.iter().copied().filter(|address| !present.contains(address)).collect())
@@ -61,6 +69,13 @@ impl Store {
     pub async fn put_blobs(&self, repo: RepoId, mut blobs: Vec<NewBlob>) -> Result<()> {
         // Two writers of the same rows would deadlock if they went in different orders. Manifests go last.
         blobs.sort_by_key(|blob| (!blob.blobs.is_empty(), blob.packed.address));
+        blobs.dedup_by_key(|blob| blob.packed.address);
+        let to = self.destination();
+        if to == Destination::S3 {
+            let addresses: Vec<_> = blobs.iter().map(|blob| blob.packed.address).collect();
+            let missing = HashSet::<Address>::from_iter(self.missing_blobs(repo, &addresses).await?);
+            blobs.retain(|blob| missing.contains(&blob.packed.address));
+        }
         for batch in blobs.chunks(BATCH) {
             let (mut refs, mut ends) = (Vec::<&[u8]>::new(), Vec::new());
             for blob in batch {
@@ -69,13 +84,16 @@ impl Store {
                 );
                 ends.push(i32::try_from(refs.len()).unwrap_or(i32::MAX));
             }
-            let sql = "insert into blobs (repo_id, address, data, refs)
-                       select $1, address, data, ($5::bytea[])[lag(last, 1, 0) over (order by place) + 1 : last]
-                       from unnest($2::bytea[], $3::bytea[], $4::int[]) with ordinality as new (address, data, last, place)
-                       on conflict do nothing";
+            let sql = "insert into blobs (repo_id, address, data, refs, object, object_start, object_bytes)
+                       select $1, address, data, ($5::bytea[])[lag(last, 1, 0) over (order by place) + 1 : last], $6, start, bytes
+                       from unnest($2::bytea[], $3::bytea[], $4::int[], $7::bigint[], $8::bigint[])
+                           with ordinality as new (address, data, last, start, bytes, place)
+                       on conflict (repo_id, address) do update set condemned_at = null, stored_at = now()
+                       where blobs.condemned_at is not null";
             let addresses: Vec<_> = batch.iter().map(|blob| blob.packed.address).collect();
-            let data: Vec<&[u8]> = batch.iter().map(|blob| &blob.packed.data[..]).collect();
-            let insert = sqlx::query(sql).bind(repo).bind(addresses).bind(data).bind(ends).bind(refs);
+            let places = self.place(repo, batch.iter().map(|blob| &blob.packed.data[..]).collect(), to).await?;
+            let insert = sqlx::query(sql).bind(repo).bind(addresses).bind(places.data).bind(ends).bind(refs);
+            let insert = insert.bind(places.object).bind(places.starts).bind(places.lengths);
             insert.execute(self.pool_for(Durability::Relaxed)).await?;
         }
         blobs.into_iter().for_each(|blob| self.cache.insert((repo, blob.packed.address), blob.packed.data));
@@ -88,10 +106,11 @@ impl Store {
         let mut found: HashMap<Address, Bytes> = cached.collect();
         let wanted: Vec<_> = addresses.iter().copied().filter(|address| !found.contains_key(address)).collect();
         for batch in wanted.chunks(BATCH) {
-            let sql = "select address, data from blobs where repo_id = $1 and address = any($2)";
-            let rows: Vec<(Address, Vec<u8>)> =
-                sqlx::query_as(sql).bind(repo).bind(batch).fetch_all(self.pool()).await?;
-            for (address, data) in rows {
+            let sql = "select address, data, object, object_start, object_bytes from blobs
+                       where repo_id = $1 and address = any($2)";
+            let rows: Vec<Row> = sqlx::query_as(sql).bind(repo).bind(batch).fetch_all(self.pool()).await?;
+            let (stored, places): (Vec<_>, _) = rows.into_iter().map(|row| (row.address, row.place)).unzip();
+            for (address, data) in stored.into_iter().zip(bucket::read(self.bucket.as_ref(), places).await?) {
                 let data = Bytes::from(data);
                 self.cache.insert((repo, address), data.clone());
                 found.insert(address, data);

@@ -6,6 +6,7 @@ use coverline_core::{RepoId, Time};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
 
+use crate::bucket::Bucket;
 use crate::{Result, blobs};
 
 /// How long a request waits for the database before it gets a 503.
@@ -35,11 +36,12 @@ pub struct Store {
     flushed: PgPool,
     relaxed: PgPool,
     pub(crate) cache: blobs::Cache,
+    pub(crate) bucket: Option<Bucket>,
 }
 
 impl Store {
     /// Opens up to `connections` connections of each durability, as they are needed.
-    pub fn new(options: PgConnectOptions, connections: u32) -> Self {
+    pub fn new(options: PgConnectOptions, connections: u32, bucket: Option<Bucket>) -> Self {
         let pool = |setup: &'static str| {
             PgPoolOptions::new()
                 .max_connections(connections)
@@ -56,6 +58,7 @@ impl Store {
             flushed: pool("set jit = off; set enable_seqscan = off"),
             relaxed: pool("set jit = off; set enable_seqscan = off; set synchronous_commit = off"),
             cache: blobs::new_cache(),
+            bucket,
         }
     }
 

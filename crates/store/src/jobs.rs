@@ -61,6 +61,8 @@ pub async fn build_of(db: impl PgExecutor<'_>, job: JobId) -> Result<Option<Buil
 
 /// Returns false if the build has no such job.
 pub async fn delete(tx: &mut Locked, build: BuildId, job: JobId) -> Result<bool> {
-    let sql = "delete from jobs where repo_id = $1 and build_id = $2 and id = $3";
+    // The build's figures name the job's report until there are new ones.
+    let sql = "with deleted as (delete from jobs where repo_id = $1 and build_id = $2 and id = $3 returning report)
+               update builds set roots = roots || report from deleted where repo_id = $1 and id = $2";
     Ok(sqlx::query(sql).bind(tx.repo).bind(build).bind(job).execute(tx.db()).await?.rows_affected() > 0)
 }

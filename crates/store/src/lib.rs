@@ -10,7 +10,9 @@ pub mod backup;
 pub mod badges;
 pub mod blobs;
 pub mod branches;
+pub mod bucket;
 pub mod builds;
+pub mod cleaning;
 mod database;
 pub mod demo;
 pub mod forges;
@@ -44,12 +46,16 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("the blob {0} is missing")]
     MissingBlob(coverline_core::blob::Address),
+    #[error("S3: {0}")]
+    Bucket(#[from] object_store::Error),
+    #[error("some content is kept in S3, so --config must name a file with the [storage] table of its bucket")]
+    NoBucket,
 }
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
 impl StoreError {
-    /// Whether the database is away or out of room, as opposed to the request being wrong.
+    /// Whether the database or the bucket is away or out of room, as opposed to the request being wrong.
     pub fn is_outage(&self) -> bool {
         match self {
             // Classes 08, 53 and 57: the connection, resources, and shutting down or starting up.
@@ -59,7 +65,8 @@ impl StoreError {
             Self::Database(error) => {
                 matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed)
             }
-            Self::MissingBlob(_) => false,
+            Self::Bucket(error) => !matches!(error, object_store::Error::NotFound { .. }),
+            Self::MissingBlob(_) | Self::NoBucket => false,
         }
     }
 }

@@ -133,8 +133,8 @@ pub struct RepoStorage {
 pub async fn storage_by_repo(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<RepoStorage>> {
     let sql = "select * from (
                    select forge || '/' || path as repo, (select count(*) from builds where repo_id = r.id) as builds,
-                       (select coalesce(sum(length(data)), 0) from blobs where repo_id = r.id) as coverage_bytes,
-                       (select coalesce(sum(length(data)), 0) from texts where repo_id = r.id) as source_bytes
+                       (select coalesce(sum(coalesce(length(data), object_bytes)), 0)::bigint from blobs where repo_id = r.id) as coverage_bytes,
+                       (select coalesce(sum(coalesce(length(data), object_bytes)), 0)::bigint from texts where repo_id = r.id) as source_bytes
                    from repos r offset 0) sized
                order by coverage_bytes + source_bytes desc, repo limit $1";
     Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)

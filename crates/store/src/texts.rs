@@ -6,6 +6,7 @@ use coverline_core::blob;
 use coverline_core::text::TextIdentity;
 use coverline_core::{GitBlobId, PullNumber, RepoId, TextDigest};
 
+use crate::bucket::{self, Place};
 use crate::{Durability, Result, Store};
 
 /// Rows to a statement.
@@ -41,21 +42,34 @@ impl NewText {
     }
 }
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug)]
 pub struct StoredText {
-    git_id: GitBlobId,
-    md5: [u8; 16],
     /// See [`TextIdentity::normalised`].
     pub normalised: [u8; 16],
     /// Compressed.
     pub data: Vec<u8>,
 }
 
+#[derive(sqlx::FromRow)]
+pub(crate) struct Row {
+    git_id: GitBlobId,
+    md5: [u8; 16],
+    normalised: [u8; 16],
+    #[sqlx(flatten)]
+    place: Place,
+}
+
+impl Row {
+    pub(crate) fn into_parts(self) -> (TextIdentity, Place) {
+        (TextIdentity { git: self.git_id, md5: self.md5, normalised: self.normalised }, self.place)
+    }
+}
+
 impl Store {
-    /// Those of `ids` that the scope lacks, in the same order.
+    /// Those of `ids` that the scope lacks or is about to collect, in the same order.
     pub async fn missing_texts(&self, scope: TextScope, ids: &[GitBlobId]) -> Result<Vec<GitBlobId>> {
         let sql = "select coalesce(array_agg(git_id), '{}') from texts
-                   where repo_id = $1 and git_id = any($3) and (scope = 0 or scope = $2)";
+                   where repo_id = $1 and git_id = any($3) and (scope = 0 or scope = $2) and condemned_at is null";
         let query = sqlx::query_scalar(sql).bind(scope.repo).bind(scope.number()).bind(ids);
         let present: Vec<GitBlobId> = query.fetch_one(self.pool()).await?;
         let present = HashSet::<GitBlobId>::from_iter(present);
@@ -65,17 +79,32 @@ impl Store {
     pub async fn put_texts(&self, scope: TextScope, mut texts: Vec<NewText>) -> Result<()> {
         // Two writers of the same rows would deadlock if they went in different orders.
         texts.sort_by_key(|text| text.identity.git);
+        texts.dedup_by_key(|text| text.identity.git);
+        let to = self.destination();
+        if to == bucket::Destination::S3 {
+            let ids: Vec<_> = texts.iter().map(|text| text.identity.git).collect();
+            let missing = HashSet::<GitBlobId>::from_iter(self.missing_texts(scope, &ids).await?);
+            texts.retain(|text| missing.contains(&text.identity.git));
+        }
         for batch in texts.chunks(BATCH) {
             let column = |field: fn(&NewText) -> &[u8]| batch.iter().map(field).collect::<Vec<_>>();
-            let sql = "insert into texts (repo_id, scope, git_id, md5, normalised, data)
-                       select $1, $2, * from unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bytea[]) on conflict do nothing";
+            let sql =
+                "insert into texts (repo_id, scope, git_id, md5, normalised, data, object_start, object_bytes, object)
+                       select $1, $2, *, $9
+                       from unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[])
+                       on conflict (repo_id, git_id, scope) do update set condemned_at = null, stored_at = now()
+                       where texts.condemned_at is not null";
+            let places = self.place(scope.repo, column(|text| &text.data), to).await?;
             sqlx::query(sql)
                 .bind(scope.repo)
                 .bind(scope.number())
                 .bind(column(|text| &text.identity.git.0))
                 .bind(column(|text| &text.identity.md5))
                 .bind(column(|text| &text.identity.normalised))
-                .bind(column(|text| &text.data))
+                .bind(places.data)
+                .bind(places.starts)
+                .bind(places.lengths)
+                .bind(places.object)
                 .execute(self.pool_for(Durability::Relaxed))
                 .await?;
         }
@@ -88,11 +117,11 @@ impl Store {
             digests.iter().filter(wanted).map(TextDigest::as_bytes).collect::<Vec<_>>()
         };
         // Verified texts come last, so that they win.
-        let sql = "select git_id, md5, normalised, data from (
+        let sql = "select git_id, md5, normalised, data, object, object_start, object_bytes from (
                        select * from texts where repo_id = $1 and git_id = any($3)
                        union all select * from texts where repo_id = $1 and md5 = any($4)
                    ) found where scope = 0 or scope = $2 order by scope desc";
-        let rows: Vec<StoredText> = sqlx::query_as(sql)
+        let rows: Vec<Row> = sqlx::query_as(sql)
             .bind(scope.repo)
             .bind(scope.number())
             .bind(of_kind(|digest| matches!(digest, TextDigest::Git(_))))
@@ -101,8 +130,10 @@ impl Store {
             .await?;
         let wanted: HashSet<_> = digests.iter().collect();
         let mut found = HashMap::new();
-        for text in rows {
-            let names = [TextDigest::Git(text.git_id), TextDigest::Md5(text.md5)];
+        let (identities, places): (Vec<_>, _) = rows.into_iter().map(Row::into_parts).unzip();
+        for (identity, data) in identities.into_iter().zip(bucket::read(self.bucket.as_ref(), places).await?) {
+            let text = StoredText { normalised: identity.normalised, data };
+            let names = [TextDigest::Git(identity.git), TextDigest::Md5(identity.md5)];
             found.extend(names.into_iter().filter(|name| wanted.contains(name)).map(|name| (name, text.clone())));
         }
         Ok(found)

@@ -19,6 +19,10 @@ impl File {
         coverage.text = Some(TextDigest::Git(GitBlobId::of(text)));
         Self { path: path.to_owned(), text: text.to_vec(), coverage }
     }
+
+    pub fn source(&self) -> &str {
+        str::from_utf8(&self.text).unwrap()
+    }
 }
 
 /// Reads `one=1 two=0 brace`: each word is a line, with its hits if it is relevant.

@@ -1,11 +1,13 @@
 //! A real server on real PostgreSQL, driven over HTTP.
 
 mod checkout;
+mod cleaning;
 pub mod forge;
 mod job;
 mod page;
 mod process;
 mod repo;
+mod seaweed;
 mod visitor;
 
 use std::time::Duration;
@@ -24,6 +26,7 @@ pub use self::job::{File, Job, file, numbered, sha};
 pub use self::page::visible;
 pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};
+pub use self::seaweed::{S3_SECRET, TestBucket};
 pub use self::visitor::{Visit, Visitor};
 
 pub const ADMIN_TOKEN: &str = "an-administrator's-token-for-tests";

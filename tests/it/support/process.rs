@@ -64,6 +64,9 @@ impl Site {
             Some(database) => command.env("COVERLINE_DATABASE_URL", database.to_url_lossy().as_str()),
             None => command.env("COVERLINE_DATA_DIR", self.data_dir()),
         };
+        command.envs(
+            Some(self.path("coverline.toml")).filter(|file| file.exists()).map(|file| ("COVERLINE_CONFIG", file)),
+        );
         command.env("COVERLINE_ADMIN_TOKEN", ADMIN_TOKEN);
         command
     }

@@ -44,6 +44,30 @@ impl BuildState {
     }
 }
 
+/// What retention has taken from a build. Its totals, checks and verdict stay, and it is never computed again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "sql", derive(sqlx::Type), sqlx(type_name = "text", rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
+pub enum Expiry {
+    /// Nothing of its own, but some of its base's detail.
+    Base,
+    /// Each job's own report.
+    Jobs,
+    /// Its files, lines and source too.
+    Lines,
+}
+
+impl Expiry {
+    pub fn notice(self) -> &'static str {
+        match self {
+            Self::Base => "The detail of this build's base has expired, so its results are final.",
+            Self::Jobs => "The reports of this build's separate jobs have expired, so its results are final.",
+            Self::Lines => "This build's files and lines have expired. Its totals and checks are kept, and are final.",
+        }
+    }
+}
+
 /// A build's jobs from one CI pipeline run.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "sql", derive(sqlx::FromRow))]

@@ -99,7 +99,7 @@ impl Plan {
             if asker.is_none() && (self.own.is_empty() || !settings.carryforward.includes(flag)) {
                 continue;
             }
-            if began - job.ran_at > settings.max_carried_age() {
+            if base.jobs_expired || began - job.ran_at > settings.max_carried_age() {
                 expired.insert(flag.clone());
                 continue;
             }
@@ -112,7 +112,9 @@ impl Plan {
         }
         if !expired.is_empty() {
             let days = settings.carryforward_max_days.get();
-            self.warnings.push(format!("Not carried forward, being older than {days} days: {}.", list(&expired)));
+            let why =
+                if base.jobs_expired { "having expired".to_owned() } else { format!("being older than {days} days") };
+            self.warnings.push(format!("Not carried forward, {why}: {}.", list(&expired)));
         }
         expired
     }

@@ -1,44 +1,15 @@
-//! Formats and spellings for which `fixtures/` has no report.
+//! Formats and spellings for which `fixtures/reports` has no real tool's report.
 
 use coverline_formats::Format;
 
 use crate::{branches, functions, lines, read};
 
-const LCOV_2: &str = "TN:\nSF:a.cpp\nVER:1\nFN:3,9,f(int, int)\nFNDA:2,f(int, int)\nFNL:0,11,12\nFNA:0,1,g<1, 2>()\n\
-    FNA:0,0,g<3, 4>()\nBRDA:4,f0,0,2\nBRDA:4,e0,1,-\nBRDA:5,0,a, or b,7\nMCDC:4,2,t,1,0,a\nDA:4,2,SFchecksum\nend_of_record\n";
-
-const JACOCO: &str = r#"<!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd"><report name="r">
-    <group name="g"><package name="shop/cart">
-    <class name="shop/cart/Cart" sourcefilename="Cart.java">
-      <method name="&lt;init&gt;" desc="()V" line="3"><counter type="METHOD" missed="0" covered="1"/></method>
-      <counter type="METHOD" missed="0" covered="1"/></class>
-    <sourcefile name="Priced.java"/>
-    <sourcefile name="Cart.java"><line nr="3" mi="1" ci="4" mb="1" cb="1"/><line nr="4" mi="2" ci="0"/></sourcefile>
-    </package></group></report>"#;
-
-const OPENCLOVER: &str = r#"<coverage generated="1" clover="4.5"><project><file name="A.java" path="C:\src\A.java">
-    <line num="2" type="method" signature="run() : void" count="3"/><line num="3" type="stmt" count="3"/>
-    <line num="3" type="cond" truecount="3" falsecount="0"/><line num="3" type="cond" truecount="1" falsecount="2"/>
-    </file></project><testproject><file name="ATest.java"><line num="1" type="stmt" count="1"/></file></testproject>
-    </coverage>"#;
-
-const OPENCOVER: &str = r#"<CoverageSession><Modules><Module><Files><File uid="1" fullPath="/_/A.cs"/>
-    <File uid="2" fullPath="/_/A.Part.cs"/></Files><Classes><Class><Methods><Method><Name>A::Run&lt;T&gt;()</Name>
-    <FileRef uid="1"/><SequencePoints><SequencePoint vc="2" sl="5" fileid="1"/><SequencePoint vc="0" sl="6"/>
-    <SequencePoint vc="1" sl="16707566" fileid="1"/><SequencePoint vc="2" sl="9" fileid="2"/></SequencePoints>
-    <BranchPoints><BranchPoint vc="0" sl="5" offset="7" path="0" fileid="1"/>
-    <BranchPoint vc="2" sl="5" offset="7" path="1" fileid="1"/></BranchPoints><MethodPoint vc="2" sl="5" fileid="1"/>
-    </Method></Methods></Class></Classes></Module></Modules></CoverageSession>"#;
-
-const SCOVERAGE: &str = r#"<scoverage><packages><package><classes><class><methods><method name="shop/Cart/add">
-    <statements><statement source="Cart.scala" line="4" start="9" end="20" branch="true" invocation-count="2"/>
-    <statement source="Cart.scala" line="4" start="26" end="30" branch="true" invocation-count="0"/>
-    <statement source="Cart.scala" line="5" branch="false" invocation-count="0" ignored="true"/>
-    </statements></method></methods></class></classes></package></packages></scoverage>"#;
-
-const SIMPLECOV: &str = r#"{"RSpec": {"coverage": {"/app/a.rb": {"lines": [1, null, 0], "branches":
-    {"[:\"&.\", 0, 1, 0, 1, 9]": {"[:then, 1, 1, 0, 1, 9]": 1, "[:else, 2, 1, 0, 1, 9]": 0}}}}, "timestamp": 1},
-    "Minitest": {"coverage": {"/app/a.rb": [2, null, 5]}, "timestamp": 2}}"#;
+const LCOV_2: &str = include_str!("../fixtures/dialects/lcov-2.info");
+const JACOCO: &str = include_str!("../fixtures/dialects/jacoco.xml");
+const OPENCLOVER: &str = include_str!("../fixtures/dialects/openclover.xml");
+const OPENCOVER: &str = include_str!("../fixtures/dialects/opencover.xml");
+const SCOVERAGE: &str = include_str!("../fixtures/dialects/scoverage.xml");
+const SIMPLECOV: &str = include_str!("../fixtures/dialects/simplecov.json");
 
 pub const ALL: [&str; 6] = [LCOV_2, JACOCO, OPENCLOVER, OPENCOVER, SCOVERAGE, SIMPLECOV];
 

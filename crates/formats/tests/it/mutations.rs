@@ -1,8 +1,8 @@
 //! Whatever is done to a report or a symbol, the answer is a result or an error.
 
-use coverline_core::{Function, ReportLimits};
+use coverline_core::{Function, ReportLimits, path};
 use coverline_formats::paths::Resolver;
-use coverline_formats::{codecov, symbols, write};
+use coverline_formats::{Format, codecov, read_as, symbols, write};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -84,6 +84,13 @@ proptest! {
     fn a_mutated_codecov_payload_is_refused_or_has_its_one_file(bytes in mutated(PAYLOADS.map(String::from).into())) {
         if let Ok(read) = codecov::read_payload(bytes.as_slice(), &ReportLimits::default()) {
             prop_assert!(read.report.files.len() <= 1);
+        }
+    }
+
+    #[test]
+    fn any_reader_refuses_or_reads_any_mutated_report(bytes in mutated(reports()), format in select(&Format::ALL[..])) {
+        if let Ok(parsed) = read_as(format, bytes.as_slice(), &ReportLimits::default()) {
+            prop_assert!(parsed.report.files.keys().all(|name| path::is_clean(name)));
         }
     }
 

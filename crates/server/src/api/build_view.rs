@@ -7,7 +7,7 @@ use coverline_core::base::Base;
 use coverline_core::compare::{Cause, Excuse, FileCount, Tally};
 use coverline_core::figures::{Comparison, CountedJob, Summary, Verdict, Waiver};
 use coverline_core::gates::Check;
-use coverline_core::life::{BuildState, Waiting};
+use coverline_core::life::{BuildState, Expiry, Waiting};
 use coverline_core::percent::Points;
 use coverline_core::{BranchName, BuildId, Count, JobId, Label, PullNumber, RepoId, Sha, Totals};
 use coverline_store::builds::{Build, FullBuild, Trust};
@@ -49,6 +49,8 @@ pub struct BuildBrief {
     /// The time of the latest upload or finish call.
     updated_at: DateTime<Utc>,
     computed_at: Option<DateTime<Utc>>,
+    /// What retention has taken, if anything.
+    expired: Option<Expiry>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -146,6 +148,7 @@ impl BuildBrief {
             created_at: build.created_at,
             updated_at: build.updated_at,
             computed_at: build.computed_at,
+            expired: build.expired,
             commit: CommitView {
                 head_sha: build.head().cloned(),
                 sha: build.sha,

@@ -1,6 +1,7 @@
 //! How a build differs from its base, or from any other build, file by file.
 
 use axum::extract::State;
+use coverline_core::life::Expiry;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -24,6 +25,7 @@ async fn list_changes(
     build: VisibleBuild,
     Query(selection): Query<Selection>,
 ) -> Result<Json<Section>> {
+    Error::if_expired(&build.item.build, Expiry::Lines)?;
     let changes =
         Changes::of_build(&app, &build.item).ok_or(Error::NotFound("comparison, as the build has no base"))?;
     Ok(Json(changes.section(selection.show, Extent::page(selection.page)).await?))

@@ -4,6 +4,7 @@ use anyhow::Context;
 use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use coverline_core::life::Expiry;
 use coverline_formats::write;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -46,6 +47,7 @@ async fn export_build(
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
     let (full, format) = (build.item, query.format);
+    Error::if_expired(&full.build, Expiry::Lines)?;
     let no_figures =
         || Error::Conflict("This build has no figures to export. Try again once it is complete.".to_owned());
     let address = full.figures.as_ref().ok_or_else(no_figures)?.report;

@@ -1,6 +1,7 @@
 //! A build's folders, files and jobs.
 
 use axum::extract::State;
+use coverline_core::life::Expiry;
 use coverline_core::{BuildId, JobId};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -10,7 +11,7 @@ use utoipa_axum::routes;
 use super::build_view::JobView;
 use crate::app::App;
 use crate::browse::{self, Browse, FileList};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::http::access::VisibleBuild;
 use crate::http::input::{Json, Path, Query};
 use crate::jobs::{self, BuildJob};
@@ -30,6 +31,7 @@ async fn list_files(
     build: VisibleBuild,
     Query(asked): Query<Browse>,
 ) -> Result<Json<FileList>> {
+    Error::if_expired(&build.item.build, Expiry::Lines)?;
     Ok(Json(asked.of_build(&app, &build.item, browse::PAGE).await?))
 }
 
@@ -80,5 +82,6 @@ async fn list_job_files(
     Query(asked): Query<Browse>,
 ) -> Result<Json<FileList>> {
     let found = jobs::one(&app, &build.item, ids.1).await?;
+    Error::if_expired(&build.item.build, Expiry::Jobs)?;
     Ok(Json(asked.of_report(&app, &build.item, found.job.report).await?))
 }

@@ -2,6 +2,7 @@
 
 use coverline_core::compare::{Details, FileChange, LineChange, Tally};
 use coverline_core::figures::Summary;
+use coverline_core::life::Expiry;
 use coverline_core::{BranchName, BuildId, LimitExceeded, Sha};
 use coverline_store::branches;
 use coverline_store::builds::{self, Filter, FullBuild};
@@ -36,6 +37,7 @@ impl Pair {
     pub async fn changes<'a>(&'a self, app: &'a App, viewer: &Viewer) -> Result<Changes<'a>> {
         let Self { base, head } = self;
         let results = |full: &'a FullBuild| {
+            Error::if_expired(&full.build, Expiry::Lines)?;
             let lacking = || Error::Conflict(format!("Build {} has no figures to compare.", full.build.id));
             full.build.summary.as_ref().zip(full.figures.as_ref()).ok_or_else(lacking)
         };

@@ -10,6 +10,7 @@ use coverline_store::{Store, verify};
 
 use super::database::DatabaseArgs;
 use super::say;
+use super::storage::BucketArgs;
 use crate::{MIGRATIONS, secrets};
 
 #[derive(Args)]
@@ -20,9 +21,10 @@ pub struct BackupArgs {
     database: DatabaseArgs,
 }
 
-pub async fn backup(BackupArgs { file, database }: BackupArgs) -> anyhow::Result<ExitCode> {
+pub async fn backup(BackupArgs { file, database }: BackupArgs, bucket: BucketArgs) -> anyhow::Result<ExitCode> {
+    let bucket = bucket.open()?;
     let source = database.open_existing().await?;
-    let saved = backup::create(&source.options, &file).await?;
+    let saved = backup::create(&source.options, bucket.as_ref(), &file).await?;
     say(format_args!("Saved {} from {} in {}.", plural(saved.rows, "row"), source.name, file.display()));
     source.stop().await;
     Ok(ExitCode::SUCCESS)
@@ -37,9 +39,11 @@ pub async fn restore(BackupArgs { file, database }: BackupArgs) -> anyhow::Resul
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn verify(database: DatabaseArgs) -> anyhow::Result<ExitCode> {
+pub async fn verify(database: DatabaseArgs, bucket: BucketArgs) -> anyhow::Result<ExitCode> {
+    let bucket = bucket.open()?;
     let database = database.open_current().await?;
-    let checked = verify::verify(&database.options, |repo, fault| say(format_args!("{repo}: {fault}"))).await?;
+    let checked =
+        verify::verify(&database.options, bucket.as_ref(), |repo, fault| say(format_args!("{repo}: {fault}"))).await?;
     let (blobs, texts) = (plural(checked.blobs, "blob"), plural(checked.texts, "source text"));
     let outcome = match checked.faults {
         0 => "all are sound".to_owned(),
@@ -52,7 +56,7 @@ pub async fn verify(database: DatabaseArgs) -> anyhow::Result<ExitCode> {
 
 pub async fn reset_admin_token(database: DatabaseArgs) -> anyhow::Result<ExitCode> {
     let database = database.open_current().await?;
-    let store = Store::new(database.options.clone(), 1);
+    let store = Store::new(database.options.clone(), 1, None);
     say(secrets::reset_admin_token(&store).await?);
     eprintln!("That is the administrator's new token. Restart each server, without COVERLINE_ADMIN_TOKEN, to use it.");
     store.close().await;

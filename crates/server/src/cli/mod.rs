@@ -4,6 +4,7 @@ mod database;
 mod logging;
 mod maintenance;
 mod serve;
+mod storage;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -14,17 +15,32 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::database::DatabaseArgs;
 use self::maintenance::BackupArgs;
+use self::storage::BucketArgs;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the service
     Serve(serve::Serve),
     /// Save everything in one file, even while the server runs
-    Backup(BackupArgs),
+    Backup {
+        #[command(flatten)]
+        arguments: BackupArgs,
+        #[command(flatten)]
+        bucket: BucketArgs,
+    },
     /// Fill a new data directory or an empty database from a backup
     Restore(BackupArgs),
     /// Check all stored coverage and source, and exit with 1 if any is damaged or missing
-    Verify(DatabaseArgs),
+    Verify {
+        #[command(flatten)]
+        database: DatabaseArgs,
+        #[command(flatten)]
+        bucket: BucketArgs,
+    },
+    /// Apply retention and remove unused coverage and source now, as the workers do every day
+    Gc(storage::Gc),
+    /// Move stored coverage and source to S3 or back, even while the servers run
+    MoveContent(storage::MoveContent),
     /// Replace the administrator's token, and print the new one
     ResetAdminToken(DatabaseArgs),
 }
@@ -34,9 +50,11 @@ impl Command {
         let work = async {
             match self {
                 Self::Serve(serve) => serve.run().await.map(|()| ExitCode::SUCCESS),
-                Self::Backup(arguments) => unless_stopped(maintenance::backup(arguments)).await,
+                Self::Backup { arguments, bucket } => unless_stopped(maintenance::backup(arguments, bucket)).await,
                 Self::Restore(arguments) => unless_stopped(maintenance::restore(arguments)).await,
-                Self::Verify(database) => maintenance::verify(database).await,
+                Self::Verify { database, bucket } => maintenance::verify(database, bucket).await,
+                Self::Gc(gc) => gc.run().await.map(|()| ExitCode::SUCCESS),
+                Self::MoveContent(moving) => moving.run().await.map(|()| ExitCode::SUCCESS),
                 Self::ResetAdminToken(database) => maintenance::reset_admin_token(database).await,
             }
         };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use coverline_core::base::{Base, BaseReason, Start};
-use coverline_core::life::BuildState;
+use coverline_core::life::{BuildState, Expiry};
 use coverline_core::upload::NamedBase;
 use coverline_core::{BranchName, BuildId, Sha};
 use coverline_store::Locked;
@@ -50,11 +50,9 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
     let mut search = Search { tx, inputs, build, topics: Vec::new(), warnings };
     let start = search.start().await?;
     let pick = search.pick(&start).await?;
+    let found = search.load_unless_expired(pick).await?;
+    let pick = found.as_ref().map(|(pick, _)| *pick);
     let Search { tx, topics, .. } = search;
-    let found = match pick {
-        Some(pick) => builds::by_id(tx.db(), pick.id).await?.map(|found| (pick, found)),
-        None => None,
-    };
     let is_final = |(pick, found): &&(Pick, FullBuild)| pick.from_branch && found.build.state != BuildState::Processing;
     let link = BaseLink {
         base_id: pick.map(|pick| pick.id),
@@ -112,6 +110,21 @@ impl Search<'_> {
         }
         let own = self.build.branch.as_ref().filter(|_| self.build.pull_request.is_none());
         self.newest_on(own.into_iter().chain(target(self.inputs)).collect(), BaseReason::Branch).await
+    }
+
+    /// A build without lines cannot be compared with, so the newest one of the target stands in for it.
+    async fn load_unless_expired(&mut self, pick: Option<Pick>) -> Result<Option<(Pick, FullBuild)>> {
+        let has_lines = |(_, found): &(Pick, FullBuild)| found.build.expired != Some(Expiry::Lines);
+        let found = self.load(pick).await?;
+        let Some((expired, _)) = found.as_ref().filter(|found| !has_lines(found)) else { return Ok(found) };
+        self.warnings.push(format!("Build {} would have been the base, but its lines have expired.", expired.id));
+        let other = self.newest_on(target(self.inputs).into_iter().collect(), BaseReason::Branch).await?;
+        Ok(self.load(other).await?.filter(has_lines))
+    }
+
+    async fn load(&mut self, pick: Option<Pick>) -> Result<Option<(Pick, FullBuild)>> {
+        let Some(pick) = pick else { return Ok(None) };
+        Ok(builds::by_id(self.tx.db(), pick.id).await?.map(|found| (pick, found)))
     }
 
     async fn named(&mut self) -> Result<Option<Pick>> {

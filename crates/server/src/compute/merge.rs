@@ -18,7 +18,7 @@ use crate::error::Result;
 const MAX_DISPUTES: usize = 200;
 
 /// Parts whose build was asked for again before they could be published. Without them, a steady stream of shards
-/// would have every earlier one merged anew each time.
+/// would have every earlier one merged anew each time. Nothing else names their blobs, so they must go before those do.
 pub type RecentParts = moka::sync::Cache<(BuildId, Option<Label>), Part>;
 
 #[derive(Default)]

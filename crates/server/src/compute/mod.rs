@@ -32,7 +32,8 @@ use crate::forges::learn::{self, Readiness};
 pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
     claim.refresh(&mut tx).await?;
-    let Some(inputs) = results::inputs(&mut tx, BuildId(claim.subject)).await? else {
+    let inputs = results::inputs(&mut tx, BuildId(claim.subject)).await?;
+    let Some(inputs) = inputs.filter(|inputs| inputs.stored.build.expired.is_none()) else {
         return put_off(tx, claim, None).await;
     };
     let forge = match learn::readiness(app, &mut tx, &inputs.stored).await? {

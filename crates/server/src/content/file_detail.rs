@@ -2,6 +2,7 @@
 
 use coverline_core::blob::Address;
 use coverline_core::figures::{CountedJob, Figures};
+use coverline_core::life::Expiry;
 use coverline_core::listing::Listing;
 use coverline_core::{JobId, Label};
 use coverline_store::builds::FullBuild;
@@ -50,7 +51,10 @@ impl Content<'_> {
                 let part = figures(full)?.parts.iter().find(|part| part.flag.as_ref() == Some(flag));
                 part.ok_or(Error::NotFound("flag in this build"))?.report
             }
-            Counted::Job(id) => jobs::one(self.app, full, *id).await?.job.report,
+            Counted::Job(id) => {
+                Error::if_expired(&full.build, Expiry::Jobs)?;
+                jobs::one(self.app, full, *id).await?.job.report
+            }
         };
         let own = self.file(report, path).await?.filter(|_| !full.status.settings.ignore.matches(path));
         let whole = match self.measured_file(full, path).await {
@@ -65,6 +69,7 @@ impl Content<'_> {
 
     /// The jobs for which the line is relevant, most hits first.
     pub async fn jobs_on_line(self, full: &FullBuild, path: &str, number: u32) -> Result<Vec<JobHits>> {
+        Error::if_expired(&full.build, Expiry::Jobs)?;
         let mut found = Vec::new();
         for job in &figures(full)?.jobs {
             let hits = self.file(job.report, path).await?.and_then(|file| file.hits(number));

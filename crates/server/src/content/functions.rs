@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use coverline_core::blob::Address;
 use coverline_core::compare::Details;
+use coverline_core::life::Expiry;
 use coverline_core::settings::Globs;
 use coverline_core::{FileCoverage, Totals};
 use coverline_formats::symbols::{FunctionGroup, fold};
@@ -140,6 +141,7 @@ impl Content<'_> {
         path: Option<&str>,
         paging: FunctionPaging,
     ) -> Result<FunctionTable> {
+        Error::if_expired(&full.build, Expiry::Lines)?;
         let missing = || Error::NotFound("file in this build");
         let totals = full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default();
         if path.is_none() && totals.functions.total == 0 {

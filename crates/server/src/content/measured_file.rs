@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use coverline_core::compare::FileChange;
+use coverline_core::life::Expiry;
 use coverline_core::{FileCoverage, TextDigest};
 use coverline_store::builds::FullBuild;
 
@@ -20,6 +21,7 @@ pub struct MeasuredFile {
 
 impl Content<'_> {
     pub async fn measured_file(self, full: &FullBuild, path: &str) -> Result<MeasuredFile> {
+        Error::if_expired(&full.build, Expiry::Lines)?;
         let missing = || Error::NotFound("file in this build");
         let figures =
             full.figures.as_ref().filter(|_| !full.status.settings.ignore.matches(path)).ok_or_else(missing)?;

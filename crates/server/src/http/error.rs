@@ -4,6 +4,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use coverline_core::wire::Refusal;
+use coverline_store::StoreError;
 
 use super::input::JSON_TYPE;
 use crate::error::Error;
@@ -18,6 +19,7 @@ impl Error {
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::Expired(_) => StatusCode::GONE,
             Self::TooSlow(_) => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge(_) | Self::Limit(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
@@ -34,6 +36,9 @@ impl Error {
         }
         tracing::error!(error = %self, "a request failed");
         match self.is_outage() {
+            true if matches!(self, Self::Store(StoreError::Bucket(_))) => {
+                "The storage is unavailable. Try again shortly.".to_owned()
+            }
             true => "The database is unavailable or out of room. Try again shortly.".to_owned(),
             false => "Something went wrong on the server, and its log says what.".to_owned(),
         }

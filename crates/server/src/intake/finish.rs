@@ -6,11 +6,12 @@ use coverline_core::life::{self, FinishTarget};
 use coverline_core::upload::{Carry, CommitFacts, FinishFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, Label};
+use coverline_store::builds::expiry;
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::runs::{self, Lookup};
 use coverline_store::{Durability, Locked, blobs};
 
-use super::{Sender, record};
+use super::{Sender, already_final, record};
 use crate::app::App;
 use crate::error::{Error, Result};
 
@@ -23,6 +24,12 @@ pub async fn finish(
 ) -> Result<Receipt> {
     let commit = sender.vet(app, commit).await?;
     let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
+    let pull_request = commit.pull_request.as_ref().map(|pull| pull.number);
+    if let Some(sha) = &commit.sha
+        && let Some(build) = expiry::of_commit(&mut tx, sha, pull_request, sender.trust()).await?
+    {
+        return Ok(already_final(app, build));
+    }
     let (build, number) = match find_run(&mut tx, sender, &commit, call).await? {
         Some(run) => (run.build_id, run.number),
         None => (build_without_jobs(&mut tx, sender, &commit, call, tree).await?, call.run.clone()),

@@ -12,7 +12,7 @@ use coverline_core::explain::plural;
 use coverline_core::life::{self, Admission, BuildState};
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::Receipt;
-use coverline_core::{LimitExceeded, PullNumber, percent};
+use coverline_core::{BuildId, LimitExceeded, PullNumber, percent};
 use coverline_forge::CiIdentity;
 use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts};
@@ -86,6 +86,9 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
     blobs::require(&mut tx, &[report.manifest].into_iter().chain(tree).collect::<Vec<_>>()).await?;
     let build = record::build(&mut tx, &build).await?;
+    if build.expired.is_some() {
+        return Ok(already_final(app, build.id));
+    }
     let (mut earlier, mut run) = (Vec::new(), None);
     if !build.is_new {
         earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
@@ -124,6 +127,13 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         }
     };
     Ok(Receipt { build_id: build.id.0, url: app.build_url(build.id), message, warnings: Vec::new() })
+}
+
+/// Running an old commit's CI again is no mistake, but one re-run job must not replace a whole build's results.
+fn already_final(app: &App, build: BuildId) -> Receipt {
+    let warning = "This commit's build is past its retention period, so its results are final. Push a new commit to measure again.";
+    let message = "Nothing was added.".to_owned();
+    Receipt { build_id: build.0, url: app.build_url(build), message, warnings: vec![warning.to_owned()] }
 }
 
 pub fn no_files() -> Error {

@@ -4,6 +4,7 @@
 
 mod archive;
 mod catalogue;
+mod objects;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,8 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use self::archive::{Manifest, Reader, Writer};
 use self::catalogue::{Table, quoted};
+use crate::bucket::Bucket;
+use crate::cleaning::KEEP_OBJECTS;
 use crate::database::{SNAPSHOT, connect_for_long_work as connect};
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +43,8 @@ pub enum BackupError {
     #[error(transparent)]
     Database(#[from] sqlx::Error),
     #[error(transparent)]
+    Store(#[from] crate::StoreError),
+    #[error(transparent)]
     Migration(#[from] MigrateError),
 }
 
@@ -51,8 +56,9 @@ pub struct Summary {
 }
 
 /// Writes one snapshot of the database while it stays in use. `file` is replaced only by a complete backup.
-pub async fn create(database: &PgConnectOptions, file: &Path) -> Result<Summary, BackupError> {
+pub async fn create(database: &PgConnectOptions, bucket: Option<&Bucket>, file: &Path) -> Result<Summary, BackupError> {
     let mut connection = connect(database).await?;
+    sqlx::query(KEEP_OBJECTS).execute(&mut connection).await?;
     let mut snapshot = connection.begin_with(SNAPSHOT).await?;
     let schema_version = catalogue::schema_version(&mut snapshot).await?.ok_or(BackupError::NoData)?;
     let tables = catalogue::tables(&mut snapshot).await?;
@@ -63,7 +69,16 @@ pub async fn create(database: &PgConnectOptions, file: &Path) -> Result<Summary,
     let mut writer = Writer::create(file, &manifest).map_err(BackupError::Write)?;
     let mut rows = 0;
     for table in &manifest.tables {
-        let copy = format!("copy (select {} from {}) to stdout", table.column_list(), quoted(&table.name));
+        let wanted = match objects::place_columns(table) {
+            Some(columns) => {
+                rows += objects::write_rows(&mut snapshot, table, columns, bucket, &mut writer).await?;
+                "object is null"
+            }
+            None if table.name == objects::OBJECTS_TABLE => "false",
+            None => "true",
+        };
+        let copy =
+            format!("copy (select {} from {} where {wanted}) to stdout", table.column_list(), quoted(&table.name));
         let mut stream = snapshot.copy_out_raw(&copy).await?;
         while let Some(row) = stream.try_next().await? {
             writer.write_data(&row).map_err(BackupError::Write)?;
@@ -104,7 +119,7 @@ impl<'a> Backup<'a> {
         self.migrator.run_to(manifest.schema_version, &mut *tx).await?;
         // The backup has its own copy of any rows that a migration inserts.
         let all_tables = name_list(&manifest.tables);
-        execute(&mut tx, format!("set constraints all immediate; truncate {all_tables}")).await?;
+        execute(&mut tx, format!("set constraints all immediate; truncate {all_tables} cascade")).await?;
         let mut rows = 0;
         for table in &manifest.tables {
             rows += load(&mut tx, table, &mut reader).await?;

@@ -53,7 +53,7 @@ async fn saved(versions: usize) -> Saved {
     sqlx::raw_sql(ROWS).execute(&mut connection).await.unwrap();
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("saved");
-    assert_eq!(create(&source, &file).await.unwrap(), Summary { tables: 2, rows: 4 });
+    assert_eq!(create(&source, None, &file).await.unwrap(), Summary { tables: 2, rows: 4 });
     Saved { source, file, folder }
 }
 
@@ -82,7 +82,7 @@ async fn rows_written_during_a_backup_are_left_out_of_every_table() {
         let late = "insert into zones default values; insert into areas (zone) values (3); commit";
         sqlx::raw_sql(late).execute(&mut writer).await.unwrap();
     };
-    let (summary, ()) = tokio::join!(create(&saved.source, &saved.file), write_once_the_backup_waits);
+    let (summary, ()) = tokio::join!(create(&saved.source, None, &saved.file), write_once_the_backup_waits);
     assert_eq!(summary.unwrap().rows, 4);
 }
 
@@ -123,12 +123,12 @@ async fn a_restore_that_fails_part_way_leaves_the_target_empty() {
 async fn a_failed_backup_keeps_the_previous_file() {
     let saved = saved(1).await;
     let before = fs::read(&saved.file).unwrap();
-    assert!(matches!(create(&fresh_database().await, &saved.file).await, Err(BackupError::NoData)));
-    assert!(matches!(create(&saved.source, saved.folder.path()).await, Err(BackupError::Write(_))));
+    assert!(matches!(create(&fresh_database().await, None, &saved.file).await, Err(BackupError::NoData)));
+    assert!(matches!(create(&saved.source, None, saved.folder.path()).await, Err(BackupError::Write(_))));
     assert_eq!(fs::read(&saved.file).unwrap(), before);
     assert_eq!(fs::read_dir(saved.folder.path()).unwrap().count(), 1);
 
     fs::write(&saved.file, "[limits]").unwrap();
-    assert!(matches!(create(&saved.source, &saved.file).await, Err(BackupError::Write(_))));
+    assert!(matches!(create(&saved.source, None, &saved.file).await, Err(BackupError::Write(_))));
     assert_eq!(fs::read(&saved.file).unwrap(), b"[limits]");
 }

@@ -1,7 +1,7 @@
 //! What uploads and the forge say about a build, and having it computed again when that changes.
 
 use coverline_core::blob::Address;
-use coverline_core::life::BuildState;
+use coverline_core::life::{BuildState, Expiry};
 use coverline_core::upload::CommitFacts;
 use coverline_core::{BranchName, BuildId, Label, Time};
 use sqlx::types::Json;
@@ -25,6 +25,7 @@ pub struct Recorded {
     pub id: BuildId,
     /// As it was before.
     pub state: BuildState,
+    pub expired: Option<Expiry>,
     pub is_new: bool,
     /// Whether anything that computing depends on was added or changed.
     pub has_news: bool,
@@ -48,7 +49,7 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    named_base = coalesce($15, b.named_base), message = coalesce(b.message, $16),
                    committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
                    settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree)
-               returning id, state, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
+               returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
                    row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news";
     let commit = facts.commit;
     let pull = commit.pull_request.as_ref();
@@ -82,7 +83,7 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
 pub async fn reopen(tx: &mut Locked, build: BuildId, run_at: Time) -> Result<()> {
     let sql = "update builds set updated_at = $3, state = case when exists (
                    select from runs where repo_id = $1 and build_id = $2 and parallel and finished_attempt is null offset 0)
-               then 'open' else 'processing' end where repo_id = $1 and id = $2";
+               then 'open' else 'processing' end where repo_id = $1 and id = $2 and expired is null";
     sqlx::query(sql).bind(tx.repo).bind(build).bind(tx.now).execute(tx.db()).await?;
     let repo = tx.repo;
     queue::enqueue(tx.db(), repo, Task::Compute, &[build.0], run_at).await
@@ -93,7 +94,8 @@ pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
     if builds.is_empty() {
         return Ok(());
     }
-    let sql = "update builds set state = 'processing' where repo_id = $1 and id = any($2) and state = 'complete'";
+    let sql = "update builds set state = 'processing'
+               where repo_id = $1 and id = any($2) and state = 'complete' and expired is null";
     sqlx::query(sql).bind(tx.repo).bind(builds).execute(tx.db()).await?;
     let (repo, now, subjects) = (tx.repo, tx.now, builds.iter().map(|id| id.0).collect::<Vec<_>>());
     queue::enqueue(tx.db(), repo, Task::Compute, &subjects, now).await

@@ -1,12 +1,13 @@
 //! Builds: reading them here, recording what uploads say in [`facts`], and computing them in [`results`].
 
+pub mod expiry;
 pub mod facts;
 pub mod results;
 
 use coverline_core::blob::Address;
 use coverline_core::figures::{CountedJob, Figures, Summary, Verdict, Waiver};
 use coverline_core::gates::{Check, CheckState, Scope};
-use coverline_core::life::{BuildState, Waiting};
+use coverline_core::life::{BuildState, Expiry, Waiting};
 use coverline_core::settings::Settings;
 use coverline_core::{BranchName, BuildId, Label, PullNumber, RepoId, Sha, Time};
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,8 @@ pub struct Build {
     /// The time of the latest upload or finish call.
     pub updated_at: Time,
     pub computed_at: Option<Time>,
+    /// What retention has taken. If anything, the results are final.
+    pub expired: Option<Expiry>,
 }
 
 impl Build {
@@ -91,6 +94,8 @@ pub struct Status {
     pub failure: Option<String>,
     /// The jobs that count so far, while they are not yet those of the figures.
     pub pending_jobs: Option<Vec<CountedJob>>,
+    /// Set when the figures expire.
+    pub kept: Option<expiry::Kept>,
 }
 
 /// A build with its results and its repository.
@@ -109,8 +114,9 @@ pub struct FullBuild {
 impl FullBuild {
     /// One for each gate that is set. Only a complete build's are judged.
     pub fn checks(&self) -> Vec<Check> {
-        let (state, why) = match (self.build.state, &self.figures) {
-            (BuildState::Complete, Some(figures)) => return figures.checks.clone(),
+        let kept = self.status.kept.as_ref().map(|kept| &kept.checks);
+        let (state, why) = match (self.build.state, self.figures.as_ref().map(|figures| &figures.checks).or(kept)) {
+            (BuildState::Complete, Some(checks)) => return checks.clone(),
             (BuildState::Complete, None) => (CheckState::Skipped, "There was nothing to measure"),
             (BuildState::Open | BuildState::Processing, _) => (CheckState::Pending, "The build is not complete yet"),
             (BuildState::Incomplete | BuildState::Failed, _) => (CheckState::Skipped, "The build did not complete"),
@@ -130,7 +136,8 @@ impl FullBuild {
 impl Store {
     /// The jobs that count, with any that have come since the build was last planned.
     pub async fn current_jobs(&self, full: &FullBuild) -> Result<Vec<CountedJob>> {
-        let computed = full.figures.as_ref().map(|figures| &figures.jobs);
+        let computed =
+            full.figures.as_ref().map(|figures| &figures.jobs).or(full.status.kept.as_ref().map(|kept| &kept.jobs));
         let mut counted = full.status.pending_jobs.as_ref().or(computed).cloned().unwrap_or_default();
         if !full.build.state.is_settled() {
             let newest = counted.iter().filter(|job| job.carried_from.is_none()).map(|job| job.id).max();
@@ -145,7 +152,7 @@ impl Store {
 macro_rules! build_columns {
     () => {
         "b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
-         coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push,
+         coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push, b.expired,
          b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
          (select waiver from waivers w
           where w.repo_id = b.repo_id and w.commit_key = coalesce(b.head_sha, b.commit_key)) as waiver"

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use coverline_core::{GitBlobId, blob};
 
-use super::{Git, GitError};
+use super::{Git, GitError, output};
 
 const SYMLINK_MODE: &str = "120000";
 const SUBMODULE_MODE: &str = "160000";
@@ -42,7 +42,7 @@ impl Git {
         let mut list = FileList::default();
         let mut submodules = Vec::new();
         let listing = String::from_utf8_lossy(&listing);
-        for entry in listing.split('\0').filter_map(Entry::parse) {
+        for entry in output::index_entries(&listing) {
             match (entry.mode, list.tracked.last_mut()) {
                 (SYMLINK_MODE, _) => list.foreign.push(entry.path.to_owned()),
                 (SUBMODULE_MODE, _) => submodules.push(entry.path),
@@ -68,21 +68,6 @@ impl Git {
         }
         let arguments = [&["--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--"], submodules].concat();
         self.ask(&arguments).unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
-    }
-}
-
-/// `TAG MODE ID STAGE<tab>PATH`
-struct Entry<'a> {
-    mode: &'a str,
-    id: &'a str,
-    path: &'a str,
-}
-
-impl<'a> Entry<'a> {
-    fn parse(entry: &'a str) -> Option<Self> {
-        let (fields, path) = entry.split_once('\t')?;
-        let mut fields = fields.split(' ').skip(1);
-        Some(Self { mode: fields.next()?, id: fields.next()?, path })
     }
 }
 

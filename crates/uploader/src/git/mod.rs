@@ -3,6 +3,7 @@
 mod files;
 mod history;
 mod objects;
+mod output;
 #[cfg(test)]
 pub mod scratch;
 
@@ -13,7 +14,7 @@ use std::process::{Command, Stdio};
 use coverline_core::BranchName;
 
 pub use files::{FileList, read_inside};
-pub use history::{Change, History};
+pub use output::{Change, History};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {

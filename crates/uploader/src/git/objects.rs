@@ -1,10 +1,11 @@
 //! Texts from git's object store.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::process::Stdio;
 
-use coverline_core::{GitBlobId, blob};
+use coverline_core::GitBlobId;
 
+use super::output::next_text;
 use super::{Git, GitError, command};
 
 impl Git {
@@ -43,25 +44,6 @@ impl Git {
 
 fn cut_short(error: io::Error) -> GitError {
     GitError::Failed { command: "cat-file".to_owned(), message: error.to_string() }
-}
-
-/// A reply is `ID TYPE SIZE`, the content and a line end; or `ID missing`. Returns false after the last.
-fn next_text(replies: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<bool> {
-    loop {
-        let mut header = String::new();
-        if replies.read_line(&mut header)? == 0 {
-            return Ok(false);
-        }
-        match header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok()) {
-            Some(size) if size <= blob::MAX_BYTES as u64 => {
-                text.resize(size as usize, 0);
-                replies.read_exact(text)?;
-                return replies.read_exact(&mut [0]).map(|()| true);
-            }
-            Some(size) => drop(io::copy(&mut replies.take(size.saturating_add(1)), &mut io::sink())?),
-            None => {}
-        }
-    }
 }
 
 #[cfg(test)]

@@ -2,13 +2,14 @@
 
 use askama::Template;
 use axum::extract::State;
+use coverline_core::life::Expiry;
 
 use super::head::{Head, Tab};
 use super::pager::Pager;
 use super::sections::{self, Excerpts, Table};
 use crate::app::App;
 use crate::changes::{Changes, Extent, Selection, Show};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
 use crate::pages::Page;
@@ -24,6 +25,7 @@ struct ChangesView<'a> {
 
 pub async fn page(State(app): State<App>, build: VisibleBuild, Query(selection): Query<Selection>) -> Result<Page> {
     let (full, id) = (&build.item, build.item.build.id);
+    Error::if_expired(&full.build, Expiry::Lines)?;
     let listed = match Changes::of_build(&app, full) {
         Some(changes) => {
             let make = render(&changes, selection, links::build_page(id, "changes"));

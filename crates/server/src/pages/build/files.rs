@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::extract::State;
 use coverline_core::explain::plural;
+use coverline_core::life::Expiry;
 use coverline_core::{BuildId, JobId, Label};
 use coverline_store::builds::FullBuild;
 
@@ -11,7 +12,7 @@ use super::pager::Pager;
 use crate::app::App;
 use crate::browse::{self, Browse, FileList, ListedEntry, Sort, View};
 use crate::content::SortOrder;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
 use crate::pages::Page;
@@ -26,6 +27,7 @@ struct FilesView<'a> {
 
 pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Query<Browse>) -> Result<Page> {
     let (full, id) = (&build.item, build.item.build.id);
+    Error::if_expired(&full.build, Expiry::Lines)?;
     let list = asked.of_build(&app, full, browse::PAGE).await?;
     let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).collect();
     let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };

@@ -4,6 +4,7 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Redirect;
 use coverline_core::figures::CountedJob;
+use coverline_core::life::Expiry;
 use coverline_core::{BuildId, JobId};
 use coverline_store::{builds, jobs as stored};
 
@@ -60,10 +61,11 @@ pub async fn page(
 ) -> Result<Page> {
     let full = &build.item;
     let found = jobs::one(&app, full, job).await?;
+    Error::if_expired(&full.build, Expiry::Jobs)?;
     let asked = Browse { flag: None, ..asked };
     let list = asked.of_report(&app, full, found.job.report).await?;
     let (head, here) = (Head::new(&app, full, Tab::Jobs), link(id, &found.job));
-    let may_delete = build.access == Access::Manage && found.job.carried_from.is_none();
+    let may_delete = build.access == Access::Manage && found.job.carried_from.is_none() && full.build.expired.is_none();
     let view = JobView {
         head: &head,
         found: &found,

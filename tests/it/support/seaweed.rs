@@ -1,0 +1,108 @@
+//! Real S3: one SeaweedFS on loopback for all the tests of a process, and a prefix for each test.
+
+use std::net::{SocketAddr, TcpListener};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{env, fs};
+
+use reqwest::{Client, Method, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::eventually;
+
+pub const S3_SECRET: &str = "a-secret-key-for-tests";
+/// A static is never dropped, so a shell waits for this process to close its pipe, and then clears up.
+const SUPERVISOR: &str = r#""$0" "$@" & read -r _; kill -9 $!; wait; rm -rf "$HOME""#;
+const PORTS: [&str; 8] = [
+    "s3.port",
+    "filer.port",
+    "master.port",
+    "volume.port",
+    "s3.port.grpc",
+    "filer.port.grpc",
+    "master.port.grpc",
+    "volume.port.grpc",
+];
+const OPTIONS: &str = "server -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -dir=. -s3 -s3.config=s3.json \
+    -s3.port.iceberg=0 -s3.localSocket=s3.sock -filer.localSocket=filer.sock -master.peers=none \
+    -master.volumeSizeLimitMB=64 -volume.max=32 -volume.minFreeSpace=10MiB";
+
+struct Seaweed {
+    s3: SocketAddr,
+    filer: SocketAddr,
+    _supervisor: Child,
+}
+
+static SEAWEED: LazyLock<Seaweed> = LazyLock::new(|| {
+    let program = env::var_os("COVERLINE_TEST_WEED").expect("COVERLINE_TEST_WEED names SeaweedFS's `weed`");
+    let home = tempfile::tempdir().unwrap().keep();
+    let key = json!({"accessKey": "coverline", "secretKey": S3_SECRET});
+    let identity = json!({"name": "coverline", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]});
+    fs::write(home.join("s3.json"), json!({"identities": [identity]}).to_string()).unwrap();
+    let addresses = PORTS.map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap());
+
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default()).env("HOME", &home).current_dir(&home);
+    shell.args(["-c", SUPERVISOR]).arg(program).args(OPTIONS.split_whitespace());
+    shell.args(PORTS.iter().zip(addresses).map(|(option, address)| format!("-{option}={}", address.port())));
+    let _supervisor = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    Seaweed { s3: addresses[0], filer: addresses[1], _supervisor }
+});
+
+/// One test's part of the bucket.
+pub struct TestBucket {
+    prefix: String,
+    client: Client,
+}
+
+impl TestBucket {
+    pub async fn new() -> Self {
+        static CREATED: AtomicU32 = AtomicU32::new(0);
+
+        let prefix = format!("test-{}", CREATED.fetch_add(1, Ordering::Relaxed));
+        let bucket = Self { prefix, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap() };
+        // The first write creates the bucket, and works only once there is a volume for it.
+        eventually(async || {
+            bucket.filer(Method::PUT, "ready").body("ready").send().await.ok()?.error_for_status().ok()
+        })
+        .await;
+        eventually(async || bucket.client.get(format!("http://{}/", bucket.address())).send().await.ok()).await;
+        bucket
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        SEAWEED.s3
+    }
+
+    /// The `[storage]` table.
+    pub fn config(&self) -> String {
+        let Self { prefix, .. } = self;
+        format!(
+            "[storage]\nbucket = 'coverage'\nprefix = '{prefix}'\nendpoint = 'http://{}'\n\
+             access_key_id = 'coverline'\nsecret_access_key = '{S3_SECRET}'\n",
+            self.address()
+        )
+    }
+
+    /// The repository's objects as SeaweedFS itself lists them, each as `REPO/NAME`.
+    pub async fn objects(&self, repo: i64) -> Vec<String> {
+        let request = self.filer(Method::GET, &format!("{repo}/?limit=10000")).header("accept", "application/json");
+        let reply = request.send().await.unwrap();
+        if reply.status() == 404 {
+            return Vec::new();
+        }
+        let listing: Value = reply.json().await.unwrap();
+        let name =
+            |entry: &Value| format!("{repo}/{}", entry["FullPath"].as_str().unwrap().rsplit('/').next().unwrap());
+        listing["Entries"].as_array().into_iter().flatten().map(name).collect()
+    }
+
+    pub async fn delete(&self, object: &str) {
+        self.filer(Method::DELETE, object).send().await.unwrap().error_for_status().unwrap();
+    }
+
+    fn filer(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("http://{}/buckets/coverage/{}/{path}", SEAWEED.filer, self.prefix))
+    }
+}
