@@ -7,7 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::coveralls::{job, post, post_bytes};
-use crate::support::{TestApp, TestRepo, count, gzip, json_of, refusal_of, sha};
+use crate::support::{Job, TestApp, TestRepo, count, encode, gzip, json_of, refusal_of, sha};
 
 fn raw_route() -> String {
     format!("/api/v2/uploads/raw?commit={}", sha("a"))
@@ -67,7 +67,7 @@ async fn a_body_that_stalls_is_refused() {
 async fn what_expands_or_nests_too_far_is_refused_by_the_name_of_its_setting() {
     let app = TestApp::with_config("limits.expanded_bytes = 3_000_000").await;
     let repo = app.repo("acme/shop").await;
-    let long_job = format!(r#"{{"source_files": [{}{{}}]}}"#, "{},".repeat(1_100_000));
+    let long_job = format!(r#"{{"source_files": [{}{{}}]}}"#, "{       },".repeat(330_000));
     let long_report = "SF:a.py\nDA:1,1\nend_of_record\n".repeat(110_000);
     let refused = [
         (post_bytes(&repo, gzip(long_job.as_bytes())), "limits.expanded_bytes"),
@@ -91,4 +91,51 @@ async fn large_jobs_at_once_wait_their_turn_and_none_is_refused() {
     };
     join_all((0..6).map(shard)).await;
     repo.expect("a", json!({"lines": count(6, 12)})).await;
+}
+
+#[tokio::test]
+async fn a_strangers_job_is_refused_at_the_first_limit_that_it_passes() {
+    let app = TestApp::with_config("limits.files = 10").await;
+    let repo = app.repo("acme/shop").await;
+    // Neither ends, so a server that read on would call it cut short.
+    let many_files = format!(r#"{{"source_files": [{}"#, "{},".repeat(11));
+    let many_fields = format!(r#"{{"environment": [{}"#, "[],".repeat(400_000));
+    for (job, words) in [(many_files, "limits.files"), (many_fields, "beside `source_files`")] {
+        let refusal = refusal_of(post_bytes(&repo, gzip(job.as_bytes()))).await;
+        assert!(refusal.0 == 413 && refusal.1.contains(words), "{refusal:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_report_has_a_limit_on_its_records_in_every_form_and_repeats_do_not_pile_up() {
+    let app = TestApp::with_config("limits.records = 5").await;
+    let repo = app.repo("acme/shop").await;
+    let files = json!([{"name": "a.py", "coverage": [1, 0, 0]}, {"name": "b.py", "coverage": [1, 0, 0]}]);
+    let section = |name: &str| format!("SF:{name}\nDA:1,1\nend_of_record\n");
+    let (content, native) = encode(Job::of("a", &[1; 6]));
+    json_of(repo.post(wire::CONTENT_ROUTE).body(content.encode())).await;
+    for request in [
+        post(&repo, &job(&repo, "a", json!({"source_files": files}))),
+        repo.post(&raw_route()).body(["a", "b", "c", "d", "e", "f"].map(section).concat()),
+        repo.post(wire::JOB_ROUTE).json(&native),
+    ] {
+        let refusal = refusal_of(request).await;
+        assert!(refusal.0 == 413 && refusal.1.contains("limits.records"), "{refusal:?}");
+    }
+    json_of(repo.post(&raw_route()).body(section("a").repeat(100))).await;
+}
+
+#[tokio::test]
+async fn the_temporary_directory_holds_only_so_much_and_gets_its_room_back() {
+    let app = TestApp::with_config("limits.spooled_bytes = 1_000_000").await;
+    let repo = app.repo("acme/shop").await;
+    let of_size = |bytes: usize| {
+        let files = json!([{"name": "a.py", "source": "#".repeat(bytes), "coverage": [1]}]);
+        post(&repo, &job(&repo, "a", json!({"source_files": files})))
+    };
+    let refusal = refusal_of(of_size(1_100_000)).await;
+    assert!(refusal.0 == 503 && refusal.1.contains("limits.spooled_bytes"), "{refusal:?}");
+    for _ in 0..3 {
+        json_of(of_size(900_000)).await;
+    }
 }

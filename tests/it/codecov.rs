@@ -124,7 +124,7 @@ async fn completing_ends_the_wait_for_a_flag_and_an_empty_upload_passes() {
         json_of(put(&app, &location).json(&payload(&[("lcov.info", LCOV)]))).await;
     }
     repo.expect("b", json!({"state": "open", "awaited_flags": ["e2e"]})).await;
-    json_of(call(&repo, &format!("commits/{}/upload-complete", sha("b")), json!({}))).await;
+    json_of(call(&repo, &format!("commits/{}/upload-complete", sha("b")), json!({})).body("")).await;
     repo.expect("b", json!({"awaited_flags": []})).await;
 
     json_of(call(&repo, "commits", json!({"commitid": sha("c"), "branch": "docs", "pullid": "7"}))).await;

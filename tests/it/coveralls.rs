@@ -186,3 +186,47 @@ async fn the_webhook_carries_flags_and_a_build_can_be_computed_again() {
     assert_eq!(rerun(Method::GET, "c").send().await.unwrap().status(), 422);
     repo.expect("b", json!({"jobs": jobs})).await;
 }
+
+#[tokio::test]
+async fn a_client_that_numbers_the_run_differently_can_finish_it() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (commit, run, id) in [("a", 1, 901), ("b", 2, 902), ("c", 3, 903), ("c", 4, 904)] {
+        let fields = json!({"service_number": run, "service_job_id": id, "parallel": true});
+        json_of(post(&repo, &job(&repo, commit, fields))).await;
+    }
+    let finish = |number: u32, commit: Option<&str>| {
+        let call = json!({"repo_token": repo.token, "commit_sha": commit.map(sha), "payload": {"build_num": number}});
+        app.request(Method::POST, "/webhook").json(&call)
+    };
+    json_of(finish(901, None)).await;
+    repo.expect("a", json!({"number": "1"})).await;
+    repo.expect("b", json!({"state": "open"})).await;
+    json_of(finish(77, Some("b"))).await;
+    repo.expect("b", json!({"number": "2"})).await;
+    assert_eq!(finish(77, Some("c")).send().await.unwrap().status(), 422, "it could mean either run");
+}
+
+#[tokio::test]
+async fn two_conditions_on_a_line_keep_their_branches_and_a_digest_is_only_a_hint() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let branches = [[1, 0, 1, 3], [1, 0, 2, 0], [1, 0, 1, 0], [1, 0, 2, 0]].concat();
+    let files = json!([{"name": "a.rb", "coverage": [3], "branches": branches, "source_digest": false}]);
+    json_of(post(&repo, &job(&repo, "a", json!({"source_files": files})))).await;
+    repo.expect("a", json!({"branches": count(1, 4)})).await;
+}
+
+#[tokio::test]
+async fn what_is_no_branch_has_no_builds_and_an_unknown_badge() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    json_of(post(&repo, &job(&repo, "base", json!({})))).await;
+    for name in ["HEAD", "refs/tags/v1", "(no branch)"] {
+        json_of(post(&repo, &job(&repo, name, json!({"git": {"head": {"id": sha(name)}, "branch": name}})))).await;
+        repo.expect(name, json!({"branch": null})).await;
+        assert!(repo.builds(&format!("branch={name}")).await.is_empty());
+        let badge = app.request(Method::GET, &format!("/repos/{}/badge.svg?branch={name}", repo.slug));
+        assert!(badge.send().await.unwrap().error_for_status().unwrap().text().await.unwrap().contains("unknown"));
+    }
+}

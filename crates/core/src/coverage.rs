@@ -152,6 +152,10 @@ impl FileCoverage {
         self.outranked.retain(|set| set.iter().all(|branch| keep(branch.line)));
     }
 
+    pub fn record_count(&self) -> usize {
+        self.lines.len() + self.branches.len() + self.functions.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty() && self.branches.is_empty() && self.functions.is_empty()
     }

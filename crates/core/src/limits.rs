@@ -9,6 +9,8 @@ pub struct ReportLimits {
     /// After decompression.
     pub expanded_bytes: u64,
     pub files: u64,
+    /// Lines, branches and functions. Each takes about 16 bytes of memory, however few it took as text.
+    pub records: u64,
     pub line_number: u64,
     pub path_bytes: u64,
     /// Of JSON values and XML elements.
@@ -17,7 +19,14 @@ pub struct ReportLimits {
 
 impl Default for ReportLimits {
     fn default() -> Self {
-        Self { expanded_bytes: 1 << 30, files: 500_000, line_number: 10_000_000, path_bytes: 1024, nesting: 100 }
+        Self {
+            expanded_bytes: 1 << 30,
+            files: 500_000,
+            records: 50_000_000,
+            line_number: 10_000_000,
+            path_bytes: 1024,
+            nesting: 100,
+        }
     }
 }
 
@@ -43,6 +52,10 @@ impl ReportLimits {
 
     pub fn check_files(&self, files: usize) -> Result<(), LimitExceeded> {
         LimitExceeded::check("the number of files", "files", files as u64, self.files)
+    }
+
+    pub fn check_records(&self, records: usize) -> Result<(), LimitExceeded> {
+        LimitExceeded::check("the number of lines, branches and functions", "records", records as u64, self.records)
     }
 
     #[inline]

@@ -105,8 +105,15 @@ impl BranchName {
     pub fn parse(text: &str) -> Option<Self> {
         let text = one_line(text, MAX_NAME_CHARS);
         let name = text.strip_prefix("refs/heads/").unwrap_or(&text);
-        let is_branch = !matches!(name, "" | "HEAD") && !name.starts_with("refs/") && !name.starts_with("(HEAD ");
+        // As `git branch` lists a detached checkout, in any language: `(no branch)`, `(HEAD detached at 1a2b3c4)`.
+        let is_detached = name.starts_with('(') && name.contains(' ');
+        let is_branch = !matches!(name, "" | "HEAD") && !name.starts_with("refs/") && !is_detached;
         is_branch.then(|| Self(name.to_owned()))
+    }
+
+    /// Only for looking builds up: what is no branch, such as a tag, finds none. `None` if the text is blank.
+    pub fn sought(text: &str) -> Option<Self> {
+        Self::parse(text).or_else(|| Label::parse(text).map(|name| Self(name.0)))
     }
 
     /// For the temporary branch of a merge queue, the branch that the queue feeds.

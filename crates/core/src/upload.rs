@@ -94,6 +94,9 @@ impl CommitFacts {
 pub struct JobFacts {
     /// The CI run's number. A build's jobs that have none share one run.
     pub run: Option<Label>,
+    /// A Coveralls job's `service_job_id`, by which some clients finish a run that others have numbered.
+    #[serde(skip)]
+    pub run_alias: Option<Label>,
     /// From 1. `None` if the client cannot tell.
     pub attempt: Option<u32>,
     pub flag: Option<Label>,

@@ -8,6 +8,7 @@ use coverline_core::ReportLimits;
 use serde_json::{Map, Value};
 
 use crate::Problem;
+use crate::coveralls::{MAX_FIELD_BYTES, check_fields};
 use crate::input::{self, Text};
 
 /// Room for a token that is a signed document.
@@ -15,9 +16,8 @@ const MAX_TOKEN_BYTES: usize = 8 << 10;
 /// These say which repository and pull request a job with no token is for.
 const ORIGIN_FIELDS: [&str; 4] = ["git", "repo_name", "service_branch", "service_pull_request"];
 const MAX_ORIGIN_BYTES: usize = 64 << 10;
-/// The longest string, or list of numbers, that the job's reader takes: inside `source_files`, and beside it.
+/// The longest string, or list of numbers, that the job's reader takes inside `source_files`.
 const MAX_VALUE_BYTES: usize = 64 << 20;
-const MAX_FIELD_BYTES: usize = 1 << 20;
 
 /// Follows strings and brackets alone. Whether the rest is JSON is for [`crate::coveralls::read_job`] to say.
 pub struct TokenScan<R> {
@@ -27,6 +27,10 @@ pub struct TokenScan<R> {
     lexeme: Lexeme,
     depth: usize,
     has_object: bool,
+    /// Whether the top level's current field is `source_files`.
+    is_in_files: bool,
+    files: usize,
+    bytes_beside_files: usize,
     /// The bytes since the last bracket or quotation mark.
     stretch: usize,
     /// The start of the last string of the top level, still escaped.
@@ -67,6 +71,9 @@ impl<R: Read> TokenScan<R> {
             lexeme: Lexeme::Structure,
             depth: 0,
             has_object: false,
+            is_in_files: false,
+            files: 0,
+            bytes_beside_files: 0,
             stretch: 0,
             string: Vec::new(),
             token_is_next: false,
@@ -103,7 +110,7 @@ impl<R: Read> TokenScan<R> {
             Lexeme::Escape => Some(0),
             Lexeme::String => memchr::memchr2(b'"', b'\\', text),
             Lexeme::Structure if self.depth == 1 => text.iter().position(|byte| b"\"[]{}:,".contains(byte)),
-            Lexeme::Structure => text.iter().position(|byte| matches!(byte, b'"' | b'[' | b']' | b'{' | b'}')),
+            Lexeme::Structure => find_bracket_or_quote(text),
         };
         let (taken, rest) = text.split_at(next.map_or(text.len(), |at| at + 1));
         self.lengthen(taken)?;
@@ -130,7 +137,8 @@ impl<R: Read> TokenScan<R> {
             let what = "the expanded size in bytes of one value, or of the space between two,";
             return Err(Problem::TooLarge { what, limit: limit as u64 });
         }
-        Ok(())
+        self.bytes_beside_files += if self.is_in_files { 0 } else { taken.len() };
+        check_fields(self.bytes_beside_files)
     }
 
     fn end_string(&mut self) {
@@ -155,6 +163,7 @@ impl<R: Read> TokenScan<R> {
     fn punctuate(&mut self, byte: u8) -> Result<(), Problem> {
         self.stretch = 0;
         if self.depth == 1 && matches!(byte, b':' | b',' | b'}') {
+            self.is_in_files = byte == b':' && self.string == br#""source_files""#;
             self.keep_origin(byte);
         }
         match byte {
@@ -164,6 +173,8 @@ impl<R: Read> TokenScan<R> {
             b':' => self.token_is_next = self.string == br#""repo_token""#,
             b'[' | b'{' => {
                 self.has_object |= self.depth == 0 && byte == b'{';
+                self.files += usize::from(self.is_in_files && self.depth == 2);
+                self.limits.check_files(self.files)?;
                 self.depth += 1;
                 self.limits.check_nesting(self.depth)?;
             }
@@ -173,6 +184,16 @@ impl<R: Read> TokenScan<R> {
         self.token_is_next &= matches!(byte, b'"' | b':');
         Ok(())
     }
+}
+
+/// Most of a job is lists of numbers, so they are passed in blocks that the compiler can test at once.
+fn find_bracket_or_quote(text: &[u8]) -> Option<usize> {
+    const BLOCK_BYTES: usize = 32;
+    // A square bracket differs from a curly one in one bit.
+    let is_wanted = |byte: &u8| (*byte == b'"') | (byte | 0x20 == b'{') | (byte | 0x20 == b'}');
+    let is_plain = |block: &&[u8]| !block.iter().fold(false, |found, byte| found | is_wanted(byte));
+    let start = text.chunks_exact(BLOCK_BYTES).take_while(is_plain).count() * BLOCK_BYTES;
+    text[start..].iter().position(is_wanted).map(|at| start + at)
 }
 
 #[cfg(test)]

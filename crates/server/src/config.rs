@@ -45,10 +45,13 @@ pub struct MetricsConfig {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub body_bytes: u64,
+    /// For all the bodies in the temporary directory together.
+    pub spooled_bytes: u64,
     /// How long a body may stall, or fall behind a kilobyte a second.
     pub slow_body_seconds: u32,
     pub expanded_bytes: u64,
     pub files: u64,
+    pub records: u64,
     pub line_number: u64,
     pub path_bytes: u64,
     pub nesting: u64,
@@ -68,12 +71,14 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let ReportLimits { expanded_bytes, files, line_number, path_bytes, nesting } = ReportLimits::default();
+        let ReportLimits { expanded_bytes, files, records, line_number, path_bytes, nesting } = ReportLimits::default();
         Self {
             body_bytes: 512 << 20,
+            spooled_bytes: 8 << 30,
             slow_body_seconds: 60,
             expanded_bytes,
             files,
+            records,
             line_number,
             path_bytes,
             nesting,
@@ -90,8 +95,8 @@ impl Default for Limits {
 
 impl Limits {
     pub fn report(&self) -> ReportLimits {
-        let Self { expanded_bytes, files, line_number, path_bytes, nesting, .. } = *self;
-        ReportLimits { expanded_bytes, files, line_number, path_bytes, nesting }
+        let Self { expanded_bytes, files, records, line_number, path_bytes, nesting, .. } = *self;
+        ReportLimits { expanded_bytes, files, records, line_number, path_bytes, nesting }
     }
 }
 

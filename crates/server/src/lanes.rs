@@ -1,6 +1,7 @@
 //! Where large work waits its turn, so that it holds little memory and leaves room for small work.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -16,6 +17,8 @@ pub struct Lanes {
     pub exporting: Lane,
     /// For holding bodies, by the byte.
     pub holding: Lane,
+    /// The bytes in the temporary directory. Nothing waits for these: two half-arrived bodies could wait for ever.
+    pub spooled: Arc<AtomicU64>,
 }
 
 impl Lanes {
@@ -26,6 +29,7 @@ impl Lanes {
             reading: Lane::new(half_the_cores),
             exporting: Lane::new(1),
             holding: Lane::new(HELD_BYTES),
+            spooled: Arc::default(),
         }
     }
 }

@@ -28,12 +28,13 @@ pub async fn of_build(tx: &mut Locked, build: BuildId) -> Result<Vec<Run>> {
 /// The job's run, begun now if it is new.
 pub async fn enter(tx: &mut Locked, build: BuildId, job: &JobFacts) -> Result<Run> {
     let sql = concat!(
-        "insert into runs (repo_id, build_id, number, started_at, parallel) values ($1, $2, $3, $4, $5)
-         on conflict (repo_id, build_id, number) do update set parallel = runs.parallel or $5 returning ",
+        "insert into runs (repo_id, build_id, number, started_at, parallel, alias) values ($1, $2, $3, $4, $5, $6)
+         on conflict (repo_id, build_id, number)
+         do update set parallel = runs.parallel or $5, alias = coalesce(runs.alias, $6) returning ",
         run_columns!()
     );
     let query = sqlx::query_as(sql).bind(tx.repo).bind(build).bind(&job.run).bind(tx.now).bind(job.parallel);
-    Ok(query.fetch_one(tx.db()).await?)
+    Ok(query.bind(&job.run_alias).fetch_one(tx.db()).await?)
 }
 
 /// Finishes the run at its current attempt, adding to what earlier calls asked for. Returns false for a mere repeat.
@@ -56,6 +57,8 @@ pub async fn finish(tx: &mut Locked, build: BuildId, number: Option<&Label>, cal
 pub enum Lookup<'a> {
     Commit(&'a Sha),
     Number(&'a Label),
+    /// See [`JobFacts::run_alias`].
+    Alias(&'a Label),
     Open,
 }
 
@@ -80,6 +83,7 @@ pub async fn finish_targets(
     let (sql, key) = match lookup {
         Lookup::Commit(sha) => (targets!("commit_key = $2"), sha.as_str()),
         Lookup::Number(number) => (targets!("u.number = $2"), number.as_str()),
+        Lookup::Alias(alias) => (targets!("u.alias = $2"), alias.as_str()),
         // A run that has timed out would otherwise stand in the way of every later call.
         Lookup::Open => (targets!("parallel and finished_attempt is null and state <> $2"), "incomplete"),
     };

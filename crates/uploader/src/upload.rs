@@ -120,6 +120,7 @@ impl UploadArgs {
     fn job_facts(&self, ci: &Ci, commit: &CommitFacts, warnings: Vec<String>) -> JobFacts {
         let label = |argument: &Option<String>| Label::parse(argument.as_ref()?);
         JobFacts {
+            run_alias: None,
             run: label(&self.run).or_else(|| ci.run.clone()).or_else(|| Label::parse(commit.sha.as_ref()?.as_str())),
             attempt: self.attempt.or(ci.attempt),
             flag: label(&self.flag),

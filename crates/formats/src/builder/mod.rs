@@ -112,6 +112,7 @@ impl Builder {
     pub fn end_file(&mut self, path: &str) -> Result<(), Problem> {
         let Some((path, file)) = self.take_section(path)? else { return Ok(()) };
         self.files.add(path, file);
+        self.limits.check_records(self.files.record_count())?;
         Ok(self.limits.check_files(self.files.count())?)
     }
 

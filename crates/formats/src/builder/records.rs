@@ -63,18 +63,22 @@ pub struct Files {
     /// Later sections of a file wait until they are as large as it, so neither many small ones nor many large ones
     /// cost much.
     waiting: BTreeMap<String, Records>,
+    records: usize,
 }
 
 impl Files {
     pub fn add(&mut self, path: String, section: FileCoverage) {
+        self.records += section.record_count();
         match self.files.entry(path) {
             Entry::Vacant(slot) => drop(slot.insert(section)),
             Entry::Occupied(mut known) => {
                 let waiting = self.waiting.entry(known.key().clone()).or_default();
                 waiting.append(section);
                 let file = known.get_mut();
-                if waiting.len() > file.lines().len() + file.branches().len() + file.functions().len() {
+                if waiting.len() > file.record_count() {
+                    self.records -= waiting.len() + file.record_count();
                     take(waiting).add_to(file);
+                    self.records += file.record_count();
                 }
             }
         }
@@ -82,6 +86,11 @@ impl Files {
 
     pub fn count(&self) -> usize {
         self.files.len()
+    }
+
+    /// Those that are in memory, which may still include repeats.
+    pub fn record_count(&self) -> usize {
+        self.records
     }
 
     /// Without the files that have no coverable line.

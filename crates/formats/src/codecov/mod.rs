@@ -6,7 +6,7 @@ mod legacy;
 use std::collections::HashMap;
 use std::io::Read;
 
-use coverline_core::{ReportLimits, path};
+use coverline_core::{FileCoverage, ReportLimits, path};
 
 use crate::input::Input;
 use crate::paths::{Resolved, Resolver};
@@ -52,6 +52,7 @@ struct Payload {
     limits: ReportLimits,
     expanded_bytes: u64,
     measured_files: usize,
+    records: usize,
     tracked: Vec<String>,
     fixes: HashMap<String, Fixes>,
     reports: Vec<(String, Parsed)>,
@@ -66,6 +67,7 @@ impl Payload {
             limits: *limits,
             expanded_bytes: 0,
             measured_files: 0,
+            records: 0,
             tracked: Vec::new(),
             fixes: HashMap::new(),
             reports: Vec::new(),
@@ -88,6 +90,7 @@ impl Payload {
         match crate::read_after(content, &self.limits, &mut self.expanded_bytes) {
             Ok(parsed) => {
                 self.measured_files += parsed.report.files.len();
+                self.records += parsed.report.files.values().map(FileCoverage::record_count).sum::<usize>();
                 self.reports.push((path::clean(name), parsed));
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotAReport | ErrorKind::NoLineData) => {
@@ -98,6 +101,7 @@ impl Payload {
                 return Err(Problem::damaged("one of its reports is"));
             }
         }
+        self.limits.check_records(self.records)?;
         Ok(self.limits.check_files(self.measured_files)?)
     }
 

@@ -16,7 +16,7 @@ use crate::syntax::json::{self, ITEM, JsonReader, Step, Taken};
 use crate::{Problem, ReadError};
 
 /// For all the fields beside `source_files` together.
-const MAX_FIELD_BYTES: usize = 1 << 20;
+pub(crate) const MAX_FIELD_BYTES: usize = 1 << 20;
 
 /// An entry of `source_files` with at least one relevant line. A path may come more than once.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,9 +47,11 @@ pub fn read_job<E: From<ReadError>>(
 ) -> Result<Job, E> {
     let input = Input::open(&mut input, limits).map_err(ReadError::from)?;
     let mut builder = Builder::new(limits, input.meter());
-    let mut refusal = None;
+    let (mut refusal, mut records) = (None, 0);
     let fields = read_entries(input, &mut builder, &mut |builder, entry| {
         let Some((path, coverage)) = builder.take_file(&entry.name)? else { return Ok(()) };
+        records += coverage.record_count();
+        limits.check_records(records)?;
         on_file(SourceFile { path, coverage, source: entry.source, source_digest: entry.digest }).map_err(|error| {
             refusal = Some(error);
             Problem::Io(std::io::ErrorKind::Interrupted.into())
@@ -129,7 +131,8 @@ impl JsonReader for Coveralls<'_, '_> {
             }
             [_, _, "name"] => self.entry.name = text(value)?.unwrap_or_default(),
             [_, _, "source"] => self.entry.source = text(value)?,
-            [_, _, _] => self.entry.digest = text(value)?,
+            // Only a hint, so one of another type is none.
+            [_, _, _] => self.entry.digest = serde_json::from_str(Box::<RawValue>::deserialize(value)?.get()).ok(),
             _ => return Ok(self.field(&keys.concat(), &Box::<RawValue>::deserialize(value)?)),
         }
         Ok(Ok(()))
@@ -142,7 +145,7 @@ impl JsonReader for Coveralls<'_, '_> {
         if !self.entry.branch.is_empty() {
             return Err(Problem::damaged("the numbers in `branches` are not in groups of four"));
         }
-        separate_unnamed(self.builder.branches());
+        separate_namesakes(self.builder.branches());
         (self.on_entry)(self.builder, take(&mut self.entry))
     }
 }
@@ -165,21 +168,32 @@ impl Coveralls<'_, '_> {
 
     fn field(&mut self, name: &str, raw: &RawValue) -> Result<(), Problem> {
         self.field_bytes += name.len() + raw.get().len();
-        if self.field_bytes > MAX_FIELD_BYTES {
-            let what = "the size in bytes of the fields beside `source_files`";
-            return Err(Problem::TooLarge { what, limit: MAX_FIELD_BYTES as u64 });
-        }
+        check_fields(self.field_bytes)?;
         self.fields.insert(without_nul(name), storable(raw).map_err(Problem::damaged)?);
         Ok(())
     }
 }
 
-/// Clients that convert LCOV turn every text id into 0, so a line whose branches all have one id has several.
-fn separate_unnamed(branches: &mut [Branch]) {
+pub(crate) fn check_fields(bytes: usize) -> Result<(), Problem> {
+    if bytes > MAX_FIELD_BYTES {
+        let what = "the size in bytes of the fields beside `source_files`";
+        return Err(Problem::TooLarge { what, limit: MAX_FIELD_BYTES as u64 });
+    }
+    Ok(())
+}
+
+/// A repeated id is usually another instance of a template, and adds up. Two kinds of client mean different branches:
+/// those that turn every text id of LCOV into 0, and Ruby's, which counts from 1 again for each condition.
+fn separate_namesakes(branches: &mut [Branch]) {
     branches.sort_by_key(|branch| branch.line);
     for on_line in branches.chunk_by_mut(|a, b| a.line == b.line) {
         if on_line.len() > 1 && on_line.windows(2).all(|pair| pair[0].id == pair[1].id) {
             (0..).zip(on_line).for_each(|(arm, branch)| branch.id.arm = arm);
+        } else if on_line.iter().all(|branch| branch.id.block == 0 && branch.id.arm > 0) {
+            on_line.sort_by_key(|branch| branch.id.arm);
+            for namesakes in on_line.chunk_by_mut(|a, b| a.id == b.id) {
+                (0..).zip(namesakes).for_each(|(block, branch)| branch.id.block = block);
+            }
         }
     }
 }

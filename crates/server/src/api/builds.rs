@@ -16,7 +16,7 @@ use super::build_view::{BuildBrief, BuildView};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::access::{AwaitedBuild, ManagedBuild, VisibleRepo};
-use crate::http::input::{Json, Path, Query, blank_as_none};
+use crate::http::input::{Json, Path, Query, blank_as_none, sought_branch};
 use crate::insights::cut_page;
 use crate::manage;
 
@@ -39,7 +39,7 @@ struct ListQuery {
     /// The tested commit or the pull request's head: seven digits or more.
     #[serde(default, deserialize_with = "blank_as_none")]
     commit: Option<Sha>,
-    #[serde(default, deserialize_with = "blank_as_none")]
+    #[serde(default, deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     #[serde(default, deserialize_with = "blank_as_none")]
     pull_request: Option<PullNumber>,

@@ -1,6 +1,5 @@
 //! A build's merged coverage, for other tools.
 
-use anyhow::Context;
 use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
@@ -15,7 +14,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
-use crate::http::spool::Spooler;
+use crate::http::spool::{Spooler, no_room};
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(export_build))
@@ -55,16 +54,16 @@ async fn export_build(
     let _room = app.lanes.exporting.enter(1).await;
     let report = app.content(full.repo.id).report(address).await?;
     let ignore = full.status.settings.ignore;
+    let mut out = Spooler::new(&app);
     let writing = app.cpu.run(move || {
         let files = report.files.iter().filter(|(path, _)| !ignore.matches(path)).map(|(path, file)| (&**path, file));
-        let mut out = Spooler::new();
         match format {
             ExportFormat::Lcov => write::lcov(files, &mut out),
             ExportFormat::Cobertura => write::cobertura(files, &mut out),
         }
         .map(|()| out.finish())
     });
-    let written = writing.await.context("cannot write an export to the temporary directory")?;
+    let written = writing.await.map_err(no_room)?;
     let (content_type, extension) = match format {
         ExportFormat::Lcov => ("text/plain; charset=utf-8", "info"),
         ExportFormat::Cobertura => ("application/xml", "xml"),

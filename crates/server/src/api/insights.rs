@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 use crate::app::App;
 use crate::error::Result;
 use crate::http::access::VisibleRepo;
-use crate::http::input::{Json, Query, blank_as_none};
+use crate::http::input::{Json, Query, blank_as_none, sought_branch};
 use crate::insights::OnBranch;
 use crate::insights::file_history::{Earlier, Version};
 use crate::insights::flaky::FlakyLines;
@@ -34,7 +34,7 @@ pub fn router() -> OpenApiRouter<App> {
 #[derive(Deserialize, IntoParams)]
 struct OfBranch {
     /// Without it, the default branch.
-    #[serde(default, deserialize_with = "blank_as_none")]
+    #[serde(default, deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
 }
 

@@ -80,7 +80,7 @@ async fn add_raw_job(
     if is_multipart(&headers) {
         return Err(Error::Invalid("Send the report as the whole body: curl --data-binary @REPORT".to_owned()));
     }
-    let body = Spool::of(body, None).await?;
+    let body = Spool::of(&app, body, None).await?;
     let (parsed, room) = parsing::read(&app, &sender, &body, parse).await?;
     let (resolver, limits) = (query.resolver(), app.config.limits.report());
     let Resolved { report, warnings } = app.cpu.run(move || resolver.resolve(parsed, None)).await;
@@ -119,6 +119,6 @@ impl RawQuery {
 
     fn job(self, warnings: Vec<String>) -> JobFacts {
         let Self { run, attempt, flag, name, parallel, url, .. } = self;
-        JobFacts { run, attempt, flag, name, parallel: parallel.unwrap_or(false), service: None, url, warnings }
+        JobFacts { run, attempt, flag, name, parallel: parallel.unwrap_or(false), url, warnings, ..JobFacts::default() }
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use shields::{BadgeParams, BadgeStyle, render_badge_svg};
 
 use crate::error::{Error, Result};
-use crate::http::input::blank_as_none;
+use crate::http::input::{blank_as_none, sought_branch};
 
 const MAX_PRECISION: u8 = 4;
 const DEFAULT_THRESHOLDS: Thresholds = Thresholds { yellow: 60.0, green: 80.0 };
@@ -19,7 +19,7 @@ const DEFAULT_THRESHOLDS: Thresholds = Thresholds { yellow: 60.0, green: 80.0 };
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
-    #[serde(deserialize_with = "blank_as_none")]
+    #[serde(deserialize_with = "sought_branch")]
     pub branch: Option<BranchName>,
     #[serde(deserialize_with = "blank_as_none")]
     pub flag: Option<Label>,

@@ -24,7 +24,7 @@ impl FromRequest<App> for Held {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let spool = Spool::of(request.into_body(), Some(MAX_BYTES)).await?;
+        let spool = Spool::of(app, request.into_body(), Some(MAX_BYTES)).await?;
         if spool.is_in_memory() {
             return Ok(Self(spool.into_bytes()?, Room::default()));
         }

@@ -7,6 +7,7 @@ use axum::extract::rejection::{FormRejection, JsonRejection, PathRejection, Quer
 use axum::extract::{FromRequest, FromRequestParts};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use coverline_core::BranchName;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -65,4 +66,9 @@ impl From<PathRejection> for Error {
 pub fn blank_as_none<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(input: D) -> Result<Option<T>, D::Error> {
     let text = String::deserialize(input)?;
     (!text.trim().is_empty()).then(|| text.parse().map_err(D::Error::custom)).transpose()
+}
+
+/// For a query's branch. Scripts pass on whatever ref they have, and one that is no branch simply has no builds.
+pub fn sought_branch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<BranchName>, D::Error> {
+    Ok(BranchName::sought(&String::deserialize(input)?))
 }

@@ -4,36 +4,41 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Context;
 use axum::body::Body;
 use bytes::Bytes;
+use coverline_core::LimitExceeded;
 use futures_util::{TryStreamExt, stream};
 use tempfile::{SpooledData, SpooledTempFile};
 
 use super::body::cut_short;
+use crate::app::App;
 use crate::error::{Error, Result};
 
 const MEMORY_BYTES: usize = 256 << 10;
 
 pub struct Spooler {
     file: SpooledTempFile,
+    share: Share,
     bytes: u64,
 }
 
 impl Spooler {
-    pub fn new() -> Self {
-        Self { file: SpooledTempFile::new(MEMORY_BYTES), bytes: 0 }
+    pub fn new(app: &App) -> Self {
+        let share = Share { total: app.lanes.spooled.clone(), limit: app.config.limits.spooled_bytes, bytes: 0 };
+        Self { file: SpooledTempFile::new(MEMORY_BYTES), share, bytes: 0 }
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
-        Ok(self.write_all(bytes).context("cannot write an upload to the temporary directory")?)
+        self.write_all(bytes).map_err(no_room)
     }
 
     pub fn finish(self) -> Spool {
         let place = match self.file.into_inner() {
             SpooledData::InMemory(bytes) => Place::Memory(bytes.into_inner().into()),
-            SpooledData::OnDisk(file) => Place::Disk(Arc::new(file)),
+            SpooledData::OnDisk(file) => Place::Disk(Arc::new(TempFile { file, _share: self.share })),
         };
         Spool { place, bytes: self.bytes }
     }
@@ -41,12 +46,55 @@ impl Spooler {
 
 impl Write for Spooler {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let size = self.bytes + bytes.len() as u64;
+        if size > MEMORY_BYTES as u64 {
+            self.share.grow_to(size).map_err(io::Error::other)?;
+        }
         self.file.write(bytes).inspect(|&length| self.bytes += length as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
     }
+}
+
+/// For a failure to write to a [`Spooler`].
+pub fn no_room(error: io::Error) -> Error {
+    tracing::error!(%error, "cannot write to the temporary directory");
+    let reason = error.downcast::<LimitExceeded>().map(|limit| format!(": {limit}")).unwrap_or_default();
+    Error::Unavailable(format!("The server has no room for this request now{reason}. Try again shortly."))
+}
+
+/// One file's part of `limits.spooled_bytes`, given back when it is dropped.
+struct Share {
+    total: Arc<AtomicU64>,
+    limit: u64,
+    bytes: u64,
+}
+
+impl Share {
+    fn grow_to(&mut self, bytes: u64) -> Result<(), LimitExceeded> {
+        let more = bytes.saturating_sub(self.bytes);
+        self.bytes += more;
+        let total = self.total.fetch_add(more, Ordering::Relaxed) + more;
+        LimitExceeded::check(
+            "the size in bytes of all the large requests under way",
+            "spooled_bytes",
+            total,
+            self.limit,
+        )
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.total.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+struct TempFile {
+    file: File,
+    _share: Share,
 }
 
 pub struct Spool {
@@ -56,13 +104,13 @@ pub struct Spool {
 
 enum Place {
     Memory(Bytes),
-    Disk(Arc<File>),
+    Disk(Arc<TempFile>),
 }
 
 impl Spool {
     /// `limit` is for a route that takes less than `limits.body_bytes`.
-    pub async fn of(body: Body, limit: Option<usize>) -> Result<Self> {
-        let (mut body, mut spooler) = (body.into_data_stream(), Spooler::new());
+    pub async fn of(app: &App, body: Body, limit: Option<usize>) -> Result<Self> {
+        let (mut body, mut spooler) = (body.into_data_stream(), Spooler::new(app));
         while let Some(bytes) = body.try_next().await.map_err(cut_short)? {
             if let Some(limit) = limit.filter(|&limit| spooler.bytes + bytes.len() as u64 > limit as u64) {
                 return Err(past_route_limit(limit));
@@ -80,7 +128,7 @@ impl Spool {
     pub fn reader(&self) -> Box<dyn Read + Send> {
         match &self.place {
             Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Place::Disk(file) => Box::new(FileReader { file: file.clone(), position: 0 }),
+            Place::Disk(temp) => Box::new(FileReader { temp: temp.clone(), position: 0 }),
         }
     }
 
@@ -94,12 +142,12 @@ impl Spool {
     }
 
     pub fn into_bytes(self) -> Result<Bytes> {
-        let file = match self.place {
+        let temp = match self.place {
             Place::Memory(bytes) => return Ok(bytes),
-            Place::Disk(file) => file,
+            Place::Disk(temp) => temp,
         };
         let mut bytes = vec![0; self.bytes as usize];
-        file.read_exact_at(&mut bytes, 0).context("cannot read an upload back from the temporary directory")?;
+        temp.file.read_exact_at(&mut bytes, 0).context("cannot read an upload back from the temporary directory")?;
         Ok(bytes.into())
     }
 }
@@ -111,13 +159,13 @@ fn past_route_limit(limit: usize) -> Error {
 }
 
 struct FileReader {
-    file: Arc<File>,
+    temp: Arc<TempFile>,
     position: u64,
 }
 
 impl Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read_at(buffer, self.position)?;
+        let length = self.temp.file.read_at(buffer, self.position)?;
         self.position += length as u64;
         Ok(length)
     }

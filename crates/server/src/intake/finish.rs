@@ -59,7 +59,19 @@ async fn find_run(
         runs = runs::finish_targets(tx, lookup, sender.trust(), None).await?;
         runs.retain(|run| call.run.is_some() && run.number == call.run);
     }
-    Ok(life::run_to_finish(&runs, call.run.as_ref(), commit.sha.is_some()).cloned())
+    let found = life::run_to_finish(&runs, call.run.as_ref(), commit.sha.is_some()).cloned();
+    // The clients in one pipeline can disagree on its number.
+    Ok(match (found, lookup) {
+        (None, Lookup::Number(number)) => {
+            runs::finish_targets(tx, Lookup::Alias(number), sender.trust(), pull_request).await?.into_iter().next()
+        }
+        (None, Lookup::Commit(_)) if !stands_in_for_jobs(call) => life::run_to_finish(&runs, None, false).cloned(),
+        (found, _) => found,
+    })
+}
+
+fn stands_in_for_jobs(call: &FinishFacts) -> bool {
+    call.nothing_to_measure || call.carryforward != Carry::Nothing
 }
 
 /// A run with no job is a mistake, unless the call says what stands in for its jobs.
@@ -70,8 +82,7 @@ async fn build_without_jobs(
     call: &FinishFacts,
     tree: Option<Address>,
 ) -> Result<BuildId> {
-    let Some(sha) = commit.sha.as_ref().filter(|_| call.nothing_to_measure || call.carryforward != Carry::Nothing)
-    else {
+    let Some(sha) = commit.sha.as_ref().filter(|_| stands_in_for_jobs(call)) else {
         let open = runs::finish_targets(tx, Lookup::Open, sender.trust(), sender.unverified_in).await?;
         return Err(no_such_run(call.run.as_ref(), &open));
     };

@@ -87,9 +87,8 @@ impl Inspection {
             self.totals += file.totals();
             self.last_path = path;
         }
-        // No other format spends fewer than two bytes on a record.
         let Totals { lines, branches, functions } = self.totals;
-        Ok(self.limits.check_expanded(2 * (lines + branches + functions).total)?)
+        Ok(self.limits.check_records((lines + branches + functions).total as usize)?)
     }
 }
 

@@ -19,7 +19,7 @@ use super::links;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::access::{Viewer, VisibleBuild, VisibleRepo};
-use crate::http::input::{Query, blank_as_none};
+use crate::http::input::{Query, sought_branch};
 
 /// How many builds of one commit, in forks and mirrors, are tried for one that the viewer may see.
 const CANDIDATES: u32 = 20;
@@ -27,7 +27,7 @@ const CANDIDATES: u32 = 20;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Asked {
-    #[serde(deserialize_with = "blank_as_none")]
+    #[serde(deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     page: Option<std::num::NonZeroU32>,
     filename: String,

@@ -12,7 +12,7 @@ use super::{Tab, framed};
 use crate::app::App;
 use crate::error::Result;
 use crate::http::access::VisibleRepo;
-use crate::http::input::{Query, blank_as_none};
+use crate::http::input::{Query, sought_branch};
 use crate::insights::OnBranch;
 use crate::insights::flaky::FlakyLines;
 use crate::pages::{Page, links};
@@ -20,7 +20,7 @@ use crate::pages::{Page, links};
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Asked {
-    #[serde(deserialize_with = "blank_as_none")]
+    #[serde(deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     skip: usize,
 }

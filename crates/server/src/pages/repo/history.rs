@@ -14,7 +14,7 @@ use super::{Tab, framed};
 use crate::app::App;
 use crate::error::Result;
 use crate::http::access::VisibleRepo;
-use crate::http::input::{Query, blank_as_none};
+use crate::http::input::{Query, sought_branch};
 use crate::insights::OnBranch;
 use crate::insights::file_history::Version;
 use crate::pages::{Page, links, show};
@@ -22,7 +22,7 @@ use crate::pages::{Page, links, show};
 #[derive(Deserialize)]
 pub struct Asked {
     filename: String,
-    #[serde(default, deserialize_with = "blank_as_none")]
+    #[serde(default, deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     before: Option<BuildId>,
 }

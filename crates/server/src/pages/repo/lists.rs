@@ -13,7 +13,7 @@ use super::{Tab, framed};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::access::VisibleRepo;
-use crate::http::input::{Path, Query, blank_as_none};
+use crate::http::input::{Path, Query, sought_branch};
 use crate::insights::cut_page;
 use crate::insights::directory::{self, BranchQuery, PullQuery};
 use crate::pages::links::{self, Link};
@@ -25,7 +25,7 @@ const BUILDS: u32 = 30;
 #[serde(default)]
 pub struct BuildQuery {
     commit: String,
-    #[serde(deserialize_with = "blank_as_none")]
+    #[serde(deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     before: Option<BuildId>,
 }

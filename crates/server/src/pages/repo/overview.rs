@@ -18,7 +18,7 @@ use super::{Tab, framed};
 use crate::app::App;
 use crate::error::Result;
 use crate::http::access::{Access, VisibleRepo};
-use crate::http::input::{Query, blank_as_none};
+use crate::http::input::{Query, sought_branch};
 use crate::insights::OnBranch;
 use crate::insights::hotspots::Hotspots;
 use crate::insights::trend::Range;
@@ -33,7 +33,7 @@ const HOTSPOTS: usize = 8;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Asked {
-    #[serde(deserialize_with = "blank_as_none")]
+    #[serde(deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     range: Range,
     scope: String,

@@ -51,8 +51,9 @@ impl FromRequest<App> for Caller {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (mut head, body) = request.into_parts();
         let Path(address) = Path::<Address>::from_request_parts(&mut head, app).await?;
-        let body = Spool::of(body, Some(MAX_CALL_BYTES)).await?.into_bytes()?;
-        let axum::Json(call) = axum::Json::<Call>::from_bytes(&body)?;
+        let body = Spool::of(app, body, Some(MAX_CALL_BYTES)).await?.into_bytes()?;
+        let axum::Json(call) =
+            axum::Json::<Call>::from_bytes(if body.is_empty() { b"{}".as_slice() } else { &body[..] })?;
         let (token, sha) = (token(&head.headers), address.sha.as_deref().and_then(Sha::parse));
         let repository = address.slug.replace("::::", "/").replace(":::", "/");
         let mut pull = call.pull();

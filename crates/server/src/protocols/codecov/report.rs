@@ -32,7 +32,7 @@ pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: B
     let Ticket { repo, unverified_in, commit, job, flags, .. } =
         Ticket::open(&proof.ticket, ticket::key(&app).await?, Utc::now())?;
     let repo = repos::by_id(app.store.pool(), repo).await?.ok_or(Error::NotFound("repository"))?;
-    let body = Spool::of(body, None).await?;
+    let body = Spool::of(&app, body, None).await?;
     if let Some(pull) = unverified_in {
         forks::admit(&app, &repo.slug(), pull, body.bytes).await?;
     }

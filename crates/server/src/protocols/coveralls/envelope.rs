@@ -8,6 +8,7 @@ use axum::extract::{FromRequest, Multipart, Request};
 use coverline_formats::form::{FIELD_NAMES, Form};
 use futures_util::{StreamExt, TryStreamExt};
 
+use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::body::{cut_short, is_multipart};
 use crate::http::spool::{Spool, Spooler};
@@ -15,8 +16,8 @@ use crate::http::spool::{Spool, Spooler};
 /// The multipart parser keeps everything up to the next part's content in memory.
 const MAX_FRAMING_BYTES: usize = 2 << 20;
 
-pub async fn open(request: Request) -> Result<Spool> {
-    let mut job = Spooler::new();
+pub async fn open(app: &App, request: Request) -> Result<Spool> {
+    let mut job = Spooler::new(app);
     match is_multipart(request.headers()) {
         true => open_multipart(request, &mut job).await?,
         false => open_plain(request.into_body(), &mut job).await?,

@@ -60,6 +60,7 @@ impl Fields {
     pub fn job(&self, warnings: Vec<String>) -> JobFacts {
         JobFacts {
             run: self.label(&["/service_number", "/service_job_id"]),
+            run_alias: self.label(&["/service_number"]).and(self.label(&["/service_job_id"])),
             attempt: self.0.first(&["/service_attempt"], |text| text.parse().ok().filter(|&attempt| attempt > 0)),
             flag: self.label(&["/flag_name"]),
             name: None,

@@ -24,7 +24,7 @@ const INLINE_BYTES: u64 = 32 << 10;
 const TURN_BYTES: u64 = 1 << 20;
 
 pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Receipt>> {
-    let body = envelope::open(request).await?;
+    let body = envelope::open(&app, request).await?;
     let Scanned { token, origin, expanded_bytes } = find_token(&app, &body).await.map_err(refusal)?;
     let sender = sender(&app, token.as_deref(), Fields::new(origin).fork_claim(expanded_bytes)).await?;
     let ((job, measured), room) = parsing::read(&app, &sender, &body, parse).await?;

@@ -28,7 +28,7 @@ const MAX_CALL_BYTES: usize = 256 << 10;
 
 pub async fn finish(State(app): State<App>, request: Request) -> Response {
     let finishing = async {
-        let call = read(request).await?;
+        let call = read(&app, request).await?;
         let sender = sender(&app, call.token().as_deref(), fork_claim(&app, &call).await?).await?;
         let mut commit = call.commit();
         commit.pull_request = commit.pull_request.or(sender.unverified_in.map(PullFacts::numbered));
@@ -49,7 +49,7 @@ async fn fork_claim(app: &App, call: &Fields) -> Result<Option<ForkClaim>> {
 
 pub async fn recompute(State(app): State<App>, request: Request) -> Response {
     let recomputing = async {
-        let call = read(request).await?;
+        let call = read(&app, request).await?;
         let sender = sender(&app, call.token().as_deref(), None).await?;
         let no_such_run =
             || Error::Invalid("No run has this `build_num`. Send the number that its jobs had.".to_owned());
@@ -79,10 +79,10 @@ fn reply(outcome: Result<Receipt>) -> Response {
 }
 
 /// The body is JSON or a form, whatever its type says. The query fills in what it lacks.
-async fn read(request: Request) -> Result<Fields> {
+async fn read(app: &App, request: Request) -> Result<Fields> {
     let (head, body) = request.into_parts();
     let query = head.uri.query().unwrap_or_default().to_owned();
-    let body = Spool::of(body, Some(MAX_CALL_BYTES)).await?.into_bytes()?;
+    let body = Spool::of(app, body, Some(MAX_CALL_BYTES)).await?.into_bytes()?;
     let mut fields = match body::is_multipart(&head.headers) {
         true => read_multipart(Request::from_parts(head, body.into())).await?,
         false => read_plain(String::from_utf8_lossy(&body).trim_start_matches('\u{FEFF}').trim())?,
