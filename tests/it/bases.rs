@@ -129,3 +129,15 @@ async fn a_merge_queue_build_joins_its_branch_once_the_branch_contains_it() {
     repo.expect("rejected", json!({"branch": null})).await;
     assert_eq!(repo.builds("branch=main").await.len(), 3);
 }
+
+#[tokio::test]
+async fn a_pull_request_that_came_before_any_branch_finds_its_merge_base() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("p1", &[1, 0]).parents(&["a"]).pull(4)).await;
+    repo.upload(Job::of("p2", &[1, 0]).parents(&["p1"]).pull(4)).await;
+    repo.expect("p2", json!({"comparison": null})).await;
+
+    repo.upload(Job::of("a", &[1, 0]).parents(&[])).await;
+    repo.expect("p2", based_on("a", "merge_base")).await;
+}

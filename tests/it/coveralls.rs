@@ -166,6 +166,25 @@ async fn a_run_is_finished_in_every_encoding() {
 }
 
 #[tokio::test]
+async fn a_finish_call_with_another_number_finds_its_run_by_commit() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let detached =
+        json!({"service_number": 1, "parallel": true, "git": {"head": {"id": sha("a")}, "branch": "(no branch)"}});
+    json_of(post(&repo, &job(&repo, "a", detached))).await;
+    let finish = |commit| {
+        let call = json!({"repo_token": repo.token, "payload": {"build_num": 99}, "commit_sha": sha(commit)});
+        app.request(Method::POST, "/webhook").json(&call)
+    };
+    let unknown = finish("b").send().await.unwrap().text().await.unwrap();
+    assert!(unknown.contains("No job has been uploaded for run 99"), "{unknown}");
+    repo.expect("a", json!({"state": "open"})).await;
+
+    json_of(finish("a")).await;
+    repo.expect("a", json!({"branch": null})).await;
+}
+
+#[tokio::test]
 async fn the_webhook_carries_flags_and_a_build_can_be_computed_again() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

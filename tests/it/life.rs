@@ -179,3 +179,19 @@ async fn a_waiting_client_gets_the_finished_build() {
     let (build, ()) = tokio::join!(app.get(&route), repo.finish("a"));
     assert_eq!((&build["state"], &build["lines"]), (&json!("complete"), &count(1, 2)));
 }
+
+#[tokio::test]
+async fn a_changed_file_that_a_carried_flag_shared_is_not_blamed_for_that_flags_lines() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"max_lost": 0, "carryforward": ["api"]})).await;
+    repo.upload(Job::of("a", &[1, 0, 1]).flag("web")).await;
+    repo.upload(Job::of("a", &[0, 1, 1]).flag("api")).await;
+    repo.upload(Job::of("edited", &[1, 0, 1, 1]).parents(&["a"]).flag("web")).await;
+    repo.upload(Job::of("untested", &[1, 0, 0, 1]).parents(&["a"]).flag("web")).await;
+
+    let outcome =
+        |verdict, lost| json!({"verdict": verdict, "comparison": {"lost": {"lines": lost}, "excused": {"absent": 1}}});
+    repo.expect("edited", outcome("passed", 1)).await;
+    repo.expect("untested", outcome("failed", 2)).await;
+}

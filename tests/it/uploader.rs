@@ -116,3 +116,50 @@ async fn no_source_sends_no_text() {
     let build = work.write("lcov.info", &lcov("cart.py", &[1, 0])).coverline("upload --no-source --wait --json").json();
     assert_has(&repo.file(&build, "cart.py").await, &json!({"source": null, "lines": [{"hits": 1}, {"hits": 0}]}));
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_pull_request_with_no_named_target_answers_only_for_its_own_commits() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_patch": 100})).await;
+    let work = Checkout::new().uploading_to(&repo);
+    assert_eq!(work.write("lcov.info", &lcov("cart.py", &[1, 1])).coverline("upload --wait").status, 0);
+    let unbuilt = work.write("cart.py", "add()\nremove()\nclear()\n").commit();
+    work.git(&format!("update-ref refs/remotes/origin/main {unbuilt}"));
+    work.git("symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/main");
+
+    work.git("switch --create topic");
+    work.write("tax.py", "rate()\n").commit();
+    work.write("lcov.info", &(lcov("cart.py", &[1, 1, 0]) + &lcov("tax.py", &[1])));
+    let expected = json!({"verdict": "passed", "comparison": {"base": {"reason": "ancestor"}, "patch": count(1, 2)}});
+    assert_has(&work.coverline("upload --pr 7 --wait --json").json(), &expected);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_pull_request_that_is_run_again_after_its_merge_stays_red() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_patch": 100})).await;
+    let work = Checkout::new().uploading_to(&repo);
+    assert_eq!(work.write("lcov.info", &lcov("cart.py", &[1, 1])).coverline("upload --wait").status, 0);
+
+    work.git("switch --create topic");
+    let head = work.write("cart.py", "add()\nremove()\nclear()\n").commit();
+    work.git(&format!("update-ref refs/remotes/origin/main {head}"));
+    let again = work.write("lcov.info", &lcov("cart.py", &[1, 1, 0])).coverline("upload --pr 7 --target main --wait");
+    assert_eq!(again.status, 1);
+    assert!(again.stdout.contains(", its merge base with the target branch"), "{}", again.stdout);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn outside_ci_a_finish_call_means_the_run_of_the_commit() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let work = Checkout::new().uploading_to(&repo);
+    work.write("lcov.info", &lcov("cart.py", &[1, 0]));
+    for call in ["upload --parallel", "upload --parallel --run 5"] {
+        assert_eq!(work.coverline(call).status, 0);
+    }
+    let finished = work.coverline("finish");
+    assert!(finished.stdout.contains(&work.git("rev-parse HEAD")), "{}", finished.stderr);
+}

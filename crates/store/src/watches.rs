@@ -8,6 +8,13 @@ use crate::{Locked, Result};
 #[sqlx(transparent)]
 pub struct Topic(String);
 
+impl Topic {
+    /// For a build that needs the default branch when the repository has no branch yet.
+    pub fn any_branch() -> Self {
+        Self("any branch".to_owned())
+    }
+}
+
 impl From<&Sha> for Topic {
     /// By its first digits, since a base may be named by a short id. A clash only costs a needless look.
     fn from(sha: &Sha) -> Self {

@@ -166,7 +166,13 @@ fn merge_base(pull: &Pull, git: &Git, tested: &Sha) -> Option<Sha> {
     let by_remote = || in_refs("refs/remotes/upstream").or_else(|| in_refs("refs/remotes/origin"));
     // A local branch of the target's name that is checked out holds the pull request itself.
     let by_local_branch = || (git.branch() != pull.target.as_ref()).then(|| in_refs("refs/heads"))?;
-    pull.merge_base.clone().or_else(by_remote).or_else(by_commit).or_else(by_local_branch)
+    let by_default_branch = || {
+        let default = git.default_branch().filter(|default| pull.target.is_none() && Some(default) != git.branch())?;
+        git.merge_base(tested, &format!("refs/remotes/origin/{default}"))
+    };
+    // Once the pull request is merged, its target has the tested commit itself, which would leave nothing to judge.
+    let ways: [&dyn Fn() -> Option<Sha>; 4] = [&by_remote, &by_commit, &by_local_branch, &by_default_branch];
+    pull.merge_base.clone().or_else(|| ways.iter().filter_map(|way| way()).find(|found| found != tested))
 }
 
 fn named_base(name: &str, git: &Git) -> Result<NamedBase, Error> {

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+use coverline_core::base::Base;
 use coverline_core::wire::Receipt;
-use coverline_core::{Count, Sha};
+use coverline_core::{Count, Sha, explain};
 use serde::Deserialize;
 
 use crate::client::{Answer, Client};
@@ -134,11 +135,6 @@ struct Comparison {
 }
 
 #[derive(Deserialize)]
-struct Base {
-    sha: Option<Sha>,
-}
-
-#[derive(Deserialize)]
 struct Lost {
     lines: u64,
 }
@@ -191,7 +187,8 @@ impl Build {
 
 impl Comparison {
     fn summary(&self) -> impl Iterator<Item = String> {
-        let base = self.base.sha.as_ref().map_or("the base", Sha::short);
+        let commit = self.base.sha.as_ref().map_or("the base", Sha::short);
+        let base = format!("{commit}, {}", explain::base(&self.base));
         let change = self.delta.map(|delta| match delta.abs() {
             0.0 => format!("Change: none since {base}"),
             ..0.005 => format!("Change: less than 0.01 points since {base}"),
@@ -220,12 +217,15 @@ mod tests {
     fn the_summary_gives_the_figures_and_the_reason() {
         let failed = build(json!({
             "state": "complete", "verdict": "failed", "lines": {"covered": 2, "total": 3},
-            "comparison": {"base": {"sha": "0123456789"}, "delta": -0.001, "patch": {"covered": 0, "total": 1}, "lost": {"lines": 1}},
+            "comparison": {
+                "base": {"id": 1, "sha": "0123456789", "reason": "parent", "commits_back": 0},
+                "delta": -0.001, "patch": {"covered": 0, "total": 1}, "lost": {"lines": 1},
+            },
             "checks": [{"name": "min_patch", "state": "failed", "summary": "0% is below 80%"}],
         }));
         let expected = [
             "Build: 2 of 3 relevant lines covered (66.67%)",
-            "Change: less than 0.01 points since 0123456",
+            "Change: less than 0.01 points since 0123456, its parent",
             "Patch: 0 of 1 new or added lines covered (0%)",
             "Lost: 1 existing line now uncovered",
             "min_patch failed: 0% is below 80%",

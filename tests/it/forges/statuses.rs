@@ -13,7 +13,16 @@ use crate::support::{assert_has, count, encode, eventually, file, json_of};
 on_every_forge!(
     a_status_is_pending_while_jobs_are_awaited_and_then_the_verdict,
     a_push_of_a_pull_requests_head_is_judged_as_that_pull_request,
+    a_misspelt_setting_is_named_in_the_status,
 );
+
+async fn a_misspelt_setting_is_named_in_the_status(setup: Setup) {
+    let scene = Scene::new(setup).await;
+    let commit = scene.git.commit("main", &[(".coverline.toml", "min_totl = 80\n")]).await;
+    scene.report(job(&commit, "main", &a_with(""))).await;
+    let status = scene.status(&commit, Success).await;
+    assert!(status.ends_with(".coverline.toml, line 1: unknown field `min_totl`"), "{status}");
+}
 
 async fn a_status_is_pending_while_jobs_are_awaited_and_then_the_verdict(setup: Setup) {
     let scene = Scene::new(setup).await;

@@ -157,7 +157,10 @@ impl Search<'_> {
 
     async fn nearest_on_target(&mut self, parents: &[Sha]) -> Result<Option<Sha>> {
         self.topics.extend(parents.iter().map(Topic::from));
-        let Some(target) = target(self.inputs) else { return Ok(None) };
+        let Some(target) = target(self.inputs) else {
+            self.topics.push(Topic::any_branch());
+            return Ok(None);
+        };
         let history = ancestry::history(self.tx, parents, Route::To(target)).await?;
         self.topics.extend(history.0.keys().map(Topic::from));
         let frontier = history.frontier_on_target(parents);

@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use coverline_core::blob::Address;
 use coverline_core::compare::{Details, Evidence, FileChange, Flips, Tally, TextChange};
 use coverline_core::explain::{list, plural};
-use coverline_core::figures::{Comparison, Figures, Summary};
+use coverline_core::figures::{Comparison, Figures, Part, Summary};
 use coverline_core::gates::{Check, CheckState, Fit, Measured, Scope};
 use coverline_core::listing::{FileTotals, Listing};
 use coverline_core::settings::{Rules, Settings};
@@ -127,15 +128,23 @@ impl<'a> Judge<'a> {
 
     async fn details(&self, merged: &Merged) -> Result<Option<Details>> {
         let Some(base) = self.planned.base_figures() else { return Ok(None) };
-        let has_come = |flag: &Option<Label>| flag.is_none() || merged.parts.iter().any(|part| part.flag == *flag);
-        let present: Vec<_> = base.parts.iter().filter(|part| has_come(&part.flag)).map(|part| part.report).collect();
-        let present = (present.len() < base.parts.len()).then_some(present.as_slice());
+        let present: Vec<_> = base.parts.iter().filter_map(|part| self.present_share(part, merged)).collect();
+        let is_whole = base.parts.iter().map(|part| &part.report).eq(&present);
+        let present = (!is_whole).then_some(present.as_slice());
         let files = self.comparer.changes(base.report, merged.report.clone(), present).await?;
         let (evidence, report) = (self.comparer.evidence.clone(), merged.report.clone());
         let mut unreported_paths = self.comparer.app.cpu.run(move || evidence.unreported_paths(&report)).await;
         unreported_paths.retain(|path| !self.comparer.ignore.matches(path));
         unreported_paths.truncate(MAX_UNREPORTED_PATHS);
         Ok(Some(Details { files, unreported_paths }))
+    }
+
+    /// What this build answers for of a part of its base: all if the flag ran, and otherwise what was carried.
+    fn present_share(&self, of_base: &Part, merged: &Merged) -> Option<Address> {
+        if of_base.flag.is_none() || self.planned.plan.own.iter().any(|job| job.flag == of_base.flag) {
+            return Some(of_base.report);
+        }
+        merged.parts.iter().find(|part| part.flag == of_base.flag).map(|carried| carried.report)
     }
 
     async fn checks(&self, summary: &Summary, figures: &Figures, details: Option<&Details>) -> Result<Vec<Check>> {

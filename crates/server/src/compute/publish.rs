@@ -43,7 +43,7 @@ pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuil
     let mut topics: Vec<_> = build.sha.iter().map(Topic::from).collect();
     if is_news.is_some() && build.is_push {
         for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
-            topics.push((&branch).into());
+            topics.extend([(&branch).into(), Topic::any_branch()]);
             if branches::refresh_latest(tx, &branch).await? {
                 let judged_by_it = pulls::open_builds(tx).await?;
                 facts::recompute(tx, &judged_by_it).await?;

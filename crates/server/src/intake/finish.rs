@@ -59,7 +59,12 @@ async fn find_run(
         runs = runs::finish_targets(tx, lookup, sender.trust(), None).await?;
         runs.retain(|run| call.run.is_some() && run.number == call.run);
     }
-    let found = life::run_to_finish(&runs, call.run.as_ref(), commit.sha.is_some()).cloned();
+    // Outside CI, the uploader numbers a run by its commit.
+    let of_commit = || {
+        let sha = commit.sha.as_ref().filter(|_| call.run.is_none())?;
+        runs.iter().find(|run| run.is_open && run.number.as_ref().is_some_and(|number| number.as_str() == sha.as_str()))
+    };
+    let found = of_commit().or_else(|| life::run_to_finish(&runs, call.run.as_ref(), commit.sha.is_some())).cloned();
     // The clients in one pipeline can disagree on its number.
     Ok(match (found, lookup) {
         (None, Lookup::Number(number)) => {

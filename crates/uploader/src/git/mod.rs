@@ -54,6 +54,12 @@ impl Git {
         self.branch.as_ref()
     }
 
+    /// That of `origin`, if the clone recorded it.
+    pub fn default_branch(&self) -> Option<BranchName> {
+        let reference = self.ask(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"])?;
+        BranchName::parse(reference.strip_prefix("refs/remotes/origin/")?)
+    }
+
     fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
         run(&self.root, arguments)
     }

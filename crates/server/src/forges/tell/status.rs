@@ -134,6 +134,7 @@ fn description(subject: &Subject, scope: &Scope, checks: &[&Check]) -> String {
             parts.extend(waiver.map(|waiver| format!("Waived by {}", waiver.by)));
             parts.extend(failed.into_iter().chain(named("Skipped", CheckState::Skipped)));
             parts.extend(figures(full, scope));
+            parts.extend(full.status.settings_problems.first().filter(|_| *scope == Scope::Build).cloned());
         }
     }
     parts.join(". ")
