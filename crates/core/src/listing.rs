@@ -55,7 +55,11 @@ impl Listing {
 
     pub fn decode<'a>(chunks: impl IntoIterator<Item = &'a Blob>) -> Result<Self, DecodeError> {
         let chunks = chunks.into_iter().map(|chunk| chunk.decode::<Vec<FileTotals>>(Kind::Listing));
-        Ok(Self::new(chunks.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect()))
+        let files: Vec<_> = chunks.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+        if !files.is_sorted_by(|a, b| a.path < b.path) {
+            return Err(DecodeError::damaged("a listing's paths are out of order"));
+        }
+        Ok(Self::new(files))
     }
 
     pub fn files(&self) -> &[FileTotals] {
@@ -106,6 +110,12 @@ impl Listing {
 mod tests {
     use super::*;
     use crate::Count;
+
+    #[test]
+    fn a_listing_out_of_order_is_refused() {
+        let files = ["a/b", "aé"].map(|path| FileTotals { path: path.to_owned(), totals: Totals::default() });
+        assert!(Listing::decode([&Blob::encode(Kind::Listing, &vec![&files[1], &files[0]])]).is_err());
+    }
 
     #[test]
     fn a_folder_sums_the_files_below_it() {

@@ -177,7 +177,7 @@ impl Builder {
         if file.is_empty() {
             return Ok(None);
         }
-        if path.is_empty() {
+        if !path::is_clean(&path) {
             self.oddities.note(Oddity::NoPath);
             return Ok(None);
         }

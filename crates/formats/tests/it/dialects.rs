@@ -124,3 +124,10 @@ fn what_a_tool_excluded_does_not_count() {
         assert_eq!(lines(&read(report).report.files["a"]), [(1, 1)]);
     }
 }
+
+#[test]
+fn a_path_that_names_only_a_parent_folder_is_left_out() {
+    let parsed = read("SF:a/../..\nDA:1,1\nend_of_record\nSF:a.c\nDA:1,1\nend_of_record\n");
+    assert!(parsed.report.files.keys().eq(["a.c"]));
+    assert_eq!(parsed.warnings.len(), 1);
+}

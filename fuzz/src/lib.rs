@@ -1,0 +1,60 @@
+//! What the targets share. Each one writes its seeds, made from the project's fixtures, into its corpus when it starts.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use coverline_core::blob::Address;
+use coverline_core::{Report, ReportLimits, chunk, path};
+use coverline_formats::paths::Resolver;
+use coverline_formats::{Parsed, write};
+
+/// Low enough for the fuzzer to reach each of them.
+pub const LIMITS: ReportLimits =
+    ReportLimits { expanded_bytes: 1 << 20, files: 100, line_number: 100_000, path_bytes: 200, nesting: 20 };
+
+pub fn project_root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+pub fn sow(target: &str, seeds: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+    let corpus = project_root().join("fuzz/corpus").join(target);
+    fs::create_dir_all(&corpus).unwrap();
+    for seed in seeds {
+        fs::write(corpus.join(format!("seed-{}", Address::of(seed.as_ref()))), seed).unwrap();
+    }
+}
+
+/// At least one in each format.
+pub fn reports() -> Vec<Vec<u8>> {
+    let fixtures = project_root().join("crates/formats/tests/fixtures");
+    let files = ["reports", "dialects"].into_iter().flat_map(|folder| fixtures.join(folder).read_dir().unwrap());
+    files.map(|file| fs::read(file.unwrap().path()).unwrap()).collect()
+}
+
+pub fn parsed_reports() -> Vec<Parsed> {
+    reports().iter().map(|report| coverline_formats::read(report.as_slice(), &LIMITS).unwrap()).collect()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn check_parsed(parsed: Parsed) {
+    check_report(&parsed.report);
+    let resolver = Resolver::new(["a/main.cpp", "b/main.cpp", "fare.js"]).root("/ci/demo/js");
+    check_report(&resolver.resolve(parsed, Some("a/report")).report);
+}
+
+/// Whatever a reader gives must be something that the server takes, stores unchanged and can export.
+pub fn check_report(report: &Report) {
+    assert!(report.files.keys().all(|name| path::is_clean(name)), "{:?}", report.files.keys());
+    let chunks = chunk::encode(report);
+    let stored: Report = chunks.iter().flat_map(|chunk| chunk::decode(&chunk.shape, &chunk.counts).unwrap()).collect();
+    assert_eq!(&stored, report);
+    let files = || report.files.iter().map(|(path, file)| (path.as_str(), file));
+    write::lcov(files(), std::io::sink()).unwrap();
+    write::cobertura(files(), std::io::sink()).unwrap();
+}
