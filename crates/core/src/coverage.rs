@@ -5,11 +5,19 @@ use std::ops::RangeInclusive;
 
 use crate::{Count, TextDigest, Totals};
 
+/// Packed, like [`Branch`], because padding would be a fifth of a report's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
 pub struct Line {
     /// From 1.
     pub number: u32,
     pub hits: u64,
+}
+
+impl Line {
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.hits = self.hits.saturating_add(other.hits);
+    }
 }
 
 /// Tells the branches of one line apart. Ids agree only between reports of one tool.
@@ -26,6 +34,7 @@ impl BranchId {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
 pub struct Branch {
     pub line: u32,
     pub id: BranchId,
@@ -41,6 +50,10 @@ impl Branch {
 
     pub(crate) fn key(&self) -> (u32, BranchId) {
         (self.line, self.id)
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.hits = self.hits.saturating_add(other.hits);
     }
 }
 
@@ -64,6 +77,11 @@ impl Function {
     pub(crate) fn key(&self) -> (&str, Option<u32>) {
         (&self.symbol, self.has_namesake.then_some(self.line))
     }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.hits = self.hits.saturating_add(other.hits);
+        self.line = [self.line, other.line].into_iter().filter(|&line| line > 0).min().unwrap_or(0);
+    }
 }
 
 /// What was measured in one file. Each list is sorted and free of repeats.
@@ -83,14 +101,10 @@ impl FileCoverage {
     /// Takes the records of one tool's report in any order. Repeats add up; lines and branches at line 0 are dropped.
     pub fn from_records(mut lines: Vec<Line>, mut branches: Vec<Branch>, mut functions: Vec<Function>) -> Self {
         lines.retain(|line| line.number > 0);
-        add_repeats(&mut lines, |a, b| a.number.cmp(&b.number), |line| &mut line.hits);
+        add_repeats(&mut lines, |a, b| a.number.cmp(&b.number), Line::absorb);
         branches.retain(|branch| branch.line > 0);
-        add_repeats(&mut branches, |a, b| a.key().cmp(&b.key()), |branch| &mut branch.hits);
-        add_repeats(
-            &mut functions,
-            |a, b| (&a.symbol, a.line).cmp(&(&b.symbol, b.line)),
-            |function| &mut function.hits,
-        );
+        add_repeats(&mut branches, |a, b| a.key().cmp(&b.key()), Branch::absorb);
+        add_repeats(&mut functions, |a, b| (&a.symbol, a.line).cmp(&(&b.symbol, b.line)), Function::absorb);
         for namesakes in functions.chunk_by_mut(|a, b| a.symbol == b.symbol) {
             let shared = namesakes.len() > 1;
             namesakes.iter_mut().for_each(|function| function.has_namesake = shared);
@@ -183,14 +197,14 @@ impl FileCoverage {
 pub(crate) fn add_repeats<T>(
     records: &mut Vec<T>,
     order: impl Fn(&T, &T) -> std::cmp::Ordering,
-    hits: impl Fn(&mut T) -> &mut u64,
+    add: impl Fn(&mut T, &T),
 ) {
     if !records.is_sorted_by(|a, b| order(a, b).is_lt()) {
         records.sort_by(&order);
         records.dedup_by(|repeat, first| {
             let same = order(repeat, first).is_eq();
             if same {
-                *hits(first) = hits(first).saturating_add(*hits(repeat));
+                add(first, repeat);
             }
             same
         });

@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use std::mem::take;
 
 use crate::coverage::add_repeats;
-use crate::{Branch, BranchId, Count, FileCoverage, Function, Report};
+use crate::{Branch, BranchId, Count, FileCoverage, Function, Line, Report};
 
 impl Report {
     /// Merges one file in, as from another job.
@@ -29,23 +29,23 @@ impl Report {
 impl FileCoverage {
     pub fn merge(&mut self, other: Self) {
         self.text = self.text.into_iter().chain(other.text).min();
-        if !add_aligned(&mut self.lines, &other.lines, |a, b| a.number == b.number, |a, b| add(&mut a.hits, b.hits)) {
+        if !add_aligned(&mut self.lines, &other.lines, |a, b| a.number == b.number, Line::absorb) {
             self.lines.extend(other.lines);
-            add_repeats(&mut self.lines, |a, b| a.number.cmp(&b.number), |line| &mut line.hits);
+            add_repeats(&mut self.lines, |a, b| a.number.cmp(&b.number), Line::absorb);
         }
         self.merge_branches(other.branches, other.outranked);
-        if !add_aligned(&mut self.functions, &other.functions, |a, b| a.key() == b.key(), add_function) {
+        if !add_aligned(&mut self.functions, &other.functions, |a, b| a.key() == b.key(), Function::absorb) {
             self.functions.extend(other.functions);
             self.functions.sort_by(|a, b| a.key().cmp(&b.key()));
             self.functions
-                .dedup_by(|repeat, first| (repeat.key() == first.key()).then(|| add_function(first, repeat)).is_some());
+                .dedup_by(|repeat, first| (repeat.key() == first.key()).then(|| first.absorb(repeat)).is_some());
         }
     }
 
     /// Adds the counts of a line's branches where their ids agree, and otherwise keeps the better-covered set.
     fn merge_branches(&mut self, branches: Vec<Branch>, outranked: Vec<Vec<Branch>>) {
         let one_shape = self.outranked.is_empty() && outranked.is_empty();
-        if one_shape && add_aligned(&mut self.branches, &branches, |a, b| a.key() == b.key(), add_branch) {
+        if one_shape && add_aligned(&mut self.branches, &branches, |a, b| a.key() == b.key(), Branch::absorb) {
             return;
         }
         let ours = (take(&mut self.branches), take(&mut self.outranked));
@@ -55,7 +55,7 @@ impl FileCoverage {
         for set in sets.chain(ours.1.iter().chain(&outranked).map(Vec::as_slice)) {
             shapes
                 .entry(set.iter().map(Branch::key).collect())
-                .and_modify(|known| known.iter_mut().zip(set).for_each(|(a, b)| add_branch(a, b)))
+                .and_modify(|known| known.iter_mut().zip(set).for_each(|(a, b)| a.absorb(b)))
                 .or_insert_with(|| set.to_vec());
         }
         let mut sets: Vec<Vec<Branch>> = shapes.into_values().collect();
@@ -73,19 +73,6 @@ impl FileCoverage {
     }
 }
 
-fn add(hits: &mut u64, more: u64) {
-    *hits = hits.saturating_add(more);
-}
-
-fn add_branch(ours: &mut Branch, theirs: &Branch) {
-    add(&mut ours.hits, theirs.hits);
-}
-
-fn add_function(ours: &mut Function, theirs: &Function) {
-    add(&mut ours.hits, theirs.hits);
-    ours.line = [ours.line, theirs.line].into_iter().filter(|&line| line > 0).min().unwrap_or(0);
-}
-
 /// The usual case, in which two jobs measured the same things. Returns false, having changed nothing, otherwise.
 fn add_aligned<T>(ours: &mut [T], theirs: &[T], same: impl Fn(&T, &T) -> bool, add: impl Fn(&mut T, &T)) -> bool {
     let aligned = ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| same(a, b));
@@ -100,7 +87,6 @@ pub(crate) mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::Line;
 
     fn hits() -> impl Strategy<Value = u64> {
         prop_oneof![Just(0), 0..4u64, Just(u64::MAX - 1)]

@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use coverline_core::{FileCoverage, Report, path};
+use coverline_core::{FileCoverage, GitBlobId, Report, path};
 use coverline_formats::{ErrorKind, Format, looks_like_report};
 
 use crate::error::Error;
-use crate::git::FileList;
+use crate::git::{FileList, Git, read_inside};
 use crate::reports::{self, Matched, Matcher, Merged};
 use crate::{console, walk};
 
@@ -52,9 +52,15 @@ fn has_report_name(file: &str) -> bool {
 }
 
 /// Adds to `merged` the candidates that this run wrote, each measurement once.
-pub fn add(candidates: Vec<PathBuf>, files: &FileList, matcher: &Matcher, merged: &mut Merged) -> Result<(), Error> {
+pub fn add(
+    candidates: Vec<PathBuf>,
+    git: &Git,
+    files: &FileList,
+    matcher: &Matcher,
+    merged: &mut Merged,
+) -> Result<(), Error> {
     let mut found = Vec::new();
-    for path in without_committed(candidates, files, matcher, merged) {
+    for path in without_committed(candidates, git, files, matcher, merged)? {
         match reports::read(&path) {
             Ok(unmatched) => found.push(matcher.apply(unmatched)),
             // One package with no tests should not stop the others' upload.
@@ -73,22 +79,28 @@ pub fn add(candidates: Vec<PathBuf>, files: &FileList, matcher: &Matcher, merged
 /// A committed report that has not changed is a fixture or out of date, unless there is no other.
 fn without_committed(
     candidates: Vec<PathBuf>,
+    git: &Git,
     files: &FileList,
     matcher: &Matcher,
     merged: &mut Merged,
-) -> Vec<PathBuf> {
+) -> Result<Vec<PathBuf>, Error> {
+    let tracked_at = |candidate: &PathBuf| files.get(&matcher.location(candidate)?);
+    let tracked: Vec<_> = candidates.iter().filter_map(tracked_at).map(|file| file.path.as_str()).collect();
+    let touched = git.touched_near(&tracked)?;
     let committed_at = |candidate: &PathBuf| {
-        matcher.location(candidate).filter(|location| files.get(location).is_some_and(|file| !file.is_modified))
+        let file = tracked_at(candidate)?;
+        let is_rewritten = || read_inside(git.root(), &file.path).map(|text| GitBlobId::of(&text)) != file.indexed;
+        (!touched.contains(&file.path) || !is_rewritten()).then_some(&file.path)
     };
     let (mut committed, fresh): (Vec<_>, Vec<_>) =
         candidates.into_iter().partition(|file| committed_at(file).is_some());
     if !fresh.is_empty() || !merged.inputs.is_empty() {
-        return fresh;
+        return Ok(fresh);
     }
-    committed.retain(|file| committed_at(file).is_some_and(|location| !mentions(FIXTURE_WORDS, &location)));
+    committed.retain(|file| committed_at(file).is_some_and(|location| !mentions(FIXTURE_WORDS, location)));
     let doubt = |file: &PathBuf| format!("{} is committed and unchanged, so it may be out of date.", file.display());
     merged.warnings.extend(committed.iter().map(doubt));
-    committed
+    Ok(committed)
 }
 
 /// Many tools write one run in several formats.
@@ -148,7 +160,7 @@ mod tests {
         let files = repo.open().files().unwrap();
         let matcher = Matcher::new(repo.path(), &files.paths().collect::<Vec<_>>(), &PathArgs::default());
         let mut merged = Merged::default();
-        add(candidates(repo.path()).unwrap(), &files, &matcher, &mut merged).unwrap();
+        add(candidates(repo.path()).unwrap(), &repo.open(), &files, &matcher, &mut merged).unwrap();
         merged.inputs.iter().map(|input| walk::relative(input, repo.path()).unwrap()).collect()
     }
 

@@ -12,6 +12,7 @@ mod merge;
 mod outcome;
 mod reports;
 mod sources;
+mod threads;
 mod transfer;
 mod upload;
 mod walk;

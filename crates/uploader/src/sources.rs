@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use coverline_core::tree::Tree;
 use coverline_core::{GitBlobId, Report, TextDigest};
 
-use crate::git::{Change, FileList, Git, read_inside};
+use crate::git::{Change, FileList, Git, GitError, read_inside};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -17,19 +17,21 @@ pub enum Origin {
 pub type Texts = BTreeMap<GitBlobId, Origin>;
 
 pub struct Sources {
-    /// The tracked files as they are in the work tree, so that it agrees with the report's digests.
+    /// The tracked files. Measured ones are as in the work tree, so that it agrees with the report's digests.
     pub tree: Tree,
     pub texts: Texts,
 }
 
 /// Gives each file of `report` the digest of its text.
-pub fn identify(git: &Git, files: &FileList, report: &mut Report, changes: &[Change]) -> Sources {
+pub fn identify(git: &Git, files: &FileList, report: &mut Report, changes: &[Change]) -> Result<Sources, GitError> {
+    let measured = files.tracked.iter().map(|file| file.path.as_str()).filter(|path| report.files.contains_key(*path));
+    let touched = git.touched_near(&measured.collect::<Vec<_>>())?;
     let hash = |path: &str| read_inside(git.root(), path).map(|text| GitBlobId::of(&text));
     let tree = files.tracked.iter().filter_map(|file| {
         let id = match file.indexed {
-            Some(id) if !file.is_modified => id,
+            Some(id) if !touched.contains(&file.path) || !report.files.contains_key(&file.path) => id,
             // A measured file was there when the tests ran, even if it has been cleaned away since.
-            indexed => hash(&file.path).or(indexed.filter(|_| report.files.contains_key(&file.path)))?,
+            indexed => hash(&file.path).or(indexed)?,
         };
         Some((file.path.clone(), id))
     });
@@ -46,7 +48,7 @@ pub fn identify(git: &Git, files: &FileList, report: &mut Report, changes: &[Cha
     // The base may not have measured a file, and then only its old text can tell the edited lines from the rest.
     let measured_changes = changes.iter().filter(|change| report.files.contains_key(&change.path));
     texts.extend(measured_changes.filter_map(|change| Some((change.old?, Origin::ObjectStore))));
-    Sources { tree, texts }
+    Ok(Sources { tree, texts })
 }
 
 #[cfg(test)]
@@ -59,7 +61,7 @@ mod tests {
     fn identify_in(repo: &Scratch, measured: &[&str], changes: &[Change]) -> (Report, Sources) {
         let git = repo.open();
         let mut report = measured.iter().map(|&path| (path, FileCoverage::from_hits([Some(1)]))).collect();
-        let sources = identify(&git, &git.files().unwrap(), &mut report, changes);
+        let sources = identify(&git, &git.files().unwrap(), &mut report, changes).unwrap();
         (report, sources)
     }
 

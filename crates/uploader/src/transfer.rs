@@ -11,6 +11,7 @@ use crate::client::Client;
 use crate::error::Error;
 use crate::git::{Git, read_inside};
 use crate::sources::{Origin, Texts};
+use crate::threads::together;
 
 /// Keeps each question to the server below 2 MB.
 const NAMES_PER_QUESTION: usize = 16_000;
@@ -45,13 +46,25 @@ impl Parcel {
         }
     }
 
+    /// Only what was offered is looked up, so a server cannot ask for other files.
     fn send_missing(&self, client: &Client, git: &Git) -> Result<(), Error> {
         let (blobs, texts) = self.missing(client)?;
-        let mut batch = Batch::new(client, blobs.len() + texts.len());
-        // Only what was offered is looked up, so a server cannot ask for other files.
-        for blob in blobs.iter().filter_map(|address| self.blobs.get(address)) {
-            batch.add_blob(blob)?;
-        }
+        let style = ProgressStyle::with_template("Sending {wide_bar} {percent}%").expect("the template is valid");
+        let items = (blobs.len() + texts.len()) as u64;
+        let progress = ProgressBar::new(items).with_style(style).with_finish(ProgressFinish::AndClear);
+        let (blobs_sent, texts_sent) = together(
+            || self.send_blobs(&blobs, Batch::new(client, &progress)),
+            || self.send_texts(texts, git, Batch::new(client, &progress)),
+        );
+        blobs_sent.and(texts_sent)
+    }
+
+    fn send_blobs(&self, blobs: &BTreeSet<Address>, mut batch: Batch) -> Result<(), Error> {
+        blobs.iter().filter_map(|address| self.blobs.get(address)).try_for_each(|blob| batch.add_blob(blob))?;
+        batch.flush()
+    }
+
+    fn send_texts(&self, texts: BTreeSet<GitBlobId>, git: &Git, mut batch: Batch) -> Result<(), Error> {
         let mut stored = Vec::new();
         for id in texts {
             match self.texts.get(&id) {
@@ -90,13 +103,11 @@ struct Batch<'a> {
     packed_bytes: usize,
     expanded_bytes: usize,
     /// Draws on a terminal only.
-    progress: ProgressBar,
+    progress: &'a ProgressBar,
 }
 
 impl<'a> Batch<'a> {
-    fn new(client: &'a Client, items: usize) -> Self {
-        let style = ProgressStyle::with_template("Sending {wide_bar} {percent}%").expect("the template is valid");
-        let progress = ProgressBar::new(items as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    fn new(client: &'a Client, progress: &'a ProgressBar) -> Self {
         Self { client, content: Content::default(), packed_bytes: 0, expanded_bytes: 0, progress }
     }
 

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::thread::{self, ScopedJoinHandle};
 
 use coverline_core::Label;
 use coverline_core::chunk::{self, ChunkRef};
@@ -17,6 +16,7 @@ use crate::error::{Error, Status};
 use crate::git::{FileList, Git};
 use crate::outcome::OutcomeArgs;
 use crate::reports::{self, Matcher, Merged, PathArgs};
+use crate::threads::together;
 use crate::transfer::Parcel;
 use crate::{discover, merge, sources};
 
@@ -61,10 +61,7 @@ impl UploadArgs {
         let env = Env::current();
         let ci = Ci::detect(&env);
         let git = Git::open(Path::new("."))?;
-        let (measured, tested) = thread::scope(|scope| {
-            let tested = scope.spawn(|| self.commit.describe(&git, &ci));
-            (self.measure(&git), join(tested))
-        });
+        let (measured, tested) = together(|| self.measure(&git), || self.commit.describe(&git, &ci));
         let (Tested { facts: commit, changes, warnings }, (mut merged, files)) = (tested?, measured?);
         merged.warnings.extend(warnings);
         merged.warnings.iter().for_each(console::warn);
@@ -75,7 +72,7 @@ impl UploadArgs {
         }
 
         let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
-        let sources = sources::identify(&git, &files, &mut merged.report, &changes);
+        let sources = sources::identify(&git, &files, &mut merged.report, &changes)?;
         let mut parcel = Parcel::default();
         if !self.no_source {
             parcel.texts = sources.texts;
@@ -97,18 +94,15 @@ impl UploadArgs {
         let places = if self.reports.is_empty() { &here[..] } else { &self.reports };
         let (folders, named): (Vec<_>, Vec<_>) = places.iter().partition(|place| place.is_dir());
         let mut named = named.into_iter().map(|path| reports::read(path));
-        let (first, candidates, files) = thread::scope(|scope| {
-            let files = scope.spawn(|| git.files());
-            let candidates: Result<Vec<_>, _> = folders.iter().map(|folder| discover::candidates(folder)).collect();
-            (named.next(), candidates, join(files))
-        });
+        let candidates = || folders.iter().map(|folder| discover::candidates(folder)).collect::<Result<Vec<_>, _>>();
+        let ((first, candidates), files) = together(|| (named.next(), candidates()), || git.files());
         let files = files?;
         let matcher = Matcher::new(git.root(), &files.paths().collect::<Vec<_>>(), &self.paths);
         let mut merged = Merged::default();
         for unmatched in first.into_iter().chain(named) {
             merged.add(matcher.apply(unmatched?));
         }
-        discover::add(candidates?.concat(), &files, &matcher, &mut merged)?;
+        discover::add(candidates?.concat(), git, &files, &matcher, &mut merged)?;
         if merged.inputs.is_empty() {
             merged.warnings.iter().for_each(console::warn);
             let remedy = "run the tests with coverage on first, or name the report: coverline upload path/to/lcov.info";
@@ -140,10 +134,6 @@ impl UploadArgs {
         self.outcome.say("Nothing was sent (--dry-run).");
         Status::Done
     }
-}
-
-fn join<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn summary(merged: &Merged, commit: &CommitFacts, job: &JobFacts) -> String {

@@ -54,7 +54,7 @@ fn method(out: &mut impl Write, function: &Function) -> io::Result<()> {
 }
 
 fn line(out: &mut impl Write, line: &Line, file: &FileCoverage) -> io::Result<()> {
-    write!(out, r#"<line number="{}" hits="{}""#, line.number, line.hits)?;
+    write!(out, r#"<line number="{}" hits="{}""#, line.number, { line.hits })?;
     let Count { covered, total } = Count::of(file.branches_on(line.number).iter().map(|branch| branch.hits));
     match (100 * covered).checked_div(total) {
         Some(percent) => writeln!(out, r#" branch="true" condition-coverage="{percent}% ({covered}/{total})"/>"#),

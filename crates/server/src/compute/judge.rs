@@ -56,12 +56,17 @@ pub async fn results(
         let (merged, settings) = (merged.clone(), settings.clone());
         move || total(&merged, &settings)
     });
-    let (mut summary, mut figures, mut unsaved) = totalling.await;
+    let comparing = async {
+        if planned.need != Need::Verdict {
+            return Ok(None);
+        }
+        let judge = Judge::new(app, planned, evidence, forge).await?;
+        judge.details(&merged).await.map(|details| Some((details, judge)))
+    };
+    let ((mut summary, mut figures, mut unsaved), compared) = tokio::join!(totalling, comparing);
     figures.jobs = [planned.plan.own.clone(), carried].concat();
     figures.delays = planned.plan.delays.clone();
-    if planned.need == Need::Verdict {
-        let judge = Judge::new(app, planned, evidence, forge).await?;
-        let details = judge.details(&merged).await?;
+    if let Some((details, judge)) = compared? {
         figures.checks = judge.checks(&summary, &figures, details.as_ref()).await?;
         summary.any_check_failed = figures.checks.iter().any(|check| check.state == CheckState::Failed);
         if let Some((chosen, details)) = planned.base.as_ref().zip(details) {

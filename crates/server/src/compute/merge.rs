@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use coverline_core::blob::Address;
+use coverline_core::chunk::ChunkRef;
 use coverline_core::figures::{CountedJob, Part};
 use coverline_core::settings::{Globs, Rules, Settings};
 use coverline_core::{BuildId, Label, Report, TextDigest, Totals};
@@ -11,7 +12,7 @@ use coverline_store::builds::FullBuild;
 use coverline_store::texts::TextScope;
 
 use crate::app::App;
-use crate::content::{Files, Unsaved};
+use crate::content::{Files, Unsaved, halves};
 use crate::error::Result;
 
 /// How many disagreements about a text are looked into.
@@ -91,18 +92,33 @@ impl<'a> Merger<'a> {
         for (flag, inputs) in by_flag {
             let rules = flag.as_ref().and_then(|flag| self.settings.flags.get(flag)).cloned().unwrap_or_default();
             let part = self.part(flag, inputs).await?;
-            let adding = Adding {
-                sum: std::mem::take(&mut self.sum),
-                ignore: self.settings.ignore.clone(),
-                rules,
-                totals: Totals::default(),
-            };
-            let added = self.app.content(self.build.repo.id).fold_report(part.report, adding, Adding::add).await?;
-            self.sum = added.sum;
-            self.flags.extend(part.flag.clone().map(|flag| (flag, added.totals)));
+            let totals = self.add_part(&part, &rules).await?;
+            self.flags.extend(part.flag.clone().map(|flag| (flag, totals)));
             self.parts.push(part);
         }
         Ok(())
+    }
+
+    /// Returns the part's own totals.
+    async fn add_part(&mut self, part: &Part, rules: &Rules) -> Result<Totals> {
+        let content = self.app.content(self.build.repo.id);
+        let manifest = content.manifest::<ChunkRef>(part.report).await?;
+        let (first, second) = halves(&manifest.0);
+        let mut later = Sum::default();
+        if let Some((from, _)) = second.first() {
+            later.report.files = self.sum.report.files.split_off(from);
+        }
+        let ignore = &self.settings.ignore;
+        let add = |half: &[(String, ChunkRef)], sum| {
+            let chunks: Vec<_> = half.iter().map(|(_, chunk)| *chunk).collect();
+            let adding = Adding { sum, ignore: ignore.clone(), rules: rules.clone(), totals: Totals::default() };
+            async move { content.fold_chunks(&chunks, adding, Adding::add).await }
+        };
+        let (earlier, mut later) = tokio::try_join!(add(first, std::mem::take(&mut self.sum)), add(second, later))?;
+        self.sum = earlier.sum;
+        self.sum.report.files.append(&mut later.sum.report.files);
+        self.sum.disputes.extend(later.sum.disputes);
+        Ok(earlier.totals + later.totals)
     }
 
     pub async fn finish(self) -> Result<Merged> {

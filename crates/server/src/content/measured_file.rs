@@ -45,6 +45,13 @@ impl Content<'_> {
     /// If it is stored, and the build may use it.
     pub async fn text(self, full: &FullBuild, digest: Option<TextDigest>) -> Result<Option<Arc<[u8]>>> {
         let Some(digest) = digest else { return Ok(None) };
-        Ok(self.texts(full.build.text_scope(), &[digest]).await?.remove(&digest))
+        let scope = full.build.text_scope();
+        let name = (scope.unverified_in, digest);
+        if let Some(known) = self.already_derived::<Arc<[u8]>>(name)? {
+            return Ok(Some(Arc::clone(&known)));
+        }
+        let Some(text) = self.texts(scope, &[digest]).await?.remove(&digest) else { return Ok(None) };
+        self.derived(name, async { Ok((text.clone(), text.len())) }).await?;
+        Ok(Some(text))
     }
 }

@@ -26,7 +26,7 @@ pub use self::file_detail::{Counted, JobHits, Neighbours};
 pub use self::functions::{FunctionPaging, FunctionRow, FunctionSort, FunctionTable, SortOrder};
 pub use self::highlight::Highlighted;
 pub use self::measured_file::MeasuredFile;
-pub use self::reports::Files;
+pub use self::reports::{Files, halves};
 pub use self::saving::Unsaved;
 use crate::app::App;
 use crate::error::Result;

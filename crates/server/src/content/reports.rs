@@ -10,6 +10,8 @@ use super::{Content, packed_bytes};
 use crate::error::Result;
 
 const CHUNKS_PER_BATCH: usize = 64;
+/// Roughly, in memory.
+const BYTES_PER_RECORD: usize = 24;
 
 /// One chunk's files, in order.
 pub type Files = Vec<(String, FileCoverage)>;
@@ -55,13 +57,23 @@ impl Content<'_> {
     /// Reads one chunk, whatever the size of the report.
     pub async fn file(self, report: Address, path: &str) -> Result<Option<FileCoverage>> {
         let Some(chunk) = self.manifest::<ChunkRef>(report).await?.chunk_for(path) else { return Ok(None) };
-        let keep = |all: &mut Files, files| {
-            *all = files;
-            Ok(())
+        let decoding = async {
+            let keep = |all: &mut Files, files| {
+                *all = files;
+                Ok(())
+            };
+            let files = self.fold_chunks(&[chunk], Vec::new(), keep).await?;
+            let records: usize = files.iter().map(|(_, file)| file.record_count()).sum();
+            Ok((files, records * BYTES_PER_RECORD))
         };
-        let files = self.fold_chunks(&[chunk], Vec::new(), keep).await?;
-        Ok(files.into_iter().find(|(known, _)| known == path).map(|(_, file)| file))
+        let files = self.derived(chunk, decoding).await?;
+        Ok(files.iter().find(|(known, _)| known == path).map(|(_, file)| file.clone()))
     }
+}
+
+/// Two parts to work on at once. The second is empty where that would cost more than it saves.
+pub fn halves<T>(chunks: &[T]) -> (&[T], &[T]) {
+    chunks.split_at(if chunks.len() < CHUNKS_PER_BATCH { chunks.len() } else { chunks.len() / 2 })
 }
 
 fn decode([shape, counts]: &[Packed; 2]) -> Result<Files, DecodeError> {

@@ -13,7 +13,7 @@ use coverline_store::texts::NewText;
 
 use super::Sender;
 use crate::app::App;
-use crate::content::{Files, Unsaved};
+use crate::content::{Files, Unsaved, halves};
 use crate::error::{Error, Result};
 
 /// Missing or unreadable content is the server's fault everywhere but here.
@@ -78,15 +78,32 @@ impl Inspection {
     fn add(&mut self, files: Files) -> Result<()> {
         self.first_paths.extend(files.first().map(|(path, _)| path.clone()));
         self.files += files.len();
-        self.limits.check_files(self.files)?;
         for (path, file) in files {
             self.limits.check_file(&path, &file)?;
-            if path <= self.last_path || !path::is_clean(&path) {
-                return Err(DecodeError::Damaged("its paths are malformed or out of order".to_owned()).into());
-            }
+            self.check_next(&path)?;
             self.totals += file.totals();
             self.last_path = path;
         }
+        self.check_size()
+    }
+
+    fn append(&mut self, later: Self) -> Result<()> {
+        later.first_paths.first().map_or(Ok(()), |path| self.check_next(path))?;
+        self.first_paths.extend(later.first_paths);
+        self.files += later.files;
+        self.totals += later.totals;
+        self.check_size()
+    }
+
+    fn check_next(&self, path: &str) -> Result<()> {
+        if *path <= *self.last_path || !path::is_clean(path) {
+            return Err(DecodeError::Damaged("its paths are malformed or out of order".to_owned()).into());
+        }
+        Ok(())
+    }
+
+    fn check_size(&self) -> Result<()> {
+        self.limits.check_files(self.files)?;
         let Totals { lines, branches, functions } = self.totals;
         Ok(self.limits.check_records((lines + branches + functions).total as usize)?)
     }
@@ -95,9 +112,14 @@ impl Inspection {
 /// Reads the whole report, so that a bad one is refused now and never fails a build later.
 pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<StoredReport> {
     let limits = app.config.limits.report();
-    let start =
-        Inspection { limits, first_paths: Vec::new(), last_path: String::new(), files: 0, totals: Totals::default() };
-    let seen = app.content(sender.repo.id).fold_chunks(chunks, start, Inspection::add).await?;
+    let inspect = |chunks| {
+        let (first_paths, last_path) = Default::default();
+        let start = Inspection { limits, first_paths, last_path, files: 0, totals: Totals::default() };
+        app.content(sender.repo.id).fold_chunks(chunks, start, Inspection::add)
+    };
+    let (first, second) = halves(chunks);
+    let (mut seen, later) = tokio::try_join!(inspect(first), inspect(second))?;
+    seen.append(later)?;
     let manifest =
         save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))
             .await?;

@@ -1,6 +1,6 @@
 //! How a request shows which repository it may write to.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use coverline_core::PullNumber;
@@ -28,7 +28,7 @@ pub struct ActionsIdentity {
     http: Http,
     url: Url,
     runner_token: HeaderMap,
-    latest: RefCell<Option<(Instant, HeaderMap)>>,
+    latest: Mutex<Option<(Instant, HeaderMap)>>,
 }
 
 impl Credentials {
@@ -55,12 +55,7 @@ impl Credentials {
         if let Some((mut url, token)) = url.zip(env.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN")) {
             url.query_pairs_mut().append_pair("audience", server);
             let (http, runner_token) = (Http::new(&url, retries)?, bearer(token, "the runner's token")?);
-            return Ok(Self::Actions(Box::new(ActionsIdentity {
-                http,
-                url,
-                runner_token,
-                latest: RefCell::default(),
-            })));
+            return Ok(Self::Actions(Box::new(ActionsIdentity { http, url, runner_token, latest: Mutex::default() })));
         }
         match (repository, pull) {
             (Some(repository), Some(pull)) => tokenless(repository, pull).map(Self::Fixed),
@@ -85,7 +80,7 @@ impl ActionsIdentity {
         struct Issued {
             value: String,
         }
-        let mut latest = self.latest.borrow_mut();
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, headers)) = latest.as_ref().filter(|(fetched, _)| now - *fetched < IDENTITY_REUSE) {
             return Ok(headers.clone());
         }

@@ -1,5 +1,6 @@
 //! The files of a checkout.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Component, Path};
 
@@ -9,13 +10,14 @@ use super::{Git, GitError, output};
 
 const SYMLINK_MODE: &str = "120000";
 const SUBMODULE_MODE: &str = "160000";
+/// Git tries each of them on every tracked file.
+const MAX_PATHSPECS: usize = 8;
+const MAX_PATHSPEC_DEPTH: usize = 4;
 
 pub struct TrackedFile {
     pub path: String,
     /// The content in the index. A repository that names objects by SHA-256 has no such id.
     pub indexed: Option<GitBlobId>,
-    /// The work tree's content differs from the index, or is gone.
-    pub is_modified: bool,
 }
 
 #[derive(Default)]
@@ -38,21 +40,20 @@ impl FileList {
 
 impl Git {
     pub fn files(&self) -> Result<FileList, GitError> {
-        let listing = self.run(&["ls-files", "-z", "-t", "--stage", "--modified"])?;
+        let listing = self.run(&["ls-files", "-z", "--stage"])?;
         let mut list = FileList::default();
         let mut submodules = Vec::new();
         let listing = String::from_utf8_lossy(&listing);
         for entry in output::index_entries(&listing) {
-            match (entry.mode, list.tracked.last_mut()) {
+            match (entry.mode, list.tracked.last()) {
                 (SYMLINK_MODE, _) => list.foreign.push(entry.path.to_owned()),
                 (SUBMODULE_MODE, _) => submodules.push(entry.path),
-                // A file that is modified or in conflict is listed again.
-                (_, Some(last)) if last.path == entry.path => last.is_modified = true,
-                _ => list.tracked.push(TrackedFile {
-                    path: entry.path.to_owned(),
-                    indexed: GitBlobId::from_hex(entry.id),
-                    is_modified: false,
-                }),
+                // A file in conflict is listed again.
+                (_, Some(last)) if last.path == entry.path => {}
+                _ => {
+                    let indexed = GitBlobId::from_hex(entry.id);
+                    list.tracked.push(TrackedFile { path: entry.path.to_owned(), indexed });
+                }
             }
         }
         list.tracked.sort_by(|a, b| a.path.cmp(&b.path));
@@ -62,6 +63,18 @@ impl Git {
         Ok(list)
     }
 
+    /// The tracked files near `paths` that may differ from the index, or are gone. Looking at every file of a large
+    /// checkout would take longer than the rest of a small upload.
+    pub fn touched_near(&self, paths: &[&str]) -> Result<HashSet<String>, GitError> {
+        let places = covering(paths);
+        if places.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let command = ["--literal-pathspecs", "diff-files", "-z", "--name-only", "--ignore-submodules", "--"];
+        let listing = self.run(&command.into_iter().chain(places).collect::<Vec<_>>())?;
+        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
+    }
+
     fn files_in(&self, submodules: &[&str]) -> Vec<String> {
         if submodules.is_empty() {
             return Vec::new();
@@ -69,6 +82,21 @@ impl Git {
         let arguments = [&["--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--"], submodules].concat();
         self.ask(&arguments).unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
     }
+}
+
+/// A few files or folders that hold all of `paths`, as deep as their number allows.
+fn covering<'a>(paths: &[&'a str]) -> Vec<&'a str> {
+    let at_depth = |depth: usize| {
+        let mut places = Vec::new();
+        for path in paths {
+            let place = path.match_indices('/').nth(depth).map_or(*path, |(slash, _)| &path[..slash]);
+            if places.last() != Some(&place) {
+                places.push(place);
+            }
+        }
+        Some(places).filter(|places| places.len() <= MAX_PATHSPECS)
+    };
+    (0..MAX_PATHSPEC_DEPTH).map_while(at_depth).last().unwrap_or_else(|| vec!["."])
 }
 
 /// Reads a regular file below `root`. Reports choose the paths, so one that leaves `root`, enters `.git` or passes
@@ -106,9 +134,19 @@ mod tests {
         fs::remove_file(repo.path().join("gone.py")).unwrap();
 
         let list = repo.open().files().unwrap();
-        let states: Vec<_> = list.tracked.iter().map(|file| (file.path.as_str(), file.is_modified)).collect();
-        assert_eq!(states, [("clean é.py", false), ("edited.py", true), ("gone.py", true)]);
+        let paths: Vec<_> = list.paths().collect();
+        assert_eq!(paths, ["clean é.py", "edited.py", "gone.py"]);
+        assert_eq!(repo.open().touched_near(&paths).unwrap(), ["edited.py", "gone.py"].map(String::from).into());
         assert_eq!(list.get("clean é.py").unwrap().indexed, Some(GitBlobId::of(b"a\n")));
+    }
+
+    #[test]
+    fn many_files_are_covered_by_a_few_folders() {
+        let names = |prefix: &str| (0..=MAX_PATHSPECS).map(|number| format!("{prefix}{number}.py")).collect::<Vec<_>>();
+        let (nested, flat) = (names("src/cart/"), names(""));
+        let paths: Vec<_> = nested.iter().map(String::as_str).chain(["top.py"]).collect();
+        assert_eq!(covering(&paths), ["src/cart", "top.py"]);
+        assert_eq!(covering(&flat.iter().map(String::as_str).collect::<Vec<_>>()), ["."]);
     }
 
     #[test]

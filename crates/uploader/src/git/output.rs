@@ -66,11 +66,11 @@ pub fn changes(printed: &str) -> Vec<Change> {
     changes.collect()
 }
 
-/// From `ls-files -z -t --stage`, whose entries are `TAG MODE ID STAGE<tab>PATH`.
+/// From `ls-files -z --stage`, whose entries are `MODE ID STAGE<tab>PATH`.
 pub fn index_entries(printed: &str) -> impl Iterator<Item = IndexEntry<'_>> {
     printed.split('\0').filter_map(|entry| {
         let (fields, path) = entry.split_once('\t')?;
-        let mut fields = fields.split(' ').skip(1);
+        let mut fields = fields.split(' ');
         Some(IndexEntry { mode: fields.next()?, id: fields.next()?, path })
     })
 }
