@@ -8,36 +8,10 @@ use serde_json::json;
 use super::{Scene, job_at};
 use crate::support::{Visitor, json_of, refusal_of};
 
-macro_rules! on_every_forge {
-    ($($test:ident),+) => {$(
-        mod $test {
-            use super::Setup;
-
-            #[tokio::test]
-            #[ignore = "needs Gitea"]
-            async fn gitea() {
-                super::$test(Setup::Gitea).await;
-            }
-
-            #[tokio::test]
-            async fn github() {
-                super::$test(Setup::GitHub).await;
-            }
-
-            #[tokio::test]
-            async fn github_app() {
-                super::$test(Setup::GitHubApp).await;
-            }
-
-            #[tokio::test]
-            async fn gitlab() {
-                super::$test(Setup::GitLab).await;
-            }
-        }
-    )+};
-}
-
-on_every_forge!(a_private_repository_follows_the_forges_permissions, a_maintainer_adds_their_own_repositories);
+coverline_forge::on_every_forge!(
+    a_private_repository_follows_the_forges_permissions,
+    a_maintainer_adds_their_own_repositories
+);
 
 async fn a_private_repository_follows_the_forges_permissions(setup: Setup) {
     let scene = Scene::new(setup).await;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::scene::{Scene, a_with, first_pull, pull_job};
 use crate::support::{assert_has, file};
 
-on_every_forge!(one_comment_follows_the_head_and_a_late_result_leaves_it);
+coverline_forge::on_every_forge!(one_comment_follows_the_head_and_a_late_result_leaves_it);
 
 async fn one_comment_follows_the_head_and_a_late_result_leaves_it(setup: Setup) {
     let scene = Scene::new(setup).await;

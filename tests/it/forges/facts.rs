@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::scene::{Scene, a_with, job, pull_job};
 use crate::support::{File, Job, assert_has, count, file, numbered, visible};
 
-on_every_forge!(
+coverline_forge::on_every_forge!(
     the_forge_gives_the_merge_base_the_title_and_the_texts,
     a_client_with_no_digests_gets_patch_coverage_and_renames,
     the_settings_file_and_the_repositorys_id_come_from_the_forge,

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::scene::{STATUS, Scene, a_with, first_pull, job, pull_job};
 use crate::support::{assert_has, count, encode, eventually, file, json_of};
 
-on_every_forge!(
+coverline_forge::on_every_forge!(
     a_status_is_pending_while_jobs_are_awaited_and_then_the_verdict,
     a_push_of_a_pull_requests_head_is_judged_as_that_pull_request,
     a_misspelt_setting_is_named_in_the_status,

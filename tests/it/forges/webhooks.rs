@@ -9,7 +9,7 @@ use super::scene::{Scene, a_with, first_pull, job, pull_job};
 use crate::support::forge::FORGE;
 use crate::support::{assert_has, count, eventually, refusal_of};
 
-on_every_forge!(
+coverline_forge::on_every_forge!(
     a_retargeted_pull_request_is_judged_again_and_a_closed_one_noted,
     a_rename_and_a_new_default_branch_are_followed
 );

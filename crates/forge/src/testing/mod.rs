@@ -29,6 +29,37 @@ pub enum Setup {
     GitLab,
 }
 
+/// Runs each `async fn(Setup)` against every forge.
+#[macro_export]
+macro_rules! on_every_forge {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use $crate::testing::Setup;
+
+            #[tokio::test]
+            #[ignore = "needs Gitea"]
+            async fn gitea() {
+                super::$test(Setup::Gitea).await;
+            }
+
+            #[tokio::test]
+            async fn github() {
+                super::$test(Setup::GitHub).await;
+            }
+
+            #[tokio::test]
+            async fn github_app() {
+                super::$test(Setup::GitHubApp).await;
+            }
+
+            #[tokio::test]
+            async fn gitlab() {
+                super::$test(Setup::GitLab).await;
+            }
+        }
+    )+};
+}
+
 /// The accounts, named for their part in every test repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Person {

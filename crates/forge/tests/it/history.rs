@@ -8,7 +8,7 @@ use coverline_forge::{ChangedPath, FileText, ForgeError, PullState, RepoRef, Vis
 
 use crate::scene::Scene;
 
-on_every_forge!(
+coverline_forge::on_every_forge!(
     a_repository_keeps_its_id_through_a_rename,
     a_pull_request_is_found_by_number_and_by_head,
     the_merge_base_moves_when_the_target_is_merged_in,

@@ -7,7 +7,7 @@ use crate::scene::{Scene, status};
 
 const MARKER: &str = "<!-- demo -->";
 
-on_every_forge!(the_last_status_shows_whatever_its_text, there_is_one_comment_and_it_is_ours);
+coverline_forge::on_every_forge!(the_last_status_shows_whatever_its_text, there_is_one_comment_and_it_is_ours);
 
 async fn the_last_status_shows_whatever_its_text(setup: Setup) {
     let Scene { forge, mut repo, name, root, site: _site } = Scene::new(setup).await;

@@ -5,7 +5,7 @@ use coverline_forge::{ForgeError, ForgeRepoId, Login, Permission, RepoRef, UserT
 
 use crate::scene::{Scene, redirect};
 
-on_every_forge!(a_sign_in_works_once_and_only_where_it_began, permissions_are_the_forges);
+coverline_forge::on_every_forge!(a_sign_in_works_once_and_only_where_it_began, permissions_are_the_forges);
 
 /// Gives the sign-in, and the state and code that came back.
 async fn consent(scene: &Scene, person: Person) -> (Login, String, String) {

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use crate::scene::Scene;
 
-on_every_forge!(webhooks_follow_a_pull_request_and_its_repository);
+coverline_forge::on_every_forge!(webhooks_follow_a_pull_request_and_its_repository);
 
 pub struct Inbox(pub mpsc::UnboundedReceiver<(HeaderMap, Bytes)>);
 
