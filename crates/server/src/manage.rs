@@ -45,7 +45,9 @@ pub async fn add_repo(
     let path = on_forge.as_ref().map_or(path, |known| &known.path);
     let token = secrets::new_token(TokenKind::Upload);
     let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());
-    let new = NewRepo { forge, path, visibility, default_branch, forge_repo_id, added_by: viewer.name() };
+    let forge_is_private = on_forge.as_ref().map(|known| known.visibility == coverline_forge::Visibility::Private);
+    let new =
+        NewRepo { forge, path, visibility, default_branch, forge_repo_id, forge_is_private, added_by: viewer.name() };
     let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
     Ok((repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?, token))
 }

@@ -68,6 +68,7 @@ pub struct NewRepo<'a> {
     pub visibility: Visibility,
     pub default_branch: Option<&'a BranchName>,
     pub forge_repo_id: Option<String>,
+    pub forge_is_private: Option<bool>,
     /// For the audit log.
     pub added_by: &'a str,
 }
@@ -75,8 +76,9 @@ pub struct NewRepo<'a> {
 /// `None` if the name is taken.
 pub async fn create(db: impl PgExecutor<'_>, new: &NewRepo<'_>, upload_token: TokenHash) -> Result<Option<Repo>> {
     let sql = concat!(
-        "with r as (insert into repos (forge, path, visibility, default_branch, forge_repo_id, upload_token_hash)
-                    values ($1, $2, $3, $4, $5, $6) on conflict (forge, lower(path)) do nothing returning *),
+        "with r as (insert into repos (forge, path, visibility, default_branch, forge_repo_id, upload_token_hash,
+                        forge_is_private)
+                    values ($1, $2, $3, $4, $5, $6, $9) on conflict (forge, lower(path)) do nothing returning *),
               logged as (insert into audit_log (repo_id, at, actor, action, detail)
                          select id, created_at, $7, $8, 'Added the repository as ' || visibility || '.' from r)
          select ",
@@ -85,7 +87,7 @@ pub async fn create(db: impl PgExecutor<'_>, new: &NewRepo<'_>, upload_token: To
     );
     let query = sqlx::query_as(sql).bind(new.forge).bind(new.path).bind(new.visibility).bind(new.default_branch);
     let query = query.bind(&new.forge_repo_id).bind(upload_token).bind(new.added_by).bind(Action::RepoAdded);
-    Ok(query.fetch_optional(db).await?)
+    Ok(query.bind(new.forge_is_private).fetch_optional(db).await?)
 }
 
 pub async fn by_id(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<Repo>> {

@@ -41,6 +41,39 @@ async fn a_late_result_leaves_the_comment_even_if_the_head_has_no_build() {
 }
 
 #[tokio::test]
+async fn a_newer_result_is_shown_even_if_the_head_has_moved_on() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let first = scene.open_pull(&a_with("two")).await;
+    scene.report(pull_job(&first, &a_with("two=0"))).await;
+    scene.comment("0 of 1").await;
+    let second = scene.push("topic", &a_with("two three")).await;
+    scene.push("topic", &[file("README", "not-built")]).await;
+    scene.report(pull_job(&second, &a_with("two=1 three=1"))).await;
+    scene.comment("2 of 2").await;
+}
+
+#[tokio::test]
+async fn a_deleted_comment_comes_back_with_the_next_result_even_if_that_is_the_same() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let head = scene.open_pull(&a_with("two")).await;
+    scene.report(pull_job(&head, &a_with("two=0"))).await;
+    let before = scene.comment("0 of 1").await;
+    scene.git.delete_comments(first_pull()).await;
+    scene.report(pull_job(&head, &a_with("two=0")).flag("again")).await;
+    assert_eq!(scene.comment("0 of 1").await, before);
+}
+
+#[tokio::test]
+async fn a_pull_request_that_the_forge_shows_late_is_still_found() {
+    let scene = Scene::new(Setup::GitHub).await;
+    scene.git.branch("topic", &scene.root);
+    let head = scene.push("topic", &a_with("two")).await;
+    scene.report(pull_job(&head, &a_with("two=0"))).await;
+    scene.git.open_pull("topic", "main").await;
+    scene.comment("0 of 1").await;
+}
+
+#[tokio::test]
 async fn there_is_none_with_nothing_to_say_but_one_that_is_there_stays_true() {
     let scene = Scene::new(Setup::GitHub).await;
     let docs = scene.open_pull(&[file("README", "words")]).await;

@@ -2,7 +2,7 @@
 
 use coverline_core::TextDigest;
 use coverline_forge::StatusState::Failure;
-use coverline_forge::testing::Setup;
+use coverline_forge::testing::{Fault, Setup};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -13,6 +13,7 @@ coverline_forge::on_every_forge!(
     the_forge_gives_the_merge_base_the_title_and_the_texts,
     a_client_with_no_digests_gets_patch_coverage_and_renames,
     the_settings_file_and_the_repositorys_id_come_from_the_forge,
+    a_repository_that_turns_private_is_hidden_with_its_next_build,
 );
 
 fn without_digests(job: Job) -> Job {
@@ -65,6 +66,45 @@ async fn the_settings_file_and_the_repositorys_id_come_from_the_forge(setup: Set
     let commit = scene.git.commit("main", &[(".coverline.toml", "min_total = 80\nstatus_name = \"gate\"\n")]).await;
     scene.report(job(&commit, "main", &[file("a.py", "one=0")])).await;
     assert!(scene.named_status(&commit, "gate", Failure).await.starts_with("Failed min_total"));
+}
+
+/// Uploads a new commit, and returns the status that a stranger gets for its source.
+async fn strangers_status_for_new_code(scene: &Scene) -> u16 {
+    let commit = scene.push("main", &a_with("secret")).await;
+    let build = scene.report(job(&commit, "main", &a_with("secret=1"))).await;
+    let source = scene.app.request(Method::GET, &format!("/builds/{}/source?filename=a.py", build["id"]));
+    source.send().await.unwrap().status().as_u16()
+}
+
+async fn a_repository_that_turns_private_is_hidden_with_its_next_build(setup: Setup) {
+    let scene = Scene::new(setup).await;
+    scene.git.make_private().await;
+    assert_eq!(strangers_status_for_new_code(&scene).await, 404);
+    let log = scene.app.get(&format!("/api/v2/repos/{}/audit", scene.repo.id)).await;
+    assert_has(&log["entries"][0], &json!({"actor": "the forge", "action": "visibility_changed"}));
+}
+
+#[tokio::test]
+async fn a_private_repository_that_takes_over_the_path_is_not_shown() {
+    let scene = Scene::new(Setup::GitHub).await;
+    // As if the repository that was added had been deleted, and this one made in its place.
+    sqlx::query("update repos set forge_repo_id = '999999'").execute(&scene.app.database).await.unwrap();
+    scene.git.make_private().await;
+    assert_eq!(strangers_status_for_new_code(&scene).await, 404);
+}
+
+#[tokio::test]
+async fn a_page_that_lacked_a_text_during_an_outage_is_not_kept() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let commit = scene.push("main", &[file("README", "words")]).await;
+    let build = scene.report(job(&commit, "main", &[file("a.py", "one=0")])).await;
+    let has_excerpt = async || {
+        let page = scene.app.request(Method::GET, &format!("/builds/{}", build["id"])).send().await.unwrap();
+        page.text().await.unwrap().contains("flush excerpt")
+    };
+    scene.site.stand_in().fail_once("/contents/a.py", Fault::Status(502));
+    assert!(!has_excerpt().await);
+    assert!(has_excerpt().await);
 }
 
 #[tokio::test]

@@ -95,6 +95,7 @@ enum Action<'a> {
     Comment(PullNumber, Person, &'a str),
     DeleteComments(PullNumber),
     Rename(&'a str),
+    MakePrivate,
     SetDefaultBranch(&'a str),
     AddWebhook(&'a Url),
 }

@@ -78,6 +78,10 @@ impl TestRepo {
         self.path = self.site.path(self.id).await;
     }
 
+    pub async fn make_private(&self) {
+        self.act(Action::MakePrivate).await;
+    }
+
     pub async fn set_default_branch(&self, branch: &str) {
         self.act(Action::SetDefaultBranch(branch)).await;
     }

@@ -115,9 +115,10 @@ fn decide(inputs: &Inputs, plan: &Plan, runs: &[Run], status: Status, now: Time)
         }
         Progress::Abandoned(waiting) => {
             let minutes = outcome.status.settings.timeout_minutes.get();
+            let unit = if minutes == 1.0 { "minute" } else { "minutes" };
             outcome.state = BuildState::Incomplete;
             outcome.status.failure =
-                Some(format!("Gave up waiting for {} after {minutes} minutes.", waiting.describe()));
+                Some(format!("Gave up waiting for {} after {minutes} {unit}.", waiting.describe()));
             outcome.status.waiting = Some(waiting.clone());
             totals_if_new
         }

@@ -1,6 +1,7 @@
 //! Values that are costly to make from stored data, kept by what they were made from.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use coverline_core::blob::Address;
 use coverline_core::listing::{FileTotals, Listing};
@@ -21,9 +22,12 @@ impl Content<'_> {
         if let Some(value) = self.cached(key) {
             return Ok(value);
         }
+        let started = Instant::now();
         let (value, bytes) = Box::pin(make).await?;
         let value = Arc::new(value);
-        self.remember(key, &value, bytes);
+        if !self.app.forge_views.has_gap_since(self.repo, started) {
+            self.remember(key, &value, bytes);
+        }
         Ok(value)
     }
 

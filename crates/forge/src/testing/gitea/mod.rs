@@ -139,6 +139,7 @@ impl Site for RealGitea {
             Action::Retarget(pull, target) => edit(format!("/pulls/{pull}"), json!({ "base": target })),
             Action::Close(pull) => edit(format!("/pulls/{pull}"), json!({ "state": "closed" })),
             Action::Rename(name) => edit(String::new(), json!({ "name": name })),
+            Action::MakePrivate => edit(String::new(), json!({ "private": true })),
             Action::SetDefaultBranch(branch) => edit(String::new(), json!({ "default_branch": branch })),
             Action::AddWebhook(url) => {
                 let config = json!({ "url": url, "content_type": "json", "secret": WEBHOOK_SECRET });

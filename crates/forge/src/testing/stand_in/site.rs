@@ -113,6 +113,10 @@ fn apply(repo: &mut Repo, action: Action<'_>) -> Vec<Happening> {
             repo.old_path = Some(std::mem::replace(&mut repo.path, path));
             vec![Happening::Renamed]
         }
+        Action::MakePrivate => {
+            repo.visibility = Visibility::Private;
+            Vec::new()
+        }
         Action::SetDefaultBranch(branch) => {
             repo.default_branch = branch.to_owned();
             vec![Happening::DefaultBranchChanged]

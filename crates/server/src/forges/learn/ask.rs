@@ -1,7 +1,5 @@
 //! The calls of a lookup. None is made for what the uploads have already said.
 
-use std::time::Duration;
-
 use coverline_core::upload::{Ancestor, PullFacts};
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_core::{BuildId, RepoId, Sha};
@@ -14,8 +12,6 @@ use coverline_store::{Durability, ancestry, branches};
 use crate::app::App;
 use crate::forges::{Attempt, Remote};
 
-/// How long a repository's path and default branch are taken on trust.
-const REPO_LIFETIME: Duration = Duration::from_secs(300);
 const MAX_SETTINGS_BYTES: usize = 100_000;
 
 #[derive(Default)]
@@ -24,7 +20,7 @@ pub struct Answer {
     pub parents: Option<Vec<Sha>>,
     pub settings_file: Option<String>,
     pub pull: Option<(PullRequest, PullFacts)>,
-    /// The forge does not show the commit, or not as its pull request's head, which may be because it lags the push.
+    /// The forge does not show the commit or its pull request, or not with this head, which may be because it lags.
     pub is_behind: bool,
     /// The commit is the head of no pull request so far.
     pub awaits_pull: bool,
@@ -45,7 +41,8 @@ pub async fn ask(app: &App, repo: RepoId, build: BuildId) -> Attempt<Option<Answ
         Ok(inputs)
     };
     let Some(mut inputs) = read().await? else { return Ok(None) };
-    if !repos::is_fresh(app.store.pool(), repo, REPO_LIFETIME).await? {
+    // For every build, because this one may be the first with code that is no longer public.
+    if !repos::is_described_since(app.store.pool(), repo, inputs.stored.build.created_at).await? {
         Remote::required(app, &inputs.stored.repo)?.refresh(&inputs.stored.repo).await?;
         let Some(refreshed) = read().await? else { return Ok(None) };
         inputs = refreshed;
@@ -117,7 +114,9 @@ impl Asking {
     async fn find_pull(&mut self) -> Attempt<Option<PullRequest>> {
         let (Remote { app, forge, repo }, stored) = (&self.remote, &self.inputs.stored);
         if let Some(number) = stored.build.pull_request {
-            return Ok(forge.pull_request(repo, number).await.or_absent()?);
+            let pull = forge.pull_request(repo, number).await.or_absent()?;
+            self.answer.is_behind |= pull.is_none();
+            return Ok(pull);
         }
         let Some(tested) = stored.build.sha.as_ref().filter(|_| self.inputs.queued_for.is_none()) else {
             return Ok(None);

@@ -29,11 +29,24 @@ pub struct ViewBudget {
     calls: DefaultKeyedRateLimiter<RepoId>,
     /// Where the forge has just been slow to fail, so that a page with many files waits for it once.
     stalled: Cache<RepoId, ()>,
+    /// When a view last went without a text that the forge may yet give.
+    last_gap: Cache<RepoId, Instant>,
 }
 
 impl Default for ViewBudget {
     fn default() -> Self {
-        Self { calls: RateLimiter::keyed(VIEWS), stalled: Cache::builder().time_to_live(VIEW_TIME * 2).build() }
+        Self {
+            calls: RateLimiter::keyed(VIEWS),
+            stalled: Cache::builder().time_to_live(VIEW_TIME * 2).build(),
+            last_gap: Cache::builder().build(),
+        }
+    }
+}
+
+impl ViewBudget {
+    /// If so, what was made of the repository's texts in that time may lack one, and must not be kept.
+    pub fn has_gap_since(&self, repo: RepoId, since: Instant) -> bool {
+        self.last_gap.get(&repo).is_some_and(|at| at >= since)
     }
 }
 
@@ -55,10 +68,14 @@ pub(super) struct Text {
 pub async fn text_on_view(app: &App, full: &FullBuild, path: &str, file: &FileCoverage) -> Result<Option<Arc<[u8]>>> {
     let Some(remote) = Remote::of(app, &full.repo) else { return Ok(None) };
     let wanted = Wanted { path, digest: file.text, last_line: file.last_line() };
-    let (ViewBudget { calls, stalled }, started) = (&app.forge_views, Instant::now());
+    let (ViewBudget { calls, stalled, last_gap }, started) = (&app.forge_views, Instant::now());
+    let gap = || {
+        last_gap.insert(full.repo.id, Instant::now());
+        None
+    };
     let text = match known(app, &full.build, &[path]).await?.remove(path) {
         Some(text) => text,
-        None if stalled.contains_key(&full.repo.id) || calls.check_key(&full.repo.id).is_err() => None,
+        None if stalled.contains_key(&full.repo.id) || calls.check_key(&full.repo.id).is_err() => gap(),
         None => match within(app, VIEW_TIME, remote.fetch_text(&full.build, wanted)).await {
             Ok(text) => text,
             Err(Failure::Own(error)) => return Err(error),
@@ -67,7 +84,7 @@ pub async fn text_on_view(app: &App, full: &FullBuild, path: &str, file: &FileCo
                 if started.elapsed() > VIEW_TIME / 4 {
                     stalled.insert(full.repo.id, ());
                 }
-                None
+                gap()
             }
         },
     };

@@ -4,8 +4,9 @@ use chrono::{TimeDelta, Utc};
 use coverline_core::figures::Verdict;
 use coverline_core::{PullNumber, Sha};
 use coverline_forge::{PullRequest, PullState};
-use coverline_store::Durability;
+use coverline_store::builds::Build;
 use coverline_store::forges::{lookups, pulls};
+use coverline_store::{Durability, ancestry};
 use serde::{Deserialize, Serialize};
 
 use super::{Courier, Outcome, Subject, markdown, summary};
@@ -38,13 +39,19 @@ impl Courier {
         };
         self.note_changes(&subject, &pull).await?;
         let (shown, head) = (self.shown::<Shown>(), subject.full.build.head().cloned());
-        // Of two heads that are both past, which is the newer cannot be told, so the one that shows stays.
-        if of_head.is_none() && shown.head.is_some() && shown.head != head {
+        // Of two heads that are both past, the one that shows stays unless the other is known to be newer.
+        if let Some(showing) = &shown.head
+            && of_head.is_none()
+            && shown.head != head
+            && !self.descends_from(&subject.full.build, showing).await?
+        {
             return Ok(Outcome::AlreadyShown);
         }
         let text = format!("{MARKER}\n{}", summary::markdown(app, &subject).await?);
         let body = markdown::cut(&text, forge.comment_limit());
-        if shown.body.as_ref() == Some(&body) && !self.delivery.resend {
+        let was_sent = shown.body.as_ref() == Some(&body) && !self.delivery.resend;
+        // Someone may have deleted it.
+        if was_sent && forge.find_comment(repo, number, MARKER).await?.is_some() {
             return Ok(Outcome::AlreadyShown);
         }
         // Computing an old build again must not stir up a pull request that was closed long ago.
@@ -61,6 +68,13 @@ impl Courier {
         forge.put_comment(repo, number, MARKER, &body).await?;
         self.set_shown(&Shown { head, body: Some(body) }).await?;
         Ok(Outcome::Sent)
+    }
+
+    async fn descends_from(&self, build: &Build, commit: &Sha) -> Attempt<bool> {
+        let mut tx = self.remote.app.store.lock(build.repo_id, Durability::Relaxed).await?;
+        let descendants = ancestry::descendant_builds(&mut tx, commit).await?;
+        tx.commit().await?;
+        Ok(descendants.contains(&build.id))
     }
 
     /// Without a webhook, this is how a new title or target comes to light.
