@@ -46,6 +46,20 @@ async fn files_are_listed_as_a_tree_or_flat_and_can_be_sorted_and_filtered() {
         let (_, message) = refusal_of(app.request(Method::GET, &format!("/api/v2/builds/{id}/files?{query}"))).await;
         assert!(message.contains(words), "{message}");
     }
+    let page = app.request(Method::GET, &format!("/builds/{id}/files?sort=size")).send().await.unwrap();
+    let page = page.text().await.unwrap();
+    assert!(page.contains("<code>missed</code>") && !page.contains("deserialize"), "{page}");
+}
+
+#[tokio::test]
+async fn a_tree_opens_at_the_first_folder_that_holds_a_choice() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::new("a", ["src/shop/cart.py", "src/shop/pay/card.py"].map(|path| numbered(path, &[1])))).await;
+    let route = format!("/builds/{}/files", repo.build("a").await["id"]);
+
+    assert_eq!(paths(&app.get(&format!("/api/v2{route}")).await), ["src/shop/pay/", "src/shop/cart.py"]);
+    assert!(visible(&app.page(&route).await).contains("src/shop/cart.py 100%"));
 }
 
 #[tokio::test]

@@ -71,13 +71,16 @@ async fn a_refused_form_keeps_what_was_typed_and_changes_nothing() {
 async fn the_form_says_what_the_settings_file_overrides() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
-    let file = "min_patch = 80\nmin_totl = 5\n";
+    let file = "min_patch = 80\nmin_totl = 5\nmin_total = 101\n";
     repo.upload(Job::of("a", &[1]).with(|job| job.commit.settings_file = Some(file.into()))).await;
     app.drain().await;
 
     let page = app.admin(Method::GET, SETTINGS).send().await.unwrap().text().await.unwrap();
     assert_eq!(page.matches("Overridden by .coverline.toml").count(), 1);
     assert!(page.contains("line 2: unknown field `min_totl`"));
+    let told = &app.get(&format!("/api/v2/repos/{}", repo.id)).await["settings_file"];
+    assert_eq!((&told["text"], &told["overrides"]), (&json!(file), &json!(["min_patch"])));
+    assert_eq!(told["problems"].as_array().unwrap().len(), 2);
 }
 
 #[tokio::test]

@@ -178,7 +178,8 @@ impl Lister {
         let mut entries: Vec<_> = if is_narrowed || self.asked.view == View::Flat {
             self.listing.files_in(&self.folder).iter().filter(|file| self.keeps(&file.path)).map(entry).collect()
         } else {
-            self.listing.children(&self.folder).into_iter().map(|child| self.deepest(child)).collect()
+            let children = self.listing.children(self.deepest(&self.folder)).into_iter();
+            children.map(|child| Entry { path: self.deepest(child.path), ..child }).collect()
         };
         let sum = Entry {
             path: &self.folder,
@@ -204,12 +205,11 @@ impl Lister {
     }
 
     /// A folder that holds nothing but a folder is passed through: `src/main/java/`.
-    fn deepest<'a>(&'a self, child: Entry<'a>) -> Entry<'a> {
-        let files = if child.is_folder() { self.listing.files_in(child.path) } else { &[] };
-        let (Some(first), Some(last)) = (files.first(), files.last()) else { return child };
+    fn deepest<'a>(&'a self, path: &'a str) -> &'a str {
+        let files = if path.is_empty() || path.ends_with('/') { self.listing.files_in(path) } else { &[] };
+        let (Some(first), Some(last)) = (files.first(), files.last()) else { return path };
         let mut folders = first.path.rmatch_indices('/').map(|(slash, _)| &first.path[..=slash]);
-        let shared = folders.find(|folder| last.path.starts_with(folder));
-        Entry { path: shared.unwrap_or(child.path), ..child }
+        folders.find(|folder| last.path.starts_with(folder)).unwrap_or(path)
     }
 
     fn before(&self, entry: Entry) -> Option<Totals> {

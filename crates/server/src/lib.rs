@@ -28,6 +28,7 @@ mod paging;
 mod protocols;
 mod secrets;
 mod server;
+mod settings_file;
 mod worker;
 
 pub use self::server::{MIGRATIONS, Options, Role, Server};

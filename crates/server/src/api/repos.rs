@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::http::access::{ManagedRepo, Viewer, VisibleRepo};
 use crate::http::input::Json;
 use crate::manage::{self, RepoChanges};
+use crate::settings_file::SettingsFile;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(create_repo)).routes(routes!(get_repo, change_repo, delete_repo))
@@ -32,14 +33,17 @@ struct RepoView {
     default_branch: Option<BranchName>,
     /// Without the repository's settings file.
     settings: Settings,
+    /// The `.coverline.toml` of the default branch's newest complete build, which wins over `settings`.
+    settings_file: Option<SettingsFile>,
 }
 
 impl RepoView {
     async fn load(app: &App, repo: Repo) -> Result<Self> {
         let settings = repos::settings(app.store.pool(), repo.id).await?;
+        let settings_file = SettingsFile::read(repos::overrides(app.store.pool(), &repo).await?.file, &settings);
         let url = format!("{}/{}", app.public_url, repo.slug());
         let Repo { id, forge, path, visibility, default_branch, .. } = repo;
-        Ok(Self { id, forge, path, url, visibility, default_branch, settings })
+        Ok(Self { id, forge, path, url, visibility, default_branch, settings, settings_file })
     }
 }
 

@@ -13,7 +13,7 @@ use coverline_core::upload::{FinishFacts, JobFacts};
 use coverline_core::{BuildId, GitBlobId, Label};
 use coverline_store::repos::{self, Repo, Visibility};
 use coverline_store::{Durability, demo};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use self::history::Commit;
 use self::project::Version;
@@ -28,6 +28,7 @@ use crate::manage::{self, RepoChanges};
 const FORGE: &str = "demo";
 const PATH: &str = "example/shop";
 const SUITES: [&str; 2] = ["unit", "e2e"];
+const GATES: [(&str, u32); 4] = [("min_total", 75), ("max_drop", 1), ("min_patch", 80), ("max_lost", 0)];
 const FIRST_RUN: u32 = 101;
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -39,15 +40,19 @@ pub async fn load(app: &App) -> anyhow::Result<String> {
         return Ok(address);
     }
     let sender = Sender::trusted(repo.clone());
-    let mut dates = Vec::new();
+    let components = ["cart", "catalog", "checkout", "payments"];
+    let components =
+        Map::from_iter(components.map(|name| (name.to_owned(), json!({"paths": [format!("src/{name}/**")]}))));
+    configure(app, &repo, [("components", components.into())]).await?;
+    let (mut dates, mut has_gates) = (Vec::new(), false);
     for (run, commit) in (FIRST_RUN..).zip(history::commits()) {
+        // The gates come late, as in a project that first raised its coverage and then held it.
+        if commit.facts.pull_request.is_some() && !has_gates {
+            configure(app, &repo, GATES.map(|(name, limit)| (name, json!(limit)))).await?;
+            has_gates = true;
+        }
         dates.push((upload(app, &sender, &commit, run).await?, repo.created_at - commit.age));
     }
-    let gates = [("min_total", json!(75)), ("max_drop", json!(1)), ("min_patch", json!(80)), ("max_lost", json!(0))];
-    let settings = Map::from_iter(gates.map(|(name, limit)| (name.to_owned(), limit)));
-    // The gates come last, as in a project that first raised its coverage and then held it.
-    settle(app, &repo).await?;
-    manage::change_repo(app, repo.id, RepoChanges { settings, ..RepoChanges::default() }, "the demo").await?;
     settle(app, &repo).await?;
     let mut tx = app.store.lock(repo.id, Durability::Flushed).await?;
     for (build, date) in dates {
@@ -64,6 +69,14 @@ async fn find_or_create(app: &App) -> Result<Repo> {
         }
         created => Ok(created?.0),
     }
+}
+
+/// The builds so far are computed first, so that the settings reach only the newest of each branch.
+async fn configure<const N: usize>(app: &App, repo: &Repo, settings: [(&str, Value); N]) -> anyhow::Result<()> {
+    settle(app, repo).await?;
+    let settings = Map::from_iter(settings.map(|(key, value)| (key.to_owned(), value)));
+    manage::change_repo(app, repo.id, RepoChanges { settings, ..RepoChanges::default() }, "the demo").await?;
+    Ok(())
 }
 
 async fn upload(app: &App, sender: &Sender, commit: &Commit, run: u32) -> Result<BuildId> {

@@ -52,7 +52,10 @@ impl From<FormRejection> for Error {
 
 impl From<QueryRejection> for Error {
     fn from(rejection: QueryRejection) -> Self {
-        Self::Invalid(rejection.body_text())
+        // People see this on a page, so axum's opening about deserializing is left out.
+        let text = rejection.body_text();
+        let problem = text.split_once(": ").map_or(text.as_str(), |(_, problem)| problem);
+        Self::Invalid(format!("The address has a mistake after its question mark: {problem}"))
     }
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use coverline_core::Count;
+use coverline_core::blob::Address;
 use coverline_core::compare::TextChange;
 use coverline_core::listing::Listing;
 use coverline_store::builds::FullBuild;
@@ -16,7 +17,7 @@ use crate::error::Result;
 
 const BUILDS: u32 = 50;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct Hotspot {
     pub path: String,
     /// How many of the builds changed its text.
@@ -37,18 +38,30 @@ impl OnBranch<'_> {
         let (Some(branch), Some(figures)) = (&self.branch, &latest.figures) else { return Ok(Hotspots::default()) };
         let content = self.app.content(self.repo.id);
         let snapshots = history::snapshots(self.app.store.pool(), self.repo.id, branch, None, BUILDS).await?;
+        let comparisons: Vec<_> = snapshots.iter().rev().map(|snapshot| snapshot.details).collect();
+        let make = async {
+            let changes = self.count_changes(&comparisons).await?;
+            let listing = content.listing(figures.listing).await?;
+            let files = self.app.cpu.run(move || rank(&listing, &changes, limit)).await;
+            let bytes: usize = files.iter().map(|file| size_of::<Hotspot>() + file.path.len()).sum();
+            Ok((files, bytes))
+        };
+        let files = content.derived(("hotspots", figures.listing, &comparisons, limit), make).await?;
+        Ok(Hotspots { builds: snapshots.len() as u64, files: files.to_vec() })
+    }
+
+    /// By each file's newest name. `comparisons` are the builds' details, oldest first.
+    async fn count_changes(&self, comparisons: &[Option<Address>]) -> Result<HashMap<String, u64>> {
         let mut changes = HashMap::<String, u64>::new();
-        for snapshot in snapshots.iter().rev() {
-            for edit in content.edits(snapshot.details).await?.iter() {
+        for &details in comparisons {
+            for edit in self.app.content(self.repo.id).edits(details).await?.iter() {
                 let earlier = changes.remove(edit.renamed_from.as_ref().unwrap_or(&edit.path)).unwrap_or(0);
                 if edit.text != TextChange::Deleted {
                     changes.insert(edit.path.clone(), earlier + u64::from(edit.text != TextChange::Unchanged));
                 }
             }
         }
-        let listing = content.listing(figures.listing).await?;
-        let files = self.app.cpu.run(move || rank(&listing, &changes, limit)).await;
-        Ok(Hotspots { builds: snapshots.len() as u64, files })
+        Ok(changes)
     }
 }
 

@@ -8,6 +8,7 @@ mod coveralls;
 pub mod first_upload;
 pub mod links;
 mod page;
+mod pager;
 mod refusal;
 mod repo;
 pub mod show;

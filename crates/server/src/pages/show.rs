@@ -23,16 +23,18 @@ pub fn level(count: impl Borrow<Count>) -> &'static str {
     }
 }
 
-/// `3 hours ago`, or the date once that says more.
-pub fn ago(time: impl Borrow<Time>) -> String {
+/// `3 hours ago` or `in 5 minutes`, or the date once that says more.
+pub fn when(time: impl Borrow<Time>) -> String {
     let time = time.borrow();
-    match (Utc::now() - *time).num_minutes().max(0).unsigned_abs() {
-        0 => "just now".to_owned(),
-        minutes @ ..60 => format!("{} ago", plural(minutes, "minute")),
-        minutes @ ..1440 => format!("{} ago", plural(minutes / 60, "hour")),
-        minutes @ ..43_200 => format!("{} ago", plural(minutes / 1440, "day")),
-        _ => time.date_naive().to_string(),
-    }
+    let age = (Utc::now() - *time).num_minutes();
+    let span = match age.unsigned_abs() {
+        0 => return "just now".to_owned(),
+        minutes @ ..60 => plural(minutes, "minute"),
+        minutes @ ..1440 => plural(minutes / 60, "hour"),
+        minutes @ ..43_200 => plural(minutes / 1440, "day"),
+        _ => return time.date_naive().to_string(),
+    };
+    if age < 0 { format!("in {span}") } else { format!("{span} ago") }
 }
 
 /// The first line of its commit's message, or else its name.

@@ -11,15 +11,15 @@ use crate::error::Result;
 use crate::http::access::ManagedRepo;
 use crate::http::input::Query;
 use crate::pages::Page;
-use crate::pages::links::{self, Link};
+use crate::pages::links;
+use crate::pages::pager::Pager;
 use crate::pages::repo::{Tab, framed};
 
 #[derive(Template)]
 #[template(path = "accounts/audit.html")]
 struct AuditView {
     entries: Vec<Entry>,
-    newest: Option<Link>,
-    older: Option<Link>,
+    pager: Pager,
 }
 
 #[derive(Deserialize)]
@@ -29,8 +29,7 @@ pub struct Position {
 
 pub async fn show(State(app): State<App>, repo: ManagedRepo, Query(at): Query<Position>) -> Result<Page> {
     let audit::Page { entries, next } = audit::page(app.store.pool(), repo.item.id, at.before).await?;
-    let here = || links::repo_page(&repo.item, "audit");
-    let view =
-        AuditView { entries, newest: at.before.map(|_| here()), older: next.map(|id| here().with("before", id)) };
+    let pager = Pager::new(links::repo_page(&repo.item, "audit"), at.before.is_none(), "before", next);
+    let view = AuditView { entries, pager };
     Ok(framed(&repo, Tab::Settings, "Audit log", &view))
 }

@@ -5,7 +5,6 @@ use axum::extract::State;
 use coverline_core::life::Expiry;
 
 use super::head::{Head, Tab};
-use super::pager::Pager;
 use super::sections::{self, Excerpts, Table};
 use crate::app::App;
 use crate::changes::{Changes, Extent, Selection, Show};
@@ -14,6 +13,7 @@ use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
 use crate::pages::Page;
 use crate::pages::links::{self, Link};
+use crate::pages::pager::Pager;
 
 #[derive(Template)]
 #[template(path = "build/changes.html")]
@@ -68,7 +68,7 @@ pub async fn render(changes: &Changes<'_>, selection: Selection, here: Link) -> 
         choices: std::iter::once(choice(Show::All, None)).chain(findings).collect(),
         table: Table::new(changes, &section, None),
         excerpts: Excerpts { build: changes.head.build.id, section: &section },
-        pager: Pager { paging: section.paging, first: link(selection.show) },
+        pager: Pager::numbered(link(selection.show), section.paging),
     }
     .render()?;
     let bytes = html.capacity();

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::http::access::VisibleRepo;
 use crate::http::input::Query;
 use crate::pages::links::{self, Link};
+use crate::pages::repo::{Tab, framed};
 use crate::pages::{Page, show};
 
 #[derive(Default, Deserialize)]
@@ -63,7 +64,7 @@ pub async fn page(
         Err(error) => return Err(error),
     };
     let view = CompareView { action: links::repo_page(&repo.item, "compare"), names: &names, problem, outcome };
-    Ok((status, Page::new(&repo.viewer, "Compare", &view).in_repo(&repo.item)))
+    Ok((status, framed(&repo, Tab::Other, "Compare", &view)))
 }
 
 async fn compare(app: &App, repo: &VisibleRepo, names: &Names, selection: Selection) -> Result<String> {

@@ -8,7 +8,6 @@ use coverline_core::{BuildId, JobId, Label};
 use coverline_store::builds::FullBuild;
 
 use super::head::{Head, Tab};
-use super::pager::Pager;
 use crate::app::App;
 use crate::browse::{self, Browse, FileList, ListedEntry, Sort, View};
 use crate::content::SortOrder;
@@ -17,6 +16,7 @@ use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
 use crate::pages::Page;
 use crate::pages::links::{self, Link};
+use crate::pages::pager::Pager;
 
 #[derive(Template)]
 #[template(source = "{{ head|safe }}{{ browser|safe }}", ext = "html")]
@@ -87,7 +87,7 @@ impl<'a> Browser<'a> {
     }
 
     fn pager(&self) -> Pager {
-        Pager { paging: self.table.list.paging, first: self.table.link(self.table.asked.clone()) }
+        Pager::numbered(self.table.link(self.table.asked.clone()), self.table.list.paging)
     }
 }
 

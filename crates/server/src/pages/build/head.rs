@@ -69,7 +69,7 @@ impl<'a> Head<'a> {
     }
 
     fn pull_link(&self) -> Option<links::Link> {
-        self.build.pull_request.map(|number| links::repo_page(&self.full.repo, &format!("pulls/{number}")))
+        self.build.pull_request.map(|number| links::pull(&self.full.repo, number))
     }
 
     fn compare_link(&self) -> links::Link {

@@ -8,7 +8,6 @@ mod forms;
 mod head;
 mod jobs;
 mod overview;
-mod pager;
 mod sections;
 mod summary;
 
@@ -17,7 +16,6 @@ use axum::routing::{get, post};
 
 pub use self::compare::page as compare;
 pub use self::head::{Head, Tab};
-pub use self::pager::Pager;
 use crate::app::App;
 
 pub fn routes() -> Router<App> {

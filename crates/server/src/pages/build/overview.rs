@@ -36,7 +36,11 @@ impl Stats<'_> {
     }
 
     fn lost(&self) -> String {
-        self.tally.and_then(explain::lost).unwrap_or_else(|| "No existing line lost its coverage".to_owned())
+        let none = match self.tally.map_or(0, |tally| tally.unknown_files) {
+            0 => "No existing line lost its coverage",
+            _ => "None in the files whose text is known",
+        };
+        self.tally.and_then(explain::lost).unwrap_or_else(|| none.to_owned())
     }
 }
 

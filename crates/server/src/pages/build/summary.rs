@@ -7,7 +7,7 @@ use coverline_core::explain::{self, list, plural};
 use coverline_core::figures::{Summary, Verdict};
 use coverline_core::gates::{Check, CheckState};
 use coverline_core::life::{BuildState, Waiting};
-use coverline_core::{Label, Totals};
+use coverline_core::{Count, Label};
 use coverline_store::builds::{Build, FullBuild};
 
 use super::files::FileTable;
@@ -62,13 +62,15 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
     let more = jobs.len().saturating_sub(JOBS_SHOWN);
     let jobs: Vec<_> = jobs.into_iter().take(JOBS_SHOWN).map(BuildJob::from).collect();
     let comparison = full.figures.as_ref().and_then(|figures| figures.comparison.as_ref());
+    let mut checks = full.checks();
+    checks.sort_by_key(|check| check.state != CheckState::Failed);
     let head = Head::new(&app, full, Tab::Summary);
     let view = SummaryView {
         head: &head,
         full,
         build,
         is_maintainer: granted.access == Access::Manage,
-        checks: full.checks(),
+        checks,
         stats: build.summary.as_ref().map(|summary| Stats { summary, tally: comparison.map(|found| &found.tally) }),
         base: comparison.map(|found| (&found.base, Reasons { tally: &found.tally })),
         rendered: &rendered,
@@ -119,7 +121,7 @@ async fn findings(changes: &Changes<'_>) -> Result<String> {
 /// The totals by flag, or by component.
 struct Groups<'a> {
     heading: &'static str,
-    rows: Vec<(&'a Label, Link, Totals)>,
+    rows: Vec<(&'a Label, Link, Count)>,
     more: usize,
 }
 
@@ -180,10 +182,12 @@ impl SummaryView<'_> {
     }
 
     fn groups(&self) -> Vec<Groups<'_>> {
-        let Some(Summary { flags, components, .. }) = &self.build.summary else { return Vec::new() };
+        let Some(Summary { flags, components, measure, .. }) = &self.build.summary else { return Vec::new() };
         let all = [("Flags", "flag", flags), ("Components", "component", components)];
         let groups = all.into_iter().filter(|(.., totals)| !totals.is_empty()).map(|(heading, field, totals)| {
-            let rows = totals.iter().map(|(name, totals)| (name, self.link("files").with(field, name), *totals));
+            let rows = totals
+                .iter()
+                .map(|(name, totals)| (name, self.link("files").with(field, name), totals.headline(*measure)));
             Groups { heading, rows: rows.take(GROUPS_SHOWN).collect(), more: totals.len().saturating_sub(GROUPS_SHOWN) }
         });
         groups.collect()

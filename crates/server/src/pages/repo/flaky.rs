@@ -7,7 +7,6 @@ use coverline_core::{BranchName, BuildId};
 use serde::Deserialize;
 
 use super::choices::Select;
-use super::lists::Pager;
 use super::{Tab, framed};
 use crate::app::App;
 use crate::error::Result;
@@ -15,6 +14,7 @@ use crate::http::access::VisibleRepo;
 use crate::http::input::{Query, sought_branch};
 use crate::insights::OnBranch;
 use crate::insights::flaky::FlakyLines;
+use crate::pages::pager::Pager;
 use crate::pages::{Page, links};
 
 #[derive(Default, Deserialize)]

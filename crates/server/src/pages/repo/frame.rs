@@ -15,6 +15,8 @@ pub enum Tab {
     Flaky,
     Badge,
     Settings,
+    /// A page that no tab leads to.
+    Other,
 }
 
 /// Each tab after the overview, with its page and its name.

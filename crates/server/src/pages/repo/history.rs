@@ -9,7 +9,6 @@ use serde::Deserialize;
 
 use super::chart::Chart;
 use super::choices::Select;
-use super::lists::Pager;
 use super::{Tab, framed};
 use crate::app::App;
 use crate::error::Result;
@@ -17,6 +16,7 @@ use crate::http::access::VisibleRepo;
 use crate::http::input::{Query, sought_branch};
 use crate::insights::OnBranch;
 use crate::insights::file_history::Version;
+use crate::pages::pager::Pager;
 use crate::pages::{Page, links, show};
 
 #[derive(Deserialize)]
@@ -67,12 +67,12 @@ pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(asked): Qu
         branches: Select::branch(&app, repo, on_branch.branch.as_ref()).await?,
         chart: Chart::new("The file's line coverage in each build", points.collect()),
         rows: rows(&history.versions),
-        pager: Pager {
-            first: asked.before.map(|_| page_for(path)),
-            next: history.next.as_ref().map(|next| page_for(&next.path).with("before", next.before)),
-        },
+        pager: Pager::between(
+            asked.before.map(|_| page_for(path)),
+            history.next.as_ref().map(|next| page_for(&next.path).with("before", next.before)),
+        ),
     };
-    Ok(framed(&granted, Tab::Overview, &format!("History of {path}"), &view))
+    Ok(framed(&granted, Tab::Other, &format!("History of {path}"), &view))
 }
 
 /// The newest and the oldest version, and each in which something changed.

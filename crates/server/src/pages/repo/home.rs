@@ -5,7 +5,6 @@ use axum::extract::State;
 use coverline_store::repos::Visibility;
 
 use super::chart;
-use super::lists::Pager;
 use crate::app::App;
 use crate::error::Result;
 use crate::http::access::Viewer;
@@ -13,6 +12,7 @@ use crate::http::input::Query;
 use crate::insights::directory::{self, RepoQuery, Repos};
 use crate::pages::Page;
 use crate::pages::links::{self, Link};
+use crate::pages::pager::Pager;
 
 #[derive(Template)]
 #[template(path = "repo/home.html")]

@@ -17,6 +17,7 @@ use crate::http::input::{Path, Query, sought_branch};
 use crate::insights::cut_page;
 use crate::insights::directory::{self, BranchQuery, PullQuery};
 use crate::pages::links::{self, Link};
+use crate::pages::pager::Pager;
 use crate::pages::{Page, show};
 
 const BUILDS: u32 = 30;
@@ -28,21 +29,6 @@ pub struct BuildQuery {
     #[serde(deserialize_with = "sought_branch")]
     branch: Option<BranchName>,
     before: Option<BuildId>,
-}
-
-/// Links to the first page, unless this is it, and to the next.
-#[derive(Template)]
-#[template(path = "repo/pager.html")]
-pub struct Pager {
-    pub first: Option<Link>,
-    pub next: Option<Link>,
-}
-
-impl Pager {
-    /// `key` is the parameter that says where a page begins.
-    pub fn new(first: Link, is_first: bool, key: &str, next: Option<impl std::fmt::Display>) -> Self {
-        Self { next: next.map(|next| first.clone().with(key, next)), first: (!is_first).then_some(first) }
-    }
 }
 
 #[derive(Template)]

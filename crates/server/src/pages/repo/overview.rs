@@ -1,5 +1,7 @@
 //! A repository's first page: where a branch stands, how it got there, and where tests are wanted.
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::extract::State;
 use coverline_core::explain;
@@ -60,7 +62,7 @@ struct Standing<'a> {
     sampled: bool,
     parts: Vec<Part<'a>>,
     hotspots: Hotspots,
-    treemap: Treemap,
+    treemap: Arc<String>,
 }
 
 /// A flag or a component.
@@ -131,7 +133,13 @@ async fn standing<'a>(
     let components = summary.components.iter().map(|entry| part("component", entry));
     let parts = components.chain(summary.flags.iter().map(|entry| part("flag", entry))).collect();
 
-    let (id, listing) = (latest.build.id, app.content(latest.repo.id).listing(figures.listing).await?);
+    let (id, content) = (latest.build.id, app.content(latest.repo.id));
+    let draw = async {
+        let listing = content.listing(figures.listing).await?;
+        let html = app.cpu.run(move || Treemap::new(id, &listing)).await.render()?;
+        let bytes = html.capacity();
+        Ok((html, bytes))
+    };
     Ok(Some(Standing {
         build: &latest.build,
         summary,
@@ -140,6 +148,6 @@ async fn standing<'a>(
         sampled: trend.sampled,
         parts,
         hotspots: on_branch.hotspots(latest, HOTSPOTS).await?,
-        treemap: app.cpu.run(move || Treemap::new(id, &listing)).await,
+        treemap: content.derived(("treemap", id, figures.listing), draw).await?,
     }))
 }

@@ -20,6 +20,7 @@ use crate::http::access::ManagedRepo;
 use crate::http::input::{Form, Query};
 use crate::manage::{self, RepoChanges};
 use crate::pages::{Page, links};
+use crate::settings_file::SettingsFile;
 
 #[derive(Template)]
 #[template(path = "repo/settings.html")]
@@ -27,10 +28,7 @@ struct SettingsView<'a> {
     repo: &'a Repo,
     typed: Typed,
     outcome: Outcome,
-    /// The keys of the default branch's settings file.
-    overridden: Vec<String>,
-    file: Option<String>,
-    file_problems: Vec<String>,
+    file: Option<SettingsFile>,
 }
 
 enum Outcome {
@@ -68,7 +66,7 @@ impl SettingsView<'_> {
     }
 
     fn overrides(&self, key: &str) -> bool {
-        self.overridden.iter().any(|known| known == key)
+        self.file.iter().flat_map(|file| &file.overrides).any(|known| known == key)
     }
 
     /// Those that are filled in, and an empty one for the next.
@@ -113,11 +111,7 @@ async fn page(app: &App, granted: &ManagedRepo, typed: Option<Typed>, outcome: O
         typed.0.extend([("visibility", visibility), ("default_branch", branch)].map(|(k, v)| (k.into(), v.into())));
         typed
     });
-    let text = file.as_deref().unwrap_or_default();
-    let overridden = text.parse::<toml::Table>().unwrap_or_default().into_iter().map(|(key, _)| key).collect();
-    let file_problems = stored.with_file(text).1;
-    let file = file.filter(|text| !text.trim().is_empty());
-    let view = SettingsView { repo, typed, outcome, overridden, file, file_problems };
+    let view = SettingsView { repo, typed, outcome, file: SettingsFile::read(file, &stored) };
     Ok(framed(granted, Tab::Settings, "Settings", &view))
 }
 

@@ -17,8 +17,9 @@ use crate::error::Result;
 use crate::http::access::VisibleBuild;
 use crate::http::input::Query;
 use crate::pages::Page;
-use crate::pages::build::{self, Pager};
+use crate::pages::build;
 use crate::pages::links::{self, Link};
+use crate::pages::pager::Pager;
 
 const MAX_LISTED_SYMBOLS: usize = 100;
 
@@ -101,7 +102,7 @@ impl FunctionsView<'_> {
     }
 
     fn pager(&self) -> Pager {
-        Pager { paging: self.table.paging, first: self.link(self.paging.sort, self.paging.order, self.names) }
+        Pager::numbered(self.link(self.paging.sort, self.paging.order, self.names), self.table.paging)
     }
 
     fn line_link(&self, row: &FunctionRow) -> String {

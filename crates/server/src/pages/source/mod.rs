@@ -49,6 +49,14 @@ impl Head<'_> {
         self.path.match_indices('/').map(folder).collect()
     }
 
+    /// A pull request's file has the history of the branch that it goes into.
+    fn history_link(&self) -> Link {
+        let build = &self.full.build;
+        let branch = if build.pull_request.is_some() { &build.target } else { &build.branch };
+        let other = branch.as_ref().filter(|_| *branch != self.full.repo.default_branch);
+        links::repo_page(&self.full.repo, "history").with("filename", self.path).with_some("branch", other)
+    }
+
     fn counts(&self) -> Vec<(&'static str, Count, Option<Points>)> {
         let each = |totals: Totals| [totals.lines, totals.functions, totals.branches];
         let counts = each(self.totals).into_iter().zip(each(self.before.unwrap_or_default()));
