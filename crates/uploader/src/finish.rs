@@ -50,7 +50,9 @@ impl FinishArgs {
         let mut parcel = Parcel::default();
         let mut tree = None;
         if facts.nothing_to_measure || facts.carryforward != Carry::Nothing {
-            let chunks = sources::identify(&git, &git.files()?, &mut Report::default(), &[])?.tree.encode();
+            let chunks = sources::identify(&git, &git.files()?, &mut Report::default(), &[], |_, sources| {
+                sources.tree.encode()
+            })?;
             tree = Some(chunks.into_iter().map(|chunk| parcel.add(chunk)).collect());
         }
         let finish = Finish { commit, finish: facts, tree };

@@ -1,11 +1,12 @@
 //! Names the text of each file, and remembers where to get it should the server lack it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use coverline_core::tree::Tree;
 use coverline_core::{GitBlobId, Report, TextDigest};
 
 use crate::git::{Change, FileList, Git, GitError, read_inside};
+use crate::threads::together;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -22,14 +23,39 @@ pub struct Sources {
     pub texts: Texts,
 }
 
-/// Gives each file of `report` the digest of its text.
-pub fn identify(git: &Git, files: &FileList, report: &mut Report, changes: &[Change]) -> Result<Sources, GitError> {
-    let measured = files.tracked.iter().map(|file| file.path.as_str()).filter(|path| report.files.contains_key(*path));
-    let touched = git.touched_near(&measured.collect::<Vec<_>>())?;
+/// Gives each file of `report` the digest of its text, and then has `encode` take it.
+///
+/// In CI the measured files are nearly always as committed, so that is assumed while git checks it.
+pub fn identify<T>(
+    git: &Git,
+    files: &FileList,
+    report: &mut Report,
+    changes: &[Change],
+    encode: impl Fn(&Report, Sources) -> T,
+) -> Result<T, GitError> {
+    let tracked = files.tracked.iter().map(|file| file.path.as_str());
+    let measured: Vec<_> = tracked.filter(|path| report.files.contains_key(*path)).collect();
+    let mut encode_given = |touched: &HashSet<String>| {
+        let sources = name_texts(git, files, touched, report, changes);
+        encode(report, sources)
+    };
+    let (if_clean, touched) = together(|| encode_given(&HashSet::new()), || git.touched_near(&measured));
+    let mut touched = touched?;
+    touched.retain(|path| measured.binary_search(&path.as_str()).is_ok());
+    Ok(if touched.is_empty() { if_clean } else { encode_given(&touched) })
+}
+
+fn name_texts(
+    git: &Git,
+    files: &FileList,
+    touched: &HashSet<String>,
+    report: &mut Report,
+    changes: &[Change],
+) -> Sources {
     let hash = |path: &str| read_inside(git.root(), path).map(|text| GitBlobId::of(&text));
     let tree = files.tracked.iter().filter_map(|file| {
         let id = match file.indexed {
-            Some(id) if !touched.contains(&file.path) || !report.files.contains_key(&file.path) => id,
+            Some(id) if !touched.contains(&file.path) => id,
             // A measured file was there when the tests ran, even if it has been cleaned away since.
             indexed => hash(&file.path).or(indexed)?,
         };
@@ -48,7 +74,7 @@ pub fn identify(git: &Git, files: &FileList, report: &mut Report, changes: &[Cha
     // The base may not have measured a file, and then only its old text can tell the edited lines from the rest.
     let measured_changes = changes.iter().filter(|change| report.files.contains_key(&change.path));
     texts.extend(measured_changes.filter_map(|change| Some((change.old?, Origin::ObjectStore))));
-    Ok(Sources { tree, texts })
+    Sources { tree, texts }
 }
 
 #[cfg(test)]
@@ -61,7 +87,7 @@ mod tests {
     fn identify_in(repo: &Scratch, measured: &[&str], changes: &[Change]) -> (Report, Sources) {
         let git = repo.open();
         let mut report = measured.iter().map(|&path| (path, FileCoverage::from_hits([Some(1)]))).collect();
-        let sources = identify(&git, &git.files().unwrap(), &mut report, changes).unwrap();
+        let sources = identify(&git, &git.files().unwrap(), &mut report, changes, |_, sources| sources).unwrap();
         (report, sources)
     }
 

@@ -3,10 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coverline_core::Label;
+use coverline_core::blob::Address;
 use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::NewJob;
+use coverline_core::{Label, Report};
 
 use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
@@ -16,6 +17,7 @@ use crate::error::{Error, Status};
 use crate::git::{FileList, Git};
 use crate::outcome::OutcomeArgs;
 use crate::reports::{self, Matcher, Merged, PathArgs};
+use crate::sources::Sources;
 use crate::threads::together;
 use crate::transfer::Parcel;
 use crate::{discover, merge, sources};
@@ -72,20 +74,28 @@ impl UploadArgs {
         }
 
         let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
-        let sources = sources::identify(&git, &files, &mut merged.report, &changes)?;
+        let (parcel, report, tree) =
+            sources::identify(&git, &files, &mut merged.report, &changes, |report, sources| {
+                self.pack(report, sources)
+            })?;
+        let new_job = NewJob { commit, job, report, tree: Some(tree) };
+        let receipt = parcel.deliver(&client, &git, || client.add_job(&new_job))?;
+        // The process is about to end, and freeing a large report takes a while.
+        std::mem::forget((merged, files, parcel));
+        self.outcome.report(&client, receipt, &new_job.job.warnings)
+    }
+
+    /// Also gives the names of the report's chunks and of the file list's.
+    fn pack(&self, report: &Report, sources: Sources) -> (Parcel, Vec<ChunkRef>, Vec<Address>) {
         let mut parcel = Parcel::default();
         if !self.no_source {
             parcel.texts = sources.texts;
         }
-        let chunks = chunk::encode(&merged.report).into_iter();
+        let chunks = chunk::encode(report).into_iter();
         let report = chunks.map(|chunk| ChunkRef { shape: parcel.add(chunk.shape), counts: parcel.add(chunk.counts) });
         let report = report.collect();
-        let tree = Some(sources.tree.encode().into_iter().map(|chunk| parcel.add(chunk)).collect());
-        let new_job = NewJob { commit, job, report, tree };
-        let receipt = parcel.deliver(&client, &git, || client.add_job(&new_job))?;
-        // The process is about to end, and freeing a large report takes a while.
-        std::mem::forget((merged, files, parcel, sources.tree));
-        self.outcome.report(&client, receipt, &new_job.job.warnings)
+        let tree = sources.tree.encode().into_iter().map(|chunk| parcel.add(chunk)).collect();
+        (parcel, report, tree)
     }
 
     /// Reads the reports one by one, the first while git lists the files.

@@ -18,7 +18,7 @@ pub fn project_root() -> PathBuf {
 }
 
 pub fn sow(target: &str, seeds: impl IntoIterator<Item = impl AsRef<[u8]>>) {
-    let corpus = project_root().join("fuzz/corpus").join(target);
+    let corpus = project_root().join(".fuzz/corpus").join(target);
     fs::create_dir_all(&corpus).unwrap();
     for seed in seeds {
         fs::write(corpus.join(format!("seed-{}", Address::of(seed.as_ref()))), seed).unwrap();
