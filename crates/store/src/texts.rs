@@ -6,6 +6,7 @@ use coverline_core::blob;
 use coverline_core::text::TextIdentity;
 use coverline_core::{GitBlobId, PullNumber, RepoId, TextDigest};
 
+use crate::blobs::KEEP_PLAN;
 use crate::bucket::{self, Place};
 use crate::{Durability, Result, Store};
 
@@ -70,7 +71,7 @@ impl Store {
     pub async fn missing_texts(&self, scope: TextScope, ids: &[GitBlobId]) -> Result<Vec<GitBlobId>> {
         let sql = "select coalesce(array_agg(git_id), '{}') from texts
                    where repo_id = $1 and git_id = any($3) and (scope = 0 or scope = $2) and condemned_at is null";
-        let query = sqlx::query_scalar(sql).bind(scope.repo).bind(scope.number()).bind(ids);
+        let query = sqlx::query_scalar(sql).persistent(KEEP_PLAN).bind(scope.repo).bind(scope.number()).bind(ids);
         let present: Vec<GitBlobId> = query.fetch_one(self.pool()).await?;
         let present = HashSet::<GitBlobId>::from_iter(present);
         Ok(ids.iter().copied().filter(|id| !present.contains(id)).collect())
@@ -122,6 +123,7 @@ impl Store {
                        union all select * from texts where repo_id = $1 and md5 = any($4)
                    ) found where scope = 0 or scope = $2 order by scope desc";
         let rows: Vec<Row> = sqlx::query_as(sql)
+            .persistent(KEEP_PLAN)
             .bind(scope.repo)
             .bind(scope.number())
             .bind(of_kind(|digest| matches!(digest, TextDigest::Git(_))))

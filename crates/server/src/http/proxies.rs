@@ -71,7 +71,7 @@ mod tests {
         ] {
             let mut headers = HeaderMap::new();
             for line in lines {
-                headers.append("x-forwarded-for", line.parse().unwrap());
+                headers.append("x-forwarded-for", line.as_bytes().try_into().unwrap());
             }
             assert_eq!(trusted.client(peer.parse().unwrap(), &headers).to_string(), client, "{peer} {lines:?}");
         }
