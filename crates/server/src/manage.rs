@@ -93,7 +93,7 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
         };
         audit::record(&mut tx, by, Action::VisibilityChanged, detail).await?;
     }
-    let mut differences = differences(&json!(before), &json!(settings));
+    let mut differences = differences("", &json!(before), &json!(settings));
     if let Some(branch) = &changes.default_branch
         && repos::set_default_branch(&mut tx, branch.as_ref()).await?
     {
@@ -109,10 +109,14 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
 }
 
 /// A sentence for each setting that differs.
-fn differences(before: &Value, after: &Value) -> Vec<String> {
+fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
     let keys: BTreeSet<_> = [before, after].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
     let changed = keys.into_iter().filter(|&key| before[key] != after[key]);
-    changed.map(|key| difference(key, &before[key], &after[key])).collect()
+    let describe = |key: &String| match (&before[key], &after[key]) {
+        (was, now) if was.is_object() || now.is_object() => differences(&format!("{prefix}{key}."), was, now),
+        (was, now) => vec![difference(&format!("{prefix}{key}"), was, now)],
+    };
+    changed.flat_map(describe).collect()
 }
 
 fn difference(setting: &str, before: &Value, after: &Value) -> String {
