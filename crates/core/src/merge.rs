@@ -17,12 +17,11 @@ impl Report {
         }
     }
 
-    pub fn merge(&mut self, other: Self) {
-        if self.files.is_empty() {
-            *self = other;
-        } else {
-            other.files.into_iter().for_each(|(path, file)| self.add(path, file));
+    pub fn merge(&mut self, mut other: Self) {
+        if self.files.len() < other.files.len() {
+            std::mem::swap(self, &mut other);
         }
+        other.files.into_iter().for_each(|(path, file)| self.add(path, file));
     }
 }
 

@@ -39,7 +39,7 @@ pub async fn enqueue(db: impl PgExecutor<'_>, repo: RepoId, task: Task, subjects
                    insert into queue (repo_id, task, subject, run_at) select distinct $1, $2, unnest($3::bigint[]), $4
                    on conflict (repo_id, task, subject) do update set revision = excluded.revision, attempts = 0,
                        run_at = case when queue.leased_until is null then least(queue.run_at, $4) else $4 end)
-               select pg_notify($5, '')";
+               select pg_notify($5, '') where $4 <= clock_timestamp()";
     sqlx::query(sql).bind(repo).bind(task).bind(subjects).bind(run_at).bind(WORK_CHANNEL).execute(db).await?;
     Ok(())
 }

@@ -77,7 +77,13 @@ impl<'a> Resolver<'a> {
         let mut unresolved = Unresolved::default();
         let paths = parsed.report.files.keys();
         let names: Vec<String> = match &self.files {
-            None => paths.map(|path| self.spell(path, parsed.format).into_path()).collect(),
+            None => {
+                let names = paths.clone().map(|path| self.spell(path, parsed.format).into_path());
+                if names.clone().zip(paths).all(|(name, path)| name == *path) {
+                    return Resolved { report: parsed.report, warnings: parsed.warnings };
+                }
+                names.collect()
+            }
             Some(files) => {
                 let inference = Inference { files, homes: homes(&location), format: parsed.format };
                 if self.is_resolved(&parsed, &inference) {

@@ -41,11 +41,11 @@ struct Sifting {
 
 impl Sifting {
     fn add(&mut self, files: Files) -> Result<()> {
-        for (path, file) in files.into_iter().filter(|(path, _)| !self.ignore.matches(path)) {
-            if self.now.files.get(&path).is_some_and(|now| self.evidence.is_settled(&path, &file, now)) {
-                self.settled.insert(path);
+        for (path, file) in files.iter().filter(|(path, _)| !self.ignore.matches(path)) {
+            if self.now.files.get(path).is_some_and(|now| self.evidence.is_settled(path, file, now)) {
+                self.settled.insert(path.clone());
             } else {
-                self.differing.files.insert(path, file);
+                self.differing.files.insert(path.clone(), file.clone());
             }
         }
         Ok(())
@@ -97,7 +97,7 @@ impl Comparer<'_> {
 
     async fn merge_paths(&self, reports: &[Address], paths: HashSet<String>) -> Result<Report> {
         let add = |(sum, paths): &mut (Report, HashSet<String>), files: Files| {
-            files.into_iter().filter(|(path, _)| paths.contains(path)).for_each(|(path, file)| sum.add(path, file));
+            files.iter().filter(|(path, _)| paths.contains(path)).cloned().for_each(|(path, file)| sum.add(path, file));
             Ok(())
         };
         let mut state = (Report::default(), paths);

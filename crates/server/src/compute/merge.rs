@@ -31,7 +31,7 @@ struct Sum {
 
 impl Sum {
     fn add(&mut self, files: Files) -> Result<()> {
-        for (path, file) in files {
+        for (path, file) in Arc::unwrap_or_clone(files) {
             let texts = self.report.files.get(&path).and_then(|known| known.text).zip(file.text);
             if let Some((ours, theirs)) =
                 texts.filter(|(ours, theirs)| ours != theirs && self.disputes.len() < MAX_DISPUTES)

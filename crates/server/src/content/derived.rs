@@ -38,8 +38,8 @@ impl Content<'_> {
     /// The totals of each file of a job's or a flag's report, for which none are stored.
     pub async fn listing_of_report(self, report: Address, ignore: &Globs) -> Result<Arc<Listing>> {
         let add = |(listed, ignore): &mut (Vec<FileTotals>, Globs), files: Files| {
-            let counted = files.into_iter().filter(|(path, _)| !ignore.matches(path));
-            listed.extend(counted.map(|(path, file)| FileTotals { path, totals: file.totals() }));
+            let counted = files.iter().filter(|(path, _)| !ignore.matches(path));
+            listed.extend(counted.map(|(path, file)| FileTotals { path: path.clone(), totals: file.totals() }));
             Ok(())
         };
         let make = async {

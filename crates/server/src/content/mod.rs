@@ -44,7 +44,9 @@ pub struct DecodedCache(moka::sync::Cache<(RepoId, Address, TypeId), Decoded>);
 
 impl DecodedCache {
     pub fn new() -> Self {
-        Self(moka::sync::Cache::builder().max_capacity(DECODED_BYTES).weigher(|_, value: &Decoded| value.1).build())
+        // The default policy would turn away what was just uploaded, for having been read only once.
+        let cache = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
+        Self(cache.max_capacity(DECODED_BYTES).weigher(|_, value: &Decoded| value.1).build())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reading stored reports, a batch of chunks at a time so that memory stays small and other work gets its turn.
 
+use std::sync::Arc;
+
 use coverline_core::blob::{Address, DecodeError};
 use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::manifest::ChunkName;
@@ -11,10 +13,10 @@ use crate::error::Result;
 
 const CHUNKS_PER_BATCH: usize = 64;
 /// Roughly, in memory.
-const BYTES_PER_RECORD: usize = 24;
+const BYTES_PER_RECORD: usize = 18;
 
-/// One chunk's files, in order.
-pub type Files = Vec<(String, FileCoverage)>;
+/// One chunk's files, in order. The cache may share them.
+pub type Files = Arc<Vec<(String, FileCoverage)>>;
 
 impl Content<'_> {
     /// Passes each chunk's files to `step`, in order.
@@ -25,15 +27,35 @@ impl Content<'_> {
         step: fn(&mut S, Files) -> Result<()>,
     ) -> Result<S> {
         for batch in chunks.chunks(CHUNKS_PER_BATCH) {
-            let addresses: Vec<_> = batch.iter().flat_map(ChunkRef::addresses).collect();
+            let kept: Vec<Option<Files>> = batch.iter().map(|chunk| self.cached(cache_key(chunk))).collect();
+            let wanted = batch.iter().zip(&kept).filter(|(_, kept)| kept.is_none());
+            let addresses: Vec<_> = wanted.flat_map(|(chunk, _)| chunk.addresses()).collect();
             let packed = self.app.store.get_blobs(self.repo, &addresses).await?;
-            let folding = self.work(packed_bytes(&packed), move || -> Result<S> {
-                packed.as_chunks().0.iter().try_for_each(|pair| step(&mut state, decode(pair)?))?;
+            // A record takes about a byte when packed.
+            let size = packed_bytes(&packed) + kept.iter().flatten().map(records).sum::<usize>();
+            let folding = self.work(size, move || -> Result<S> {
+                let mut decoded = packed.as_chunks().0.iter().map(decode);
+                let mut in_order = kept.into_iter().filter_map(|kept| kept.map(Ok).or_else(|| decoded.next()));
+                in_order.try_for_each(|files| step(&mut state, files?))?;
                 Ok(state)
             });
             state = folding.await?;
         }
         Ok(state)
+    }
+
+    /// For a chunk that is likely to be read again soon.
+    pub fn keep_decoded(self, chunk: &ChunkRef, files: &Files) {
+        let bytes = records(files) * BYTES_PER_RECORD
+            + files
+                .iter()
+                .map(|(path, file)| {
+                    path.len()
+                        + size_of_val(file)
+                        + file.functions().iter().map(|function| function.symbol.len()).sum::<usize>()
+                })
+                .sum::<usize>();
+        self.remember(cache_key(chunk), files, bytes);
     }
 
     pub async fn fold_report<S: Send + 'static>(
@@ -48,7 +70,7 @@ impl Content<'_> {
 
     pub async fn report(self, report: Address) -> Result<Report> {
         let collect = |report: &mut Report, files| {
-            report.files.extend(files);
+            report.files.extend(Arc::unwrap_or_clone(files));
             Ok(())
         };
         self.fold_report(report, Report::default(), collect).await
@@ -57,16 +79,12 @@ impl Content<'_> {
     /// Reads one chunk, whatever the size of the report.
     pub async fn file(self, report: Address, path: &str) -> Result<Option<FileCoverage>> {
         let Some(chunk) = self.manifest::<ChunkRef>(report).await?.chunk_for(path) else { return Ok(None) };
-        let decoding = async {
-            let keep = |all: &mut Files, files| {
-                *all = files;
-                Ok(())
-            };
-            let files = self.fold_chunks(&[chunk], Vec::new(), keep).await?;
-            let records: usize = files.iter().map(|(_, file)| file.record_count()).sum();
-            Ok((files, records * BYTES_PER_RECORD))
+        let take = |all: &mut Files, files| {
+            *all = files;
+            Ok(())
         };
-        let files = self.derived(chunk, decoding).await?;
+        let files = self.fold_chunks(&[chunk], Files::default(), take).await?;
+        self.keep_decoded(&chunk, &files);
         Ok(files.iter().find(|(known, _)| known == path).map(|(_, file)| file.clone()))
     }
 }
@@ -77,5 +95,13 @@ pub fn halves<T>(chunks: &[T]) -> (&[T], &[T]) {
 }
 
 fn decode([shape, counts]: &[Packed; 2]) -> Result<Files, DecodeError> {
-    chunk::decode(&shape.unpack()?, &counts.unpack()?)
+    chunk::decode(&shape.unpack()?, &counts.unpack()?).map(Arc::new)
+}
+
+fn cache_key(chunk: &ChunkRef) -> Address {
+    Address::of([chunk.shape.0, chunk.counts.0].as_flattened())
+}
+
+fn records(files: &Files) -> usize {
+    files.iter().map(|(_, file)| file.record_count()).sum()
 }

@@ -27,6 +27,9 @@ use crate::accounts::{ci_jobs, forks};
 use crate::app::App;
 use crate::error::{Error, Result};
 
+/// A job that cannot complete its build only lengthens the list of jobs, which can wait. The finish call does not.
+const MIDWAY_PAUSE: TimeDelta = TimeDelta::milliseconds(500);
+
 /// Whoever has shown that they may upload to a repository.
 #[derive(Clone, Debug)]
 pub struct Sender {
@@ -109,7 +112,8 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
     }
     if admission != Admission::Repeat || build.has_news {
-        let run_at = tx.now + pause_for_more(jobs_so_far);
+        let is_midway = job.parallel && build.state == BuildState::Open;
+        let run_at = tx.now + pause_for_more(jobs_so_far).max(if is_midway { MIDWAY_PAUSE } else { TimeDelta::zero() });
         facts::reopen(&mut tx, build.id, run_at).await?;
     }
     tx.commit().await?;

@@ -16,6 +16,9 @@ use crate::app::App;
 use crate::content::{Files, Unsaved, halves};
 use crate::error::{Error, Result};
 
+/// How much of each half of a report stays decoded.
+const KEPT_RECORDS: usize = 600_000;
+
 /// Missing or unreadable content is the server's fault everywhere but here.
 pub fn blame_sender(error: Error) -> Error {
     match error {
@@ -72,17 +75,22 @@ struct Inspection {
     last_path: String,
     files: usize,
     totals: Totals,
+    /// Its first chunks, which the build and then its children will read again.
+    kept: Vec<Files>,
 }
 
 impl Inspection {
     fn add(&mut self, files: Files) -> Result<()> {
         self.first_paths.extend(files.first().map(|(path, _)| path.clone()));
         self.files += files.len();
-        for (path, file) in files {
-            self.limits.check_file(&path, &file)?;
-            self.check_next(&path)?;
+        for (path, file) in files.iter() {
+            self.limits.check_file(path, file)?;
+            self.check_next(path)?;
             self.totals += file.totals();
-            self.last_path = path;
+            self.last_path.clone_from(path);
+        }
+        if self.records() <= KEPT_RECORDS {
+            self.kept.push(files);
         }
         self.check_size()
     }
@@ -104,21 +112,27 @@ impl Inspection {
 
     fn check_size(&self) -> Result<()> {
         self.limits.check_files(self.files)?;
+        Ok(self.limits.check_records(self.records())?)
+    }
+
+    fn records(&self) -> usize {
         let Totals { lines, branches, functions } = self.totals;
-        Ok(self.limits.check_records((lines + branches + functions).total as usize)?)
+        (lines + branches + functions).total as usize
     }
 }
 
 /// Reads the whole report, so that a bad one is refused now and never fails a build later.
 pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<StoredReport> {
     let limits = app.config.limits.report();
+    let content = app.content(sender.repo.id);
     let inspect = |chunks| {
-        let (first_paths, last_path) = Default::default();
-        let start = Inspection { limits, first_paths, last_path, files: 0, totals: Totals::default() };
-        app.content(sender.repo.id).fold_chunks(chunks, start, Inspection::add)
+        let (first_paths, last_path, files, totals, kept) = Default::default();
+        content.fold_chunks(chunks, Inspection { limits, first_paths, last_path, files, totals, kept }, Inspection::add)
     };
     let (first, second) = halves(chunks);
     let (mut seen, later) = tokio::try_join!(inspect(first), inspect(second))?;
+    let kept = first.iter().zip(&seen.kept).chain(second.iter().zip(&later.kept));
+    kept.for_each(|(chunk, files)| content.keep_decoded(chunk, files));
     seen.append(later)?;
     let manifest =
         save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))
