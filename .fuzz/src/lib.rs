@@ -10,8 +10,14 @@ use coverline_formats::paths::Resolver;
 use coverline_formats::{Parsed, write};
 
 /// Low enough for the fuzzer to reach each of them.
-pub const LIMITS: ReportLimits =
-    ReportLimits { expanded_bytes: 1 << 20, files: 100, line_number: 100_000, path_bytes: 200, nesting: 20 };
+pub const LIMITS: ReportLimits = ReportLimits {
+    expanded_bytes: 1 << 20,
+    files: 100,
+    records: 100_000,
+    line_number: 100_000,
+    path_bytes: 200,
+    nesting: 20,
+};
 
 pub fn project_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
