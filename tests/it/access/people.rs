@@ -45,7 +45,7 @@ async fn a_maintainer_adds_their_own_repositories(setup: Setup) {
 
         maintainer.submit("/-/new", &form).await.shows(201, "cvl_upload_");
         assert!(!maintainer.open("/-/new").await.text.contains(&button));
-        maintainer.open(&format!("/work/{}/-/audit", there.path)).await.shows(200, "<td>maintainer</td>");
+        maintainer.open(&format!("/work/{}/-/audit", there.path)).await.shows(200, ">maintainer</td>");
     }
 }
 

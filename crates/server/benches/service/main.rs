@@ -8,11 +8,12 @@ use anyhow::{Result, bail};
 
 type Scenario = fn() -> Result<()>;
 
-const SCENARIOS: [(&str, Scenario); 5] = [
+const SCENARIOS: [(&str, Scenario); 6] = [
     ("large", || scenarios::second_commit(5_000)),
     ("huge", || scenarios::second_commit(50_000)),
     ("shards", scenarios::shards),
     ("coveralls", scenarios::large_coveralls_job),
+    ("small", scenarios::small_jobs),
     ("history", scenarios::history),
 ];
 

@@ -1,6 +1,5 @@
 //! What is measured. Each scenario checks that the figures it timed are right.
 
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -15,7 +14,8 @@ use crate::server::{Repo, Server};
 const JOBS: usize = 8;
 const SHARDS: usize = 300;
 const CLIENTS: usize = 8;
-const HISTORY: u64 = 50_000;
+const JOBS_PER_CLIENT: usize = 100;
+const HISTORY: u64 = 5_000;
 const SAMPLES: usize = 101;
 
 fn show(what: &str, figure: f64, unit: &str) {
@@ -161,19 +161,18 @@ pub fn large_coveralls_job() -> Result<()> {
     Ok(())
 }
 
-/// Small Coveralls jobs as fast as they are taken, each the child of the one before, and the costs before and after.
+/// The costs with a short history and with a long one.
 pub fn history() -> Result<()> {
     let server = Server::start()?;
     let repo = server.repo("busy")?;
     let mut commits = 0;
     for length in [50, HISTORY] {
-        let (last, time) = timed(|| {
-            post_together(&repo, commits..length - 1)?;
-            let last = small_job(&repo, length - 1)?;
-            server.wait_for(last).map(|_| last)
-        })?;
+        let mut last = 0;
+        for commit in commits..length {
+            last = small_job(&repo, commit)?;
+            server.wait_for(last)?;
+        }
         println!("  with {length} builds");
-        show("jobs accepted and judged", (length - commits) as f64 / time.as_secs_f64(), "a second");
         show_pages(&server, "busy", last)?;
         commits = length;
         show_median("a small upload, to the verdict", || {
@@ -186,14 +185,32 @@ pub fn history() -> Result<()> {
     Ok(())
 }
 
-fn post_together(repo: &Repo, commits: Range<u64>) -> Result<()> {
-    let next = AtomicU64::new(commits.start);
-    let post = || {
-        let mine = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        mine.take_while(|commit| commits.contains(commit)).try_for_each(|commit| small_job(repo, commit).map(drop))
-    };
-    thread::scope(|scope| {
-        let clients: Vec<_> = (0..CLIENTS).map(|_| scope.spawn(post)).collect();
-        clients.into_iter().try_for_each(|client| client.join().map_err(|_| anyhow!("a panic"))?)
-    })
+/// Small Coveralls jobs as fast as they are taken, each a commit that is the child of the one before.
+pub fn small_jobs() -> Result<()> {
+    let server = Server::start()?;
+    for count in [CLIENTS, 1] {
+        let repos = (0..count).map(|number| Ok((server.repo(&format!("{count}-{number}"))?, AtomicU64::new(0))));
+        let repos = repos.collect::<Result<Vec<_>>>()?;
+        let post = |client: usize| {
+            let (repo, next) = &repos[client % count];
+            let builds = (0..JOBS_PER_CLIENT).map(|_| small_job(repo, next.fetch_add(1, Ordering::Relaxed)));
+            builds.collect::<Result<Vec<_>>>()
+        };
+        let (builds, accepting) = timed(|| {
+            thread::scope(|scope| {
+                let clients: Vec<_> = (0..CLIENTS).map(|client| scope.spawn(move || post(client))).collect();
+                clients
+                    .into_iter()
+                    .map(|client| client.join().map_err(|_| anyhow!("a panic"))?)
+                    .collect::<Result<Vec<_>>>()
+            })
+        })?;
+        let mut lasts = builds.iter().filter_map(|builds| builds.last());
+        let ((), judging) = timed(|| lasts.try_for_each(|&build| server.wait_for(build).map(drop)))?;
+        let rate = |time: Duration| (CLIENTS * JOBS_PER_CLIENT) as f64 / time.as_secs_f64();
+        println!("  {CLIENTS} clients, repositories: {count}");
+        show("accepted", rate(accepting), "a second");
+        show("accepted and judged", rate(accepting + judging), "a second");
+    }
+    Ok(())
 }
