@@ -1,11 +1,12 @@
 //! Real S3: one SeaweedFS on loopback for all the tests of a process, and a prefix for each test.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 
+use coverline_forge::testing::spare_address;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -40,7 +41,7 @@ static SEAWEED: LazyLock<Seaweed> = LazyLock::new(|| {
     let key = json!({"accessKey": "coverline", "secretKey": S3_SECRET});
     let identity = json!({"name": "coverline", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]});
     fs::write(home.join("s3.json"), json!({"identities": [identity]}).to_string()).unwrap();
-    let addresses = PORTS.map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap());
+    let addresses = PORTS.map(|_| spare_address());
 
     let mut shell = Command::new("/bin/sh");
     shell.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default()).env("HOME", &home).current_dir(&home);

@@ -4,6 +4,7 @@
 
 mod git;
 mod gitea;
+mod ports;
 mod repo;
 mod stand_in;
 
@@ -14,6 +15,7 @@ use coverline_core::{PullNumber, Sha};
 use url::Url;
 
 use self::git::Git;
+pub use self::ports::spare_address;
 pub use self::repo::TestRepo;
 pub use self::stand_in::{Exchange, Fault, StandIn};
 use crate::{Forge, ForgeConfig, ForgeRepoId, Forges, Secret, StatusState, Visibility};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 use url::Url;
 
 use crate::Secret;
-use crate::testing::Person;
+use crate::testing::{Person, spare_address};
 
 pub const PASSWORD: &str = "Demo-passw0rd";
 /// A static is never dropped, so a shell waits for this process to close its pipe, and then clears up.
@@ -31,7 +31,7 @@ pub struct Process {
 impl Process {
     fn start() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = spare_address();
         fs::create_dir_all(home.path().join("custom/conf")).unwrap();
         let settings = include_str!("app.ini").replace("{port}", &address.port().to_string());
         fs::write(home.path().join("custom/conf/app.ini"), settings).unwrap();
