@@ -39,8 +39,10 @@ async fn the_administrator_adds_a_repository_and_sees_its_first_upload() {
     sign_in(&browser).await;
 
     browser.click("a[href='/-/new']").await;
+    browser.arrive("/-/new").await;
     browser.fill("#forge", "github").await;
     browser.fill("#path", &format!("acme/shop{ENTER}")).await;
+    browser.wait_until("document.querySelector('.notice.success')").await;
     let token = browser.texts(".notice.success .snippet code").await.remove(0);
     browser.assert_faultless().await;
     browser.follow("Go to the repository").await;
