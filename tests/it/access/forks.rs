@@ -8,7 +8,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Scene, allow_forks, built, coveralls_job, job_at};
-use crate::support::{Checkout, Job, TestApp, TestRepo, assert_has, encode, gzip, json_of, lcov, refusal_of, sha};
+use crate::support::{
+    Checkout, Job, TestApp, TestRepo, assert_has, encode, eventually, gzip, json_of, lcov, refusal_of, sha,
+};
 
 /// Gives the receipt, or the refusal's status and message.
 async fn send(repo: &TestRepo, pull: i64, job: Job) -> Result<Value, (u16, String)> {
@@ -126,6 +128,8 @@ async fn a_configured_forge_must_know_it_as_the_head_of_an_open_pull_request_fro
 async fn a_day_has_a_limit_that_uploads_with_a_token_do_not_share() {
     let app = TestApp::with_config("limits.fork_bytes_per_day = 200_000").await;
     let repo = open_repo(&app).await;
+    // The count starts afresh at midnight, UTC, so the day's last minute is waited out.
+    eventually(async || (chrono::Utc::now().timestamp() % 86_400 < 86_340).then_some(())).await;
     send(&repo, 7, Job::of("first", &[1]).pull(7)).await.unwrap();
     let (status, message) = send(&repo, 7, Job::of("second", &[1]).pull(7)).await.unwrap_err();
     assert!(status == 413 && message.contains("fork_bytes_per_day"), "{status}: {message}");
