@@ -46,8 +46,12 @@ static METRICS: LazyLock<PrometheusHandle> = LazyLock::new(|| {
     handle
 });
 
-pub fn router() -> Router<App> {
+/// What is counted before this is lost.
+pub fn start_recording() {
     LazyLock::force(&METRICS);
+}
+
+pub fn router() -> Router<App> {
     Router::new().route("/healthz", get(health)).route("/metrics", get(scrape))
 }
 

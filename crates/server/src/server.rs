@@ -50,6 +50,7 @@ pub struct Server {
 
 impl Server {
     pub async fn start(listener: TcpListener, options: Options) -> anyhow::Result<Self> {
+        monitoring::start_recording();
         let forges = Forges::new(&options.config.forges)?;
         migrate(&options.database).await?;
         let store = Store::new(options.database, CONNECTIONS_PER_POOL, options.config.bucket()?);
