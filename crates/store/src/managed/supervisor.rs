@@ -15,7 +15,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 pub(super) struct Supervisor {
     stop: Sender<()>,
     thread: Option<JoinHandle<()>>,
-    _claim: File,
+    claim: File,
 }
 
 impl Supervisor {
@@ -23,7 +23,7 @@ impl Supervisor {
         let postmaster = launcher.launch()?;
         let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || supervise(&launcher, postmaster, &stopped));
-        Ok(Self { stop, thread: Some(thread), _claim: claim })
+        Ok(Self { stop, thread: Some(thread), claim })
     }
 }
 
@@ -33,6 +33,8 @@ impl Drop for Supervisor {
         if let Some(thread) = self.thread.take() {
             thread.join().ok();
         }
+        // Closing is not enough while a child that is being spawned has a copy.
+        self.claim.unlock().ok();
     }
 }
 
