@@ -132,10 +132,14 @@ impl Courier {
     /// `None` while the build is being computed.
     async fn subject(&self, build: BuildId) -> Attempt<Option<Subject>> {
         let db = self.remote.app.store.pool();
-        // Read first, because an answer that comes in between also makes the build `processing`.
-        let lookup = lookups::get(db, self.delivery.repo_id, build).await?;
+        let is_asking = async || -> Result<bool> {
+            let lookup = lookups::get(db, self.delivery.repo_id, build).await?;
+            Ok(lookup.is_some_and(|lookup| lookup.state == LookupState::Asking))
+        };
+        // On both sides, because an answer may come in between, and so may a computation that finds a text missing.
+        let was_asking = is_asking().await?;
         let full = builds::by_id(db, build).await?.filter(|full| full.build.state != BuildState::Processing);
-        let is_partial = lookup.is_some_and(|lookup| lookup.state == LookupState::Asking);
+        let is_partial = was_asking || is_asking().await?;
         Ok(full.map(|full| {
             // A pass may be due to what is missing, and would let the pull request be merged.
             let is_in_doubt = is_partial && full.build.verdict() == Verdict::Passed && !full.checks().is_empty();
