@@ -1,5 +1,8 @@
 //! The badge: what it says, how it is cached, and who may see it.
 
+use coverline::Role;
+use coverline::config::Config;
+use coverline_store::testing::fresh_database;
 use reqwest::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use reqwest::{Method, Response};
 use serde_json::json;
@@ -114,4 +117,34 @@ async fn a_private_badge_needs_its_current_token() {
         assert_eq!(seen(closed).await, absent, "{closed}");
     }
     assert_eq!(refusal_of(app.request(Method::GET, &format!("/api/v2/repos/{}/badge-token", repo.id))).await.0, 404);
+}
+
+#[tokio::test]
+async fn a_backlog_of_commits_leaves_the_badge_on_the_newest() {
+    let database = fresh_database().await;
+    let web = TestApp::on(database.clone(), Config::default(), Role::Web).await;
+    let upload = |commit: u64| {
+        let hits: Vec<_> = (0..10).map(|line| u64::from(line < commit)).collect();
+        Job::of(&format!("c{commit}"), &hits).parents(&[&format!("c{}", commit - 1)])
+    };
+    // Each history comes in two bursts, and the second finds the first computed.
+    let histories: [[&[u64]; 2]; 3] = [[&[1], &[2, 3, 4, 5, 6]], [&[1, 2], &[6, 4, 3, 5]], [&[6, 1], &[2, 3, 4, 5]]];
+    let mut repos = Vec::new();
+    for number in 0..histories.len() {
+        repos.push(web.repo(&format!("acme/{number}")).await);
+    }
+    for burst in 0..2 {
+        for (repo, history) in repos.iter().zip(histories) {
+            for &commit in history[burst] {
+                repo.upload(upload(commit)).await;
+            }
+        }
+        let worker = TestApp::on(database.clone(), Config::default(), Role::Worker).await;
+        web.drain().await;
+        worker.server.stop().await;
+    }
+    for repo in repos {
+        assert_eq!(words(&web, &format!("/repos/{}/badge.svg", repo.slug)).await, "coverage: 60%", "{}", repo.slug);
+        repo.expect("c6", json!({"comparison": {"base": {"reason": "parent"}, "delta": 10.0}})).await;
+    }
 }

@@ -51,8 +51,8 @@ pub async fn history(tx: &mut Locked, starts: &[Sha], route: Route<'_>) -> Resul
                    select null::text collate \"C\", $2::text[] collate \"C\", null::bigint, null::bigint
                    union
                    select step.sha,
-                       array(select parent from ancestry a
-                             where a.repo_id = $1 and a.sha = step.sha and parent is not null order by position),
+                       array_remove(array(select parent from ancestry a
+                                          where a.repo_id = $1 and a.sha = step.sha order by position), null),
                        case when b.completed or b.state = 'processing' then b.id end,
                        (select build_id from branch_builds where repo_id = $1 and branch = $3 and build_id = b.id)
                    from walk

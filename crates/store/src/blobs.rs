@@ -12,8 +12,6 @@ use crate::{Durability, Locked, Result, Store, StoreError};
 const CACHE_BYTES: u64 = 96 << 20;
 /// Rows to a statement.
 const BATCH: usize = 512;
-/// For lookups of many names. A kept plan supposes ten, and may compare each of thousands with every row.
-pub(crate) const KEEP_PLAN: bool = false;
 
 /// An address names the same bytes for ever, so an entry is never stale. It says nothing of what the database still has.
 pub(crate) type Cache = moka::sync::Cache<(RepoId, Address), Bytes>;
@@ -61,11 +59,9 @@ pub(crate) struct Row {
 impl Store {
     /// Those of `addresses` that the repository lacks or is about to collect, in the same order.
     pub async fn missing_blobs(&self, repo: RepoId, addresses: &[Address]) -> Result<Vec<Address>> {
-        let sql = "select address from blobs where repo_id = $1 and address = any($2) and condemned_at is null";
-        let query = sqlx::query_scalar(sql).persistent(KEEP_PLAN).bind(repo).bind(addresses);
-        let present: Vec<Address> = query.fetch_all(self.pool()).await?;
-        let present = HashSet::<Address>::from_iter(present);
-        Ok(addresses.iter().copied().filter(|address| !present.contains(address)).collect())
+        let sql = "select array(select wanted from unnest($2::bytea[]) wanted where (
+                       select true from blobs where repo_id = $1 and address = wanted and condemned_at is null) is null)";
+        Ok(sqlx::query_scalar(sql).bind(repo).bind(addresses).fetch_one(self.pool()).await?)
     }
 
     /// They are on disk once a later flushed commit is, so that commit must [`require`] them.
@@ -109,10 +105,9 @@ impl Store {
         let mut found: HashMap<Address, Bytes> = cached.collect();
         let wanted: Vec<_> = addresses.iter().copied().filter(|address| !found.contains_key(address)).collect();
         for batch in wanted.chunks(BATCH) {
-            let sql = "select address, data, object, object_start, object_bytes from blobs
-                       where repo_id = $1 and address = any($2)";
-            let query = sqlx::query_as(sql).persistent(KEEP_PLAN).bind(repo).bind(batch);
-            let rows: Vec<Row> = query.fetch_all(self.pool()).await?;
+            let sql = "select address, data, object, object_start, object_bytes from unnest($2::bytea[]) wanted,
+                       lateral (select * from blobs where repo_id = $1 and address = wanted offset 0) found";
+            let rows: Vec<Row> = sqlx::query_as(sql).bind(repo).bind(batch).fetch_all(self.pool()).await?;
             let (stored, places): (Vec<_>, _) = rows.into_iter().map(|row| (row.address, row.place)).unzip();
             for (address, data) in stored.into_iter().zip(bucket::read(self.bucket.as_ref(), places).await?) {
                 let data = Bytes::from(data);

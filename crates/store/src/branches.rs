@@ -32,6 +32,11 @@ pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> 
 pub enum Among<'a> {
     All,
     Completed,
+    /// The completed ones up to `last`. `tip` is taken to have no completed descendant.
+    CompletedUpTo {
+        last: BuildId,
+        tip: Option<BuildId>,
+    },
     /// Those that can be the `branch` base of `build`: earlier, completed or about to be, and not in `except`.
     BasesFor {
         build: BuildId,
@@ -66,14 +71,14 @@ pub async fn newest(tx: &mut Locked, branch: &BranchName, among: Among<'_>) -> R
         "select build_id from branch_builds on_branch where repo_id = $1 and branch = $2 and build_id < $4 and (
              select ",
         eligible!("b"),
-        " and not exists (",
+        " and (b.id is not distinct from $7 or not exists (",
         descendants_of!("b.sha"),
         "select from later where (
                  select ",
         eligible!("d"),
         " and exists (
                      select from branch_builds where repo_id = $1 and branch = $2 and build_id = d.id offset 0)
-                 from builds d where d.repo_id = $1 and d.commit_key = later.sha and d.pull_request is null))
+                 from builds d where d.repo_id = $1 and d.commit_key = later.sha and d.pull_request is null)))
              from builds b where b.id = on_branch.build_id)
          order by build_id desc limit 1"
     );
@@ -81,16 +86,48 @@ pub async fn newest(tx: &mut Locked, branch: &BranchName, among: Among<'_>) -> R
     let (states, before, except, only): (&[&str], _, &[BuildId], _) = match among {
         Among::All => (ANY_STATE, i64::MAX, &[], None),
         Among::Completed => (&[], i64::MAX, &[], None),
+        Among::CompletedUpTo { last, .. } => (&[], last.0 + 1, &[], None),
         Among::BasesFor { build, except } => (&["processing"], build.0, except, None),
         Among::Only(ids) => (ANY_STATE, ids.iter().max().map_or(0, |id| id.0 + 1), &[], Some(ids)),
     };
+    let tip = if let Among::CompletedUpTo { tip, .. } = among { tip } else { None };
     let query = sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(states).bind(before).bind(except).bind(only);
-    Ok(query.fetch_optional(tx.db()).await?)
+    Ok(query.bind(tip).fetch_optional(tx.db()).await?)
+}
+
+/// Which builds can be the newest completed one, now that `newcomer` has completed for the first time. It keeps the
+/// search clear of the builds that are still queued behind it.
+///
+/// No later upload than these two can be: the latest would have lost to it. And a child of the latest is ahead of it,
+/// so where a child of its own is queued, the look for an even newer one is left to the end of that queue.
+async fn contenders(tx: &mut Locked, branch: &BranchName, newcomer: BuildId) -> Result<Among<'static>> {
+    let sql = "select latest_id, coalesce((
+                   select bool_or(coalesce((select sha from builds where id = latest_id) = any(b.parents) and (
+                       select state = 'processing' and not completed and branch = $2 from builds
+                       where repo_id = $1 and commit_key = child.sha and pull_request is null), false))
+                   from (select sha from ancestry where repo_id = $1 and parent = b.sha offset 0) child), true)
+               from branches, (select sha, parents from builds where id = $3 offset 0) b
+               where repo_id = $1 and name = $2 and latest_id is not null";
+    let found: Option<(BuildId, bool)> =
+        sqlx::query_as(sql).bind(tx.repo).bind(branch).bind(newcomer).fetch_optional(tx.db()).await?;
+    Ok(found.map_or(Among::Completed, |(latest, is_ahead)| Among::CompletedUpTo {
+        last: latest.max(newcomer),
+        tip: is_ahead.then_some(newcomer),
+    }))
 }
 
 /// Points the branch's badge at its newest completed build. Returns whether that changed the branch's settings file.
-pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName) -> Result<bool> {
-    let latest = newest(tx, branch, Among::Completed).await?;
+///
+/// `newcomer` is given if all that has happened is that this build completed for the first time.
+pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Option<BuildId>) -> Result<bool> {
+    let among = match newcomer {
+        Some(newcomer) => contenders(tx, branch, newcomer).await?,
+        None => Among::Completed,
+    };
+    let latest = match among {
+        Among::CompletedUpTo { last, tip } if tip == Some(last) => tip,
+        _ => newest(tx, branch, among).await?,
+    };
     let sql =
         "update branches set latest_id = $3 from (select latest_id from branches where repo_id = $1 and name = $2) old
                where repo_id = $1 and name = $2 and old.latest_id is distinct from $3

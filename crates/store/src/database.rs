@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coverline_core::{RepoId, Time};
+use coverline_core::{JobId, RepoId, Time};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
 
@@ -13,6 +13,8 @@ use crate::{Result, blobs};
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A connection that was in use this recently is not tested first, which would double the cost of a badge.
 const TRUSTED_IDLE: Duration = Duration::from_millis(250);
+/// With fewer than this, any plan is quick.
+const FEW_JOBS: i64 = 64;
 
 pub(crate) const SNAPSHOT: &str = "begin isolation level repeatable read read only";
 
@@ -77,9 +79,26 @@ impl Store {
     /// Begins a transaction and waits until no other one holds this repository's lock. Keep it short.
     pub async fn lock(&self, repo: RepoId, durability: Durability) -> Result<Locked> {
         let mut transaction = self.pool_for(durability).begin().await?;
-        let sql = "select clock_timestamp() from pg_advisory_xact_lock($1)";
+        // Planning a statement anew for its arguments takes longer than running it, and others are waiting.
+        let sql = "select clock_timestamp(), set_config('plan_cache_mode', 'force_generic_plan', true)
+                   from pg_advisory_xact_lock($1)";
         let now = sqlx::query_scalar(sql).bind(repo).fetch_one(&mut *transaction).await?;
         Ok(Locked { transaction, repo, now })
+    }
+
+    /// Renews the statistics each time that the number of jobs has doubled. Plans made for empty tables read all of a
+    /// repository's rows, and autovacuum takes a minute to notice that the tables have filled.
+    pub fn keep_statistics_current(&self, newest: JobId) {
+        if newest.0 < FEW_JOBS || !newest.0.unsigned_abs().is_power_of_two() {
+            return;
+        }
+        let pool = self.relaxed.clone();
+        tokio::spawn(async move {
+            let sql = "analyze (skip_locked) builds, ancestry, branch_builds, runs, jobs, watches, lookups, deliveries";
+            if let Err(error) = pool.execute(sql).await {
+                tracing::warn!(%error, "cannot renew the database's statistics");
+            }
+        });
     }
 
     pub async fn ping(&self) -> Result<()> {

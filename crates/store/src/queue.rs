@@ -29,6 +29,8 @@ pub struct Claim {
     pub task: Task,
     pub subject: i64,
     revision: i64,
+    /// Its place in the queue.
+    pub run_at: Time,
     /// Since the work was last asked for, this one included.
     pub attempts: i32,
 }
@@ -50,7 +52,7 @@ pub async fn claim(db: impl PgExecutor<'_>, task: Task) -> Result<Option<Claim>>
                    select repo_id, task, subject from queue
                    where run_at <= now() and task = $1 and (leased_until is null or leased_until < now())
                    order by run_at limit 1 for update skip locked)
-               returning repo_id, task, subject, revision, attempts";
+               returning repo_id, task, subject, revision, run_at, attempts";
     Ok(sqlx::query_as(sql).bind(task).bind(LEASE).fetch_optional(db).await?)
 }
 

@@ -6,7 +6,6 @@ use coverline_core::blob;
 use coverline_core::text::TextIdentity;
 use coverline_core::{GitBlobId, PullNumber, RepoId, TextDigest};
 
-use crate::blobs::KEEP_PLAN;
 use crate::bucket::{self, Place};
 use crate::{Durability, Result, Store};
 
@@ -69,14 +68,13 @@ impl Row {
 impl Store {
     /// Those of `ids` that the scope lacks or is about to collect, in the same order.
     pub async fn missing_texts(&self, scope: TextScope, ids: &[GitBlobId]) -> Result<Vec<GitBlobId>> {
-        let sql = "select coalesce(array_agg(git_id), '{}') from texts
-                   where repo_id = $1 and git_id = any($3) and (scope = 0 or scope = $2) and condemned_at is null";
-        let query = sqlx::query_scalar(sql).persistent(KEEP_PLAN).bind(scope.repo).bind(scope.number()).bind(ids);
-        let present: Vec<GitBlobId> = query.fetch_one(self.pool()).await?;
-        let present = HashSet::<GitBlobId>::from_iter(present);
-        Ok(ids.iter().copied().filter(|id| !present.contains(id)).collect())
+        let sql = "select array(select wanted from unnest($3::bytea[]) wanted where (
+                       select true from texts where repo_id = $1 and git_id = wanted
+                       and (scope = 0 or scope = $2) and condemned_at is null limit 1) is null)";
+        Ok(sqlx::query_scalar(sql).bind(scope.repo).bind(scope.number()).bind(ids).fetch_one(self.pool()).await?)
     }
 
+    /// They are flushed, because nothing that names a text checks for it.
     pub async fn put_texts(&self, scope: TextScope, mut texts: Vec<NewText>) -> Result<()> {
         // Two writers of the same rows would deadlock if they went in different orders.
         texts.sort_by_key(|text| text.identity.git);
@@ -92,7 +90,9 @@ impl Store {
             let sql =
                 "insert into texts (repo_id, scope, git_id, md5, normalised, data, object_start, object_bytes, object)
                        select $1, $2, *, $9
-                       from unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[])
+                       from unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[]) new (id)
+                       where (select true from texts where (repo_id, git_id, scope) = ($1, new.id, $2)
+                              and condemned_at is null) is null
                        on conflict (repo_id, git_id, scope) do update set condemned_at = null, stored_at = now()
                        where texts.condemned_at is not null";
             let places = self.place(scope.repo, column(|text| &text.data), to).await?;
@@ -106,7 +106,7 @@ impl Store {
                 .bind(places.starts)
                 .bind(places.lengths)
                 .bind(places.object)
-                .execute(self.pool_for(Durability::Relaxed))
+                .execute(self.pool_for(Durability::Flushed))
                 .await?;
         }
         Ok(())
@@ -117,13 +117,15 @@ impl Store {
         let of_kind = |wanted: fn(&&TextDigest) -> bool| {
             digests.iter().filter(wanted).map(TextDigest::as_bytes).collect::<Vec<_>>()
         };
-        // Verified texts come last, so that they win.
+        // Verified texts come last, so that they win. Either index can serve the search by MD5, so it is not made one
+        // digest at a time, and is planned for the number of digests that there are.
         let sql = "select git_id, md5, normalised, data, object, object_start, object_bytes from (
-                       select * from texts where repo_id = $1 and git_id = any($3)
-                       union all select * from texts where repo_id = $1 and md5 = any($4)
+                       select found.* from unnest($3::bytea[]) wanted,
+                           lateral (select * from texts where repo_id = $1 and git_id = wanted offset 0) found
+                       union all select * from texts where cardinality($4::bytea[]) > 0 and repo_id = $1 and md5 = any($4)
                    ) found where scope = 0 or scope = $2 order by scope desc";
         let rows: Vec<Row> = sqlx::query_as(sql)
-            .persistent(KEEP_PLAN)
+            .persistent(false)
             .bind(scope.repo)
             .bind(scope.number())
             .bind(of_kind(|digest| matches!(digest, TextDigest::Git(_))))

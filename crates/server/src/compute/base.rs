@@ -175,22 +175,28 @@ impl Search<'_> {
     /// The newest earlier build of the first of `branches` that has one. Once chosen, it stays.
     async fn newest_on(&mut self, branches: Vec<&BranchName>, reason: BaseReason) -> Result<Option<Pick>> {
         let pick = |id| Pick { id, reason, commits_back: 0, from_branch: true };
+        let (build, link) = (self.build.id, self.inputs.link);
         let mut except = match &self.build.sha {
             Some(sha) => ancestry::descendant_builds(self.tx, sha).await?,
             None => Vec::new(),
         };
-        except.push(self.build.id);
+        except.push(build);
+        // The base that it has been waiting for cannot follow it, which saves walking through all those that do.
+        if let ([_], Some(branch), Some(awaited), None) =
+            (&except[..], branches.first(), link.base_id, link.fallback_id)
+            && branches::newest(self.tx, branch, Among::BasesFor { build, except: &except }).await? == Some(awaited)
+        {
+            return Ok(Some(pick(awaited)));
+        }
         let followers = results::followers(self.tx, &except).await?;
         except.extend(followers.iter().map(|follower| follower.id));
-        if let Some(chosen) = self.inputs.link.fallback_id.filter(|chosen| !except.contains(chosen))
+        if let Some(chosen) = link.fallback_id.filter(|chosen| !except.contains(chosen))
             && builds::by_id(self.tx.db(), chosen).await?.is_some_and(|chosen| chosen.build.completed)
         {
             return Ok(Some(pick(chosen)));
         }
         for branch in &branches {
-            if let Some(id) =
-                branches::newest(self.tx, branch, Among::BasesFor { build: self.build.id, except: &except }).await?
-            {
+            if let Some(id) = branches::newest(self.tx, branch, Among::BasesFor { build, except: &except }).await? {
                 return Ok(Some(pick(id)));
             }
         }

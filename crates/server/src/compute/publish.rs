@@ -42,9 +42,10 @@ pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuil
     };
     let mut topics: Vec<_> = build.sha.iter().map(Topic::from).collect();
     if is_news.is_some() && build.is_push {
+        let newcomer = (!build.completed && matches!(outcome.figures, NewFigures::Complete(_))).then_some(build.id);
         for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
             topics.extend([(&branch).into(), Topic::any_branch()]);
-            if branches::refresh_latest(tx, &branch).await? {
+            if branches::refresh_latest(tx, &branch, newcomer).await? {
                 let judged_by_it = pulls::open_builds(tx).await?;
                 facts::recompute(tx, &judged_by_it).await?;
             }
@@ -53,7 +54,11 @@ pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuil
     // Without news, only the builds that were waiting for this one to be computed need another look.
     let is_news = is_news == Some(true);
     let watchers = watches::watchers(tx, build.id, if is_news { &topics } else { &[] }).await?;
-    let woken: Vec<_> =
-        watchers.iter().filter(|watcher| is_news || !watcher.at_rest).map(|watcher| watcher.id).collect();
-    Ok(facts::recompute(tx, &woken).await?)
+    let ids = |at_rest| watchers.iter().filter(|watcher| watcher.at_rest == at_rest).map(|w| w.id).collect::<Vec<_>>();
+    // They take this build's place in the queue, or all that follow them would be taken up only to wait in turn.
+    facts::enqueue(tx, &ids(false), claim.run_at).await?;
+    if is_news {
+        facts::recompute(tx, &ids(true)).await?;
+    }
+    Ok(())
 }

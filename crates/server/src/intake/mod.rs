@@ -109,12 +109,16 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         )?;
         runs::enter(&mut tx, build.id, &job).await?;
         let late = build.state == BuildState::Complete && !job.parallel;
-        jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
+        let id = jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
+        app.store.keep_statistics_current(id);
     }
     if admission != Admission::Repeat || build.has_news {
         let is_midway = job.parallel && build.state == BuildState::Open;
         let run_at = tx.now + pause_for_more(jobs_so_far).max(if is_midway { MIDWAY_PAUSE } else { TimeDelta::zero() });
-        facts::reopen(&mut tx, build.id, run_at).await?;
+        match build.is_new && !job.parallel {
+            true => facts::enqueue(&mut tx, &[build.id], run_at).await?,
+            false => facts::reopen(&mut tx, build.id, run_at).await?,
+        }
     }
     tx.commit().await?;
     let kind = if admission == Admission::Repeat { "repeat" } else { "new" };

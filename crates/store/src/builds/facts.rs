@@ -85,8 +85,16 @@ pub async fn reopen(tx: &mut Locked, build: BuildId, run_at: Time) -> Result<()>
                    select from runs where repo_id = $1 and build_id = $2 and parallel and finished_attempt is null offset 0)
                then 'open' else 'processing' end where repo_id = $1 and id = $2 and expired is null";
     sqlx::query(sql).bind(tx.repo).bind(build).bind(tx.now).execute(tx.db()).await?;
-    let repo = tx.repo;
-    queue::enqueue(tx.db(), repo, Task::Compute, &[build.0], run_at).await
+    enqueue(tx, &[build], run_at).await
+}
+
+/// For builds whose state is as it should be meanwhile.
+pub async fn enqueue(tx: &mut Locked, builds: &[BuildId], run_at: Time) -> Result<()> {
+    if builds.is_empty() {
+        return Ok(());
+    }
+    let (repo, subjects) = (tx.repo, builds.iter().map(|id| id.0).collect::<Vec<_>>());
+    queue::enqueue(tx.db(), repo, Task::Compute, &subjects, run_at).await
 }
 
 /// Has the builds computed again. Complete ones read `processing` meanwhile, so that nobody takes old results for new.
@@ -97,8 +105,8 @@ pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
     let sql = "update builds set state = 'processing'
                where repo_id = $1 and id = any($2) and state = 'complete' and expired is null";
     sqlx::query(sql).bind(tx.repo).bind(builds).execute(tx.db()).await?;
-    let (repo, now, subjects) = (tx.repo, tx.now, builds.iter().map(|id| id.0).collect::<Vec<_>>());
-    queue::enqueue(tx.db(), repo, Task::Compute, &subjects, now).await
+    let now = tx.now;
+    enqueue(tx, builds, now).await
 }
 
 /// Gives the repository's current settings to `builds` and to every build that is still under way, and returns them all.
