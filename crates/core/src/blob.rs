@@ -80,7 +80,7 @@ impl Blob {
     }
 
     pub fn encode(kind: Kind, value: &impl Serialize) -> Self {
-        let bytes = postcard::to_extend(value, vec![FORMAT_VERSION, kind as u8]);
+        let bytes = postcard::serialize_with_flavor(value, Varints(vec![FORMAT_VERSION, kind as u8]));
         Self::from_bytes(bytes.expect("writing plain data to memory cannot fail"))
     }
 
@@ -106,6 +106,32 @@ impl Blob {
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+}
+
+/// A buffer for numbers that are mostly one byte long, and so not worth a copy.
+struct Varints(Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Varints {
+    type Output = Vec<u8>;
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match bytes {
+            [byte] => self.0.push(*byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<Vec<u8>> {
+        Ok(self.0)
     }
 }
 
@@ -149,17 +175,15 @@ pub(crate) fn cut<T>(items: &[T], average: u16, path: impl Fn(&T) -> &str) -> im
 
 /// Hexadecimal in JSON, and plain bytes in blobs.
 pub(crate) mod hex_or_bytes {
+    use hex::serde::no_prefix;
     use serde::{Deserializer, Serializer};
 
     pub fn serialize<S: Serializer, const N: usize>(bytes: &[u8; N], out: S) -> Result<S::Ok, S::Error> {
-        if out.is_human_readable() { hex::serialize(bytes, out) } else { serde_bytes::serialize(bytes, out) }
+        if out.is_human_readable() { no_prefix::serialize(bytes, out) } else { serde_bytes::serialize(bytes, out) }
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>, const N: usize>(input: D) -> Result<[u8; N], D::Error>
-    where
-        [u8; N]: hex::FromHex<Error = hex::FromHexError>,
-    {
-        if input.is_human_readable() { hex::deserialize(input) } else { serde_bytes::deserialize(input) }
+    pub fn deserialize<'de, D: Deserializer<'de>, const N: usize>(input: D) -> Result<[u8; N], D::Error> {
+        if input.is_human_readable() { no_prefix::deserialize(input) } else { serde_bytes::deserialize(input) }
     }
 }
 

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::blob::{self, Address, Blob, DecodeError, Kind};
+use crate::coverage::Records;
 use crate::{Branch, BranchId, FileCoverage, Function, Line, Report, TextDigest};
 
 const FILES_PER_CHUNK: u16 = 16;
@@ -46,18 +47,27 @@ struct FileShape<'a> {
     functions: Vec<(&'a str, u32, bool)>,
 }
 
+/// A report's file, with its path.
+pub type File<'a> = (&'a String, &'a FileCoverage);
+
 pub fn encode(report: &Report) -> Vec<Chunk> {
-    let files: Vec<_> = report.files.iter().collect();
-    blob::cut(&files, FILES_PER_CHUNK, |(path, _)| path).map(encode_chunk).collect()
+    map_chunks(report, encode_chunk)
 }
 
-fn encode_chunk(files: &[(&String, &FileCoverage)]) -> Chunk {
+/// Hands over the files of each chunk, in order.
+pub fn map_chunks<T>(report: &Report, each: impl FnMut(&[File]) -> T) -> Vec<T> {
+    let files: Vec<_> = report.files.iter().collect();
+    blob::cut(&files, FILES_PER_CHUNK, |(path, _)| path).map(each).collect()
+}
+
+pub fn encode_chunk(files: &[File]) -> Chunk {
     let shapes: Vec<_> = files.iter().map(|(path, file)| shape_of(path, file)).collect();
-    let mut counts = Vec::new();
+    let mut counts = Vec::with_capacity(files.iter().map(|(_, file)| file.record_count()).sum());
     for (_, file) in files {
-        counts.extend(file.lines.iter().map(|line| line.hits));
-        counts.extend(file.branches.iter().chain(file.outranked.iter().flatten()).map(|branch| branch.hits));
-        counts.extend(file.functions.iter().map(|function| function.hits));
+        let Records { lines, branches, outranked, functions } = &*file.records;
+        counts.extend(lines.iter().map(|line| line.hits));
+        std::iter::once(branches).chain(outranked).for_each(|set| counts.extend(set.iter().map(|branch| branch.hits)));
+        counts.extend(functions.iter().map(|function| function.hits));
     }
     Chunk {
         first_path: shapes.first().map(|shape| shape.path.to_owned()).unwrap_or_default(),
@@ -77,10 +87,10 @@ fn shape_of<'a>(path: &'a str, file: &'a FileCoverage) -> FileShape<'a> {
     FileShape {
         path,
         text: file.text,
-        line_gaps: file.lines.iter().map(|line| gap(&mut previous, line.number)).collect(),
-        branches: branches(&file.branches),
-        outranked: file.outranked.iter().map(branches).collect(),
-        functions: file.functions.iter().map(|f| (&*f.symbol, f.line, f.has_namesake)).collect(),
+        line_gaps: file.lines().iter().map(|line| gap(&mut previous, line.number)).collect(),
+        branches: branches(&file.records.branches),
+        outranked: file.records.outranked.iter().map(branches).collect(),
+        functions: file.functions().iter().map(|f| (&*f.symbol, f.line, f.has_namesake)).collect(),
     }
 }
 
@@ -123,7 +133,8 @@ fn decode_file(shape: &FileShape, counts: &mut &[u64]) -> Option<FileCoverage> {
         .map(|(&(symbol, line, has_namesake), &hits)| Function { symbol: symbol.into(), line, hits, has_namesake })
         .collect();
     let in_order = functions.is_sorted_by(|a, b| a.key() < b.key());
-    in_order.then_some(FileCoverage { text: shape.text, lines, branches, outranked, functions })
+    let records = Records { lines, branches, outranked, functions }.into();
+    in_order.then_some(FileCoverage { text: shape.text, records })
 }
 
 fn decode_branches(shapes: &[BranchShape], counts: &mut &[u64]) -> Option<Vec<Branch>> {

@@ -19,7 +19,7 @@ impl Count {
 
     /// Counts one item for each hit count.
     pub fn of(hits: impl IntoIterator<Item = u64>) -> Self {
-        hits.into_iter().map(|hits| Self::new(u64::from(hits > 0), 1)).sum()
+        hits.into_iter().fold(Self::default(), |sum, hits| Self::new(sum.covered + u64::from(hits > 0), sum.total + 1))
     }
 
     pub fn missed(self) -> u64 {

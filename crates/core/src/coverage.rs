@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::{Count, TextDigest, Totals};
 
@@ -84,17 +85,23 @@ impl Function {
     }
 }
 
-/// What was measured in one file. Each list is sorted and free of repeats.
+/// What was measured in one file. Clones share their records until one of them is changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileCoverage {
     /// Names the text that was measured, if the upload said.
     pub text: Option<TextDigest>,
-    pub(crate) lines: Vec<Line>,
-    pub(crate) branches: Vec<Branch>,
+    pub(crate) records: Arc<Records>,
+}
+
+/// Each list is sorted and free of repeats.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Records {
+    pub lines: Vec<Line>,
+    pub branches: Vec<Branch>,
     /// Sets of branches that lost to a better-covered set of another shape on their line. They count for nothing, but
     /// a later merge may add to them, and keeping them is what makes the grouping of jobs irrelevant.
-    pub(crate) outranked: Vec<Vec<Branch>>,
-    pub(crate) functions: Vec<Function>,
+    pub outranked: Vec<Vec<Branch>>,
+    pub functions: Vec<Function>,
 }
 
 impl FileCoverage {
@@ -109,42 +116,43 @@ impl FileCoverage {
             let shared = namesakes.len() > 1;
             namesakes.iter_mut().for_each(|function| function.has_namesake = shared);
         }
-        Self { text: None, lines, branches, outranked: Vec::new(), functions }
+        Self { text: None, records: Records { lines, branches, outranked: Vec::new(), functions }.into() }
     }
 
     /// The inverse of [`Self::from_records`], for adding more records of the same report.
     pub fn into_records(self) -> (Vec<Line>, Vec<Branch>, Vec<Function>) {
-        (self.lines, self.branches, self.functions)
+        let Records { lines, branches, functions, .. } = Arc::unwrap_or_clone(self.records);
+        (lines, branches, functions)
     }
 
     /// One entry for each line from the first; `None` is not relevant.
     pub fn from_hits(hits: impl IntoIterator<Item = Option<u64>>) -> Self {
         let lines = (1..=u32::MAX).zip(hits).filter_map(|(number, hits)| Some(Line { number, hits: hits? }));
-        Self { lines: lines.collect(), ..Self::default() }
+        Self { text: None, records: Records { lines: lines.collect(), ..Records::default() }.into() }
     }
 
     /// The relevant lines, in order.
     pub fn lines(&self) -> &[Line] {
-        &self.lines
+        &self.records.lines
     }
 
     /// In order of line and id.
     pub fn branches(&self) -> &[Branch] {
-        &self.branches
+        &self.records.branches
     }
 
     /// In order of symbol.
     pub fn functions(&self) -> &[Function] {
-        &self.functions
+        &self.records.functions
     }
 
     /// `None` if the line is not relevant.
     pub fn hits(&self, number: u32) -> Option<u64> {
-        self.lines.binary_search_by_key(&number, |line| line.number).ok().map(|at| self.lines[at].hits)
+        self.records.lines.binary_search_by_key(&number, |line| line.number).ok().map(|at| self.records.lines[at].hits)
     }
 
     pub fn branches_on(&self, line: u32) -> &[Branch] {
-        let from = &self.branches[self.branches.partition_point(|branch| branch.line < line)..];
+        let from = &self.records.branches[self.records.branches.partition_point(|branch| branch.line < line)..];
         &from[..from.partition_point(|branch| branch.line == line)]
     }
 
@@ -156,41 +164,49 @@ impl FileCoverage {
 
     /// Runs of missed lines. Only a covered line ends one.
     pub fn missed_ranges(&self) -> impl Iterator<Item = RangeInclusive<u32>> {
-        self.lines.split(|line| line.hits > 0).filter_map(|run| Some(run.first()?.number..=run.last()?.number))
+        self.records.lines.split(|line| line.hits > 0).filter_map(|run| Some(run.first()?.number..=run.last()?.number))
     }
 
     /// Drops the lines for which `keep` is false, with their branches.
     pub fn retain_lines(&mut self, keep: impl Fn(u32) -> bool) {
-        self.lines.retain(|line| keep(line.number));
-        self.branches.retain(|branch| keep(branch.line));
-        self.outranked.retain(|set| set.iter().all(|branch| keep(branch.line)));
+        let records = Arc::make_mut(&mut self.records);
+        records.lines.retain(|line| keep(line.number));
+        records.branches.retain(|branch| keep(branch.line));
+        records.outranked.retain(|set| set.iter().all(|branch| keep(branch.line)));
     }
 
     pub fn record_count(&self) -> usize {
-        self.lines.len() + self.branches.len() + self.functions.len()
+        self.records.lines.len() + self.records.branches.len() + self.records.functions.len()
+    }
+
+    /// Roughly.
+    pub fn bytes_in_memory(&self) -> usize {
+        let symbols: usize = self.functions().iter().map(|function| function.symbol.len()).sum();
+        let lists = size_of_val(self.lines()) + size_of_val(self.branches()) + size_of_val(self.functions());
+        size_of::<Self>() + size_of::<Records>() + lists + symbols
     }
 
     pub fn is_empty(&self) -> bool {
-        self.lines.is_empty() && self.branches.is_empty() && self.functions.is_empty()
+        self.records.lines.is_empty() && self.records.branches.is_empty() && self.records.functions.is_empty()
     }
 
     pub fn totals(&self) -> Totals {
         Totals {
-            lines: Count::of(self.lines.iter().map(|line| line.hits)),
-            branches: Count::of(self.branches.iter().map(|branch| branch.hits)),
-            functions: Count::of(self.functions.iter().map(|function| function.hits)),
+            lines: Count::of(self.records.lines.iter().map(|line| line.hits)),
+            branches: Count::of(self.records.branches.iter().map(|branch| branch.hits)),
+            functions: Count::of(self.records.functions.iter().map(|function| function.hits)),
         }
     }
 
     pub fn line_hits(&self) -> u64 {
-        self.lines.iter().fold(0, |sum, line| sum.saturating_add(line.hits))
+        self.records.lines.iter().fold(0, |sum, line| sum.saturating_add(line.hits))
     }
 
     /// The highest line number that any record names.
     pub fn last_line(&self) -> u32 {
-        let line = self.lines.last().map(|line| line.number);
-        let branch = self.branches.last().map(|branch| branch.line);
-        self.functions.iter().map(|function| function.line).chain(line).chain(branch).max().unwrap_or(0)
+        let line = self.records.lines.last().map(|line| line.number);
+        let branch = self.records.branches.last().map(|branch| branch.line);
+        self.records.functions.iter().map(|function| function.line).chain(line).chain(branch).max().unwrap_or(0)
     }
 }
 

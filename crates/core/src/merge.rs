@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::mem::take;
+use std::sync::Arc;
 
-use crate::coverage::add_repeats;
+use crate::coverage::{Records, add_repeats};
 use crate::{Branch, BranchId, Count, FileCoverage, Function, Line, Report};
 
 impl Report {
@@ -28,13 +29,19 @@ impl Report {
 impl FileCoverage {
     pub fn merge(&mut self, other: Self) {
         self.text = self.text.into_iter().chain(other.text).min();
+        Arc::make_mut(&mut self.records).merge(&other.records);
+    }
+}
+
+impl Records {
+    fn merge(&mut self, other: &Self) {
         if !add_aligned(&mut self.lines, &other.lines, |a, b| a.number == b.number, Line::absorb) {
-            self.lines.extend(other.lines);
+            self.lines.extend_from_slice(&other.lines);
             add_repeats(&mut self.lines, |a, b| a.number.cmp(&b.number), Line::absorb);
         }
-        self.merge_branches(other.branches, other.outranked);
+        self.merge_branches(&other.branches, &other.outranked);
         if !add_aligned(&mut self.functions, &other.functions, |a, b| a.key() == b.key(), Function::absorb) {
-            self.functions.extend(other.functions);
+            self.functions.extend_from_slice(&other.functions);
             self.functions.sort_by(|a, b| a.key().cmp(&b.key()));
             self.functions
                 .dedup_by(|repeat, first| (repeat.key() == first.key()).then(|| first.absorb(repeat)).is_some());
@@ -42,16 +49,16 @@ impl FileCoverage {
     }
 
     /// Adds the counts of a line's branches where their ids agree, and otherwise keeps the better-covered set.
-    fn merge_branches(&mut self, branches: Vec<Branch>, outranked: Vec<Vec<Branch>>) {
+    fn merge_branches(&mut self, branches: &[Branch], outranked: &[Vec<Branch>]) {
         let one_shape = self.outranked.is_empty() && outranked.is_empty();
-        if one_shape && add_aligned(&mut self.branches, &branches, |a, b| a.key() == b.key(), Branch::absorb) {
+        if one_shape && add_aligned(&mut self.branches, branches, |a, b| a.key() == b.key(), Branch::absorb) {
             return;
         }
         let ours = (take(&mut self.branches), take(&mut self.outranked));
         let by_line = |a: &Branch, b: &Branch| a.line == b.line;
         let sets = ours.0.chunk_by(by_line).chain(branches.chunk_by(by_line));
         let mut shapes: BTreeMap<Vec<(u32, BranchId)>, Vec<Branch>> = BTreeMap::new();
-        for set in sets.chain(ours.1.iter().chain(&outranked).map(Vec::as_slice)) {
+        for set in sets.chain(ours.1.iter().chain(outranked).map(Vec::as_slice)) {
             shapes
                 .entry(set.iter().map(Branch::key).collect())
                 .and_modify(|known| known.iter_mut().zip(set).for_each(|(a, b)| a.absorb(b)))

@@ -18,6 +18,16 @@ impl Tree {
         self.0.iter().map(|(path, id)| (path.as_str(), *id))
     }
 
+    /// The paths that `before` lacks, or has with other content.
+    pub fn changed_since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
+        let mut earlier = before.0.iter().peekable();
+        let changed = self.0.iter().filter(move |file| {
+            while earlier.next_if(|(path, _)| *path < file.0).is_some() {}
+            earlier.peek() != Some(file)
+        });
+        changed.map(|(path, _)| path.as_str())
+    }
+
     pub fn encode(&self) -> Vec<Blob> {
         blob::cut(&self.0, FILES_PER_CHUNK, |(path, _)| path).map(|files| Blob::encode(Kind::Tree, &files)).collect()
     }
@@ -34,5 +44,20 @@ impl FromIterator<(String, GitBlobId)> for Tree {
         files.sort();
         files.dedup_by(|a, b| a.0 == b.0);
         Self(files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn added_and_edited_files_have_changed_and_removed_ones_are_not_listed() {
+        let tree = |files: &[(&str, &str)]| -> Tree {
+            files.iter().map(|(path, text)| (path.to_string(), GitBlobId::of(text.as_bytes()))).collect()
+        };
+        let before = tree(&[("a", "gone"), ("b", "same"), ("d", "old"), ("e", "same")]);
+        let now = tree(&[("b", "same"), ("c", "old"), ("d", "new"), ("e", "same"), ("f", "same")]);
+        assert_eq!(now.changed_since(&before).collect::<Vec<_>>(), ["c", "d", "f"]);
     }
 }

@@ -8,14 +8,8 @@ use coverline_core::{GitBlobId, Report, TextDigest};
 use crate::git::{Change, FileList, Git, GitError, read_inside};
 use crate::threads::together;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    ObjectStore,
-    WorkTree(String),
-}
-
-/// The texts that may be sent.
-pub type Texts = BTreeMap<GitBlobId, Origin>;
+/// The texts that may be sent, each with the file of the work tree that should have it, if any does.
+pub type Texts = BTreeMap<GitBlobId, Option<String>>;
 
 pub struct Sources {
     /// The tracked files. Measured ones are as in the work tree, so that it agrees with the report's digests.
@@ -33,8 +27,7 @@ pub fn identify<T>(
     changes: &[Change],
     encode: impl Fn(&Report, Sources) -> T,
 ) -> Result<T, GitError> {
-    let tracked = files.tracked.iter().map(|file| file.path.as_str());
-    let measured: Vec<_> = tracked.filter(|path| report.files.contains_key(*path)).collect();
+    let measured: Vec<_> = report.files.keys().filter_map(|path| Some(files.get(path)?.path.as_str())).collect();
     let mut encode_given = |touched: &HashSet<String>| {
         let sources = name_texts(git, files, touched, report, changes);
         encode(report, sources)
@@ -66,14 +59,15 @@ fn name_texts(
     let mut texts = Vec::with_capacity(report.files.len());
     for (path, coverage) in &mut report.files {
         let Some(id) = tree.get(path).or_else(|| hash(path)) else { continue };
-        let is_stored = files.get(path).is_some_and(|file| file.indexed == Some(id));
-        texts.push((id, if is_stored { Origin::ObjectStore } else { Origin::WorkTree(path.clone()) }));
+        texts.push((id, Some(path.clone())));
         coverage.text = Some(TextDigest::Git(id));
     }
     let mut texts: Texts = texts.into_iter().collect();
     // The base may not have measured a file, and then only its old text can tell the edited lines from the rest.
     let measured_changes = changes.iter().filter(|change| report.files.contains_key(&change.path));
-    texts.extend(measured_changes.filter_map(|change| Some((change.old?, Origin::ObjectStore))));
+    for old in measured_changes.filter_map(|change| change.old) {
+        texts.entry(old).or_default();
+    }
     Sources { tree, texts }
 }
 
@@ -107,9 +101,9 @@ mod tests {
         assert_eq!(digests, [named("a"), named("B"), named("d"), None]);
         let tree: Vec<_> = sources.tree.iter().collect();
         assert_eq!(tree, [("clean.py", id("a")), ("edited.py", id("B")), ("unmeasured.py", id("c"))]);
-        let on_disk = |path: &str| Origin::WorkTree(path.to_owned());
+        let on_disk = |path: &str| Some(path.to_owned());
         let texts =
-            [(id("a"), Origin::ObjectStore), (id("B"), on_disk("edited.py")), (id("d"), on_disk("generated.py"))];
+            [(id("a"), on_disk("clean.py")), (id("B"), on_disk("edited.py")), (id("d"), on_disk("generated.py"))];
         assert_eq!(sources.texts, texts.into());
     }
 
@@ -119,7 +113,7 @@ mod tests {
         let before = repo.write("a.py", "old").write("secrets.txt", "old secret").commit("Start");
         let now = repo.write("a.py", "new").write("secrets.txt", "new secret").commit("Edit");
         let (_, sources) = identify_in(&repo, &["a.py"], &repo.open().changes(&before, &now).unwrap());
-        assert_eq!(sources.texts, [(id("old"), Origin::ObjectStore), (id("new"), Origin::ObjectStore)].into());
+        assert_eq!(sources.texts, [(id("old"), None), (id("new"), Some("a.py".to_owned()))].into());
     }
 
     #[test]
@@ -128,7 +122,7 @@ mod tests {
         let head = repo.write("a.py", "a").write("b.py", "b").commit("Start");
         let (_, sources) = identify_in(&repo, &["a.py"], &[]);
         assert_eq!(sources.tree.iter().collect::<Vec<_>>(), [("a.py", id("a")), ("b.py", id("b"))]);
-        assert_eq!(sources.texts, [(id("a"), Origin::WorkTree("a.py".to_owned()))].into());
+        assert_eq!(sources.texts, [(id("a"), Some("a.py".to_owned()))].into());
         assert_eq!(repo.open().history().unwrap().sha, head);
     }
 }

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::client::Client;
 use crate::error::Error;
 use crate::git::{Git, read_inside};
-use crate::sources::{Origin, Texts};
+use crate::sources::Texts;
 use crate::threads::together;
 
 /// Keeps each question to the server below 2 MB.
@@ -64,15 +64,14 @@ impl Parcel {
         batch.flush()
     }
 
+    /// The work tree is much quicker to read than git's objects, but a checkout can change a text's line ends.
     fn send_texts(&self, texts: BTreeSet<GitBlobId>, git: &Git, mut batch: Batch) -> Result<(), Error> {
         let mut stored = Vec::new();
-        for id in texts {
-            match self.texts.get(&id) {
-                Some(Origin::ObjectStore) => stored.push(id),
-                Some(Origin::WorkTree(path)) => {
-                    read_inside(git.root(), path).map_or(Ok(()), |text| batch.add_text(&text))?
-                }
-                None => {}
+        for (&id, path) in texts.iter().filter_map(|id| self.texts.get_key_value(id)) {
+            let checked_out = path.as_ref().and_then(|path| read_inside(git.root(), path));
+            match checked_out.filter(|text| GitBlobId::of(text) == id) {
+                Some(text) => batch.add_text(&text)?,
+                None => stored.push(id),
             }
         }
         git.read_texts(&stored, |text| batch.add_text(text))?;
@@ -163,7 +162,8 @@ mod tests {
     fn what_is_both_offered_and_lacking_is_sent_and_again_after_a_conflict() {
         let repo = Scratch::new();
         repo.write("known.py", "known").write("new.py", "new").write("secret.txt", "secret").commit("Start");
-        let texts = ["known", "new"].map(|text| (GitBlobId::of(text.as_bytes()), Origin::ObjectStore));
+        repo.write("new.py", "edited since");
+        let texts = ["known", "new"].map(|text| (GitBlobId::of(text.as_bytes()), Some(format!("{text}.py"))));
         let parcel = Parcel { texts: texts.into(), ..Parcel::default() };
         let (first, second) = (lacking(&["new", "secret"]), lacking(&["known"]));
         let (url, requests) = serve(&[("200 OK", &first), ("204 OK", ""), ("200 OK", &second), ("204 OK", "")]);

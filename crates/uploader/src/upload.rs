@@ -16,7 +16,7 @@ use crate::console::{self, counted, covered};
 use crate::error::{Error, Status};
 use crate::git::{FileList, Git};
 use crate::outcome::OutcomeArgs;
-use crate::reports::{self, Matcher, Merged, PathArgs};
+use crate::reports::{self, Matcher, Merged, PathArgs, Unmatched};
 use crate::sources::Sources;
 use crate::threads::together;
 use crate::transfer::Parcel;
@@ -62,9 +62,13 @@ impl UploadArgs {
     pub(crate) fn run(&self) -> Result<Status, Error> {
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let git = Git::open(Path::new("."))?;
-        let (measured, tested) = together(|| self.measure(&git), || self.commit.describe(&git, &ci));
-        let (Tested { facts: commit, changes, warnings }, (mut merged, files)) = (tested?, measured?);
+        let here = [PathBuf::from(".")];
+        let places = if self.reports.is_empty() { &here[..] } else { &self.reports };
+        let (folders, named): (Vec<_>, Vec<_>) = places.iter().partition(|place| place.is_dir());
+        let mut named = named.into_iter().map(|path| reports::read(path));
+        let (first, checkout) = together(|| named.next(), || self.inspect_checkout(&ci));
+        let (git, files, Tested { facts: commit, changes, warnings }) = checkout?;
+        let mut merged = self.measure(&git, &files, first.into_iter().chain(named), &folders)?;
         merged.warnings.extend(warnings);
         merged.warnings.iter().for_each(console::warn);
         let job = self.job_facts(&ci, &commit, merged.warnings.clone());
@@ -98,27 +102,34 @@ impl UploadArgs {
         (parcel, report, tree)
     }
 
-    /// Reads the reports one by one, the first while git lists the files.
-    fn measure(&self, git: &Git) -> Result<(Merged, FileList), Error> {
-        let here = [PathBuf::from(".")];
-        let places = if self.reports.is_empty() { &here[..] } else { &self.reports };
-        let (folders, named): (Vec<_>, Vec<_>) = places.iter().partition(|place| place.is_dir());
-        let mut named = named.into_iter().map(|path| reports::read(path));
-        let candidates = || folders.iter().map(|folder| discover::candidates(folder)).collect::<Result<Vec<_>, _>>();
-        let ((first, candidates), files) = together(|| (named.next(), candidates()), || git.files());
-        let files = files?;
+    fn inspect_checkout(&self, ci: &Ci) -> Result<(Git, FileList, Tested), Error> {
+        let git = Git::open(Path::new("."))?;
+        let (files, tested) = together(|| git.files(), || self.commit.describe(&git, ci));
+        let tested = tested?;
+        Ok((git, files?, tested))
+    }
+
+    /// Adds up the named reports, one by one, and those that are found in `folders`.
+    fn measure(
+        &self,
+        git: &Git,
+        files: &FileList,
+        named: impl Iterator<Item = Result<Unmatched, Error>>,
+        folders: &[&PathBuf],
+    ) -> Result<Merged, Error> {
         let matcher = Matcher::new(git.root(), &files.paths().collect::<Vec<_>>(), &self.paths);
         let mut merged = Merged::default();
-        for unmatched in first.into_iter().chain(named) {
+        for unmatched in named {
             merged.add(matcher.apply(unmatched?));
         }
-        discover::add(candidates?.concat(), git, &files, &matcher, &mut merged)?;
+        let candidates = folders.iter().map(|folder| discover::candidates(folder)).collect::<Result<Vec<_>, _>>()?;
+        discover::add(candidates.concat(), git, files, &matcher, &mut merged)?;
         if merged.inputs.is_empty() {
             merged.warnings.iter().for_each(console::warn);
             let remedy = "run the tests with coverage on first, or name the report: coverline upload path/to/lcov.info";
             return Err(Error::Usage(format!("no coverage report was found; {remedy}")));
         }
-        Ok((merged, files))
+        Ok(merged)
     }
 
     fn job_facts(&self, ci: &Ci, commit: &CommitFacts, warnings: Vec<String>) -> JobFacts {

@@ -24,13 +24,14 @@ struct Row {
 /// A removed line, as (file, row).
 type Origin = (usize, usize);
 
-/// None for a file without a diff, since nothing moved into or out of it.
+/// None if the diff touches no line of this side, since nothing then moved into or out of it.
 fn rows(file: &Followed, side: Side) -> Vec<Row> {
-    let (version, follow): (_, fn(&LineMap, u32) -> Option<u32>) = match side {
-        Side::Before => (&file.before, LineMap::now_of),
-        Side::Now => (&file.now, LineMap::before_of),
+    let mut hunks = file.diff.hunks().iter();
+    let (version, is_touched, follow): (_, _, fn(&LineMap, u32) -> Option<u32>) = match side {
+        Side::Before => (&file.before, hunks.any(|hunk| !hunk.before.is_empty()), LineMap::now_of),
+        Side::Now => (&file.now, hunks.any(|hunk| !hunk.now.is_empty()), LineMap::before_of),
     };
-    let text = version.as_ref().and_then(|version| version.text.as_deref()).filter(|_| !file.diff.hunks().is_empty());
+    let text = version.as_ref().and_then(|version| version.text.as_deref()).filter(|_| is_touched);
     let lines = (1..).zip(text::lines(text.unwrap_or_default()).map(<[u8]>::trim_ascii));
     let row = |(number, line)| Row { number, hash: hash(line), changed: follow(&file.diff, number).is_none() };
     lines.filter(|(_, line)| !line.is_empty()).map(row).collect()
@@ -67,7 +68,7 @@ pub(super) fn excused_lines(files: &[Followed]) -> Vec<HashSet<u32>> {
     // Code that was copied twice is excused once.
     let mut spent: HashSet<Origin> = HashSet::new();
     let mut excuse_in = |index: usize, file: &Followed| {
-        let new = rows(file, Side::Now);
+        let new = if removed.is_empty() { Vec::new() } else { rows(file, Side::Now) };
         let hits = |row: &Row| file.now.as_ref().and_then(|now| now.coverage.hits(row.number));
         let mut excused = HashSet::new();
         for (at, row) in new.iter().enumerate().filter(|(_, row)| row.changed && hits(row) == Some(0)) {

@@ -1,5 +1,6 @@
 //! Which file of the base each file of a build continues, and whether its text changed.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -101,22 +102,18 @@ impl Evidence {
     /// Added and edited files that look like the measured ones, are no tests, and are not in `report`.
     pub fn unreported_paths(&self, report: &Report) -> Vec<String> {
         let touched: Vec<&str> = match (&self.tree_before, &self.tree_now, &self.changed) {
-            (Some(before), Some(now), _) => {
-                now.iter().filter(|(path, id)| before.get(path) != Some(*id)).map(|f| f.0).collect()
-            }
+            (Some(before), Some(now), _) => now.changed_since(before).collect(),
             (_, _, Some(changed)) => {
                 changed.iter().filter(|(_, how)| **how != PathChange::Removed).map(|f| &**f.0).collect()
             }
             _ => return Vec::new(),
         };
-        let measured: HashSet<_> = report.files.keys().filter_map(|path| path::extension(path)).collect();
+        let unreported = touched.into_iter().filter(|path| !report.files.contains_key(*path));
+        let measured =
+            LazyCell::new(|| report.files.keys().filter_map(|path| path::extension(path)).collect::<HashSet<_>>());
         let is_source =
-            |path: &str| path::extension(path).is_some_and(|kind| measured.contains(kind)) && !is_test(path);
-        touched
-            .into_iter()
-            .filter(|path| is_source(path) && !report.files.contains_key(*path))
-            .map(str::to_owned)
-            .collect()
+            |path: &&str| !is_test(path) && path::extension(path).is_some_and(|kind| measured.contains(kind));
+        unreported.filter(is_source).map(str::to_owned).collect()
     }
 }
 

@@ -15,16 +15,7 @@ pub async fn between(app: &App, base: (&Build, &Figures), head: (&FullBuild, &Fi
     let (content, ignore) = (app.content(head.0.repo.id), &head.0.status.settings.ignore);
     let evidence = Arc::new(compare::evidence(content, base.0, &head.0.build).await?);
     let report = Arc::new(content.report(head.1.report).await?);
-    let comparer = Comparer {
-        app,
-        build: &head.0.build,
-        evidence: evidence.clone(),
-        ignore: ignore.clone(),
-        flips: Arc::default(),
-        forge: None,
-    };
-    let files = comparer.changes(base.1.report, report.clone(), None).await?;
-    let mut unreported_paths = app.cpu.run(move || evidence.unreported_paths(&report)).await;
-    unreported_paths.retain(|path| !ignore.matches(path));
-    Ok(Details { files, unreported_paths })
+    let comparer =
+        Comparer { app, build: &head.0.build, evidence, ignore: ignore.clone(), flips: Arc::default(), forge: None };
+    comparer.details(base.1.report, report, None).await
 }

@@ -1,13 +1,11 @@
 //! A carried job is the base's, without any file known to have changed or gone.
 
-use std::sync::Arc;
-
 use coverline_core::Report;
 use coverline_core::compare::Evidence;
 use coverline_core::figures::CountedJob;
 use coverline_core::life::Carried;
 
-use crate::content::Content;
+use crate::content::{Content, Sources};
 use crate::error::Result;
 
 /// `own` is what the build's own jobs measured.
@@ -27,6 +25,6 @@ pub async fn carry(
     if report.files.len() == files_before {
         return Ok(job.clone());
     }
-    let stored = content.save_report(Arc::new(report)).await?;
+    let stored = content.save_report(report, Sources::default()).await?;
     Ok(CountedJob { report: stored.manifest, files: stored.files, totals: stored.totals, ..job.clone() })
 }

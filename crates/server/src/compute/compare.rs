@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use coverline_core::blob::Address;
-use coverline_core::compare::{Evidence, Excuses, FileChange, Flips, Pairing};
+use coverline_core::compare::{Details, Evidence, Excuses, FileChange, Flips, Pairing};
 use coverline_core::settings::Globs;
 use coverline_core::{Report, TextDigest};
 use coverline_store::builds::Build;
@@ -14,6 +14,7 @@ use crate::content::{Content, Files};
 use crate::error::Result;
 use crate::forges::learn::Reader;
 
+const MAX_UNREPORTED_PATHS: usize = 1000;
 const TEXTS_PER_QUERY: usize = 200;
 /// Past this, the rest of a change's texts count as unknown.
 const MAX_TEXT_BYTES: usize = 256 << 20;
@@ -69,6 +70,16 @@ pub async fn evidence(content: Content<'_>, base: &Build, build: &Build) -> Resu
 }
 
 impl Comparer<'_> {
+    /// The changes, and the changed source files that `now` does not mention.
+    pub async fn details(&self, before: Address, now: Arc<Report>, present: Option<&[Address]>) -> Result<Details> {
+        let files = self.changes(before, now.clone(), present).await?;
+        let evidence = self.evidence.clone();
+        let mut unreported_paths = self.app.cpu.run(move || evidence.unreported_paths(&now)).await;
+        unreported_paths.retain(|path| !self.ignore.matches(path));
+        unreported_paths.truncate(MAX_UNREPORTED_PATHS);
+        Ok(Details { files, unreported_paths })
+    }
+
     /// If some of the base's flags are absent, `present` names the reports of the others.
     pub async fn changes(
         &self,

@@ -21,8 +21,6 @@ use crate::content::Unsaved;
 use crate::error::Result;
 use crate::forges::learn::Reader;
 
-const MAX_UNREPORTED_PATHS: usize = 1000;
-
 /// Also returns what there is to warn of.
 pub async fn results(
     app: &App,
@@ -136,12 +134,7 @@ impl<'a> Judge<'a> {
         let present: Vec<_> = base.parts.iter().filter_map(|part| self.present_share(part, merged)).collect();
         let is_whole = base.parts.iter().map(|part| &part.report).eq(&present);
         let present = (!is_whole).then_some(present.as_slice());
-        let files = self.comparer.changes(base.report, merged.report.clone(), present).await?;
-        let (evidence, report) = (self.comparer.evidence.clone(), merged.report.clone());
-        let mut unreported_paths = self.comparer.app.cpu.run(move || evidence.unreported_paths(&report)).await;
-        unreported_paths.retain(|path| !self.comparer.ignore.matches(path));
-        unreported_paths.truncate(MAX_UNREPORTED_PATHS);
-        Ok(Some(Details { files, unreported_paths }))
+        self.comparer.details(base.report, merged.report.clone(), present).await.map(Some)
     }
 
     /// What this build answers for of a part of its base: all if the flag ran, and otherwise what was carried.

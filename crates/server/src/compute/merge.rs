@@ -12,37 +12,12 @@ use coverline_store::builds::FullBuild;
 use coverline_store::texts::TextScope;
 
 use crate::app::App;
-use crate::content::{Files, Unsaved, halves};
+use crate::content::{Dispute, Files, MAX_DISPUTES, Sources, Sum, Unsaved, halves};
 use crate::error::Result;
-
-/// How many disagreements about a text are looked into.
-const MAX_DISPUTES: usize = 200;
 
 /// Parts whose build was asked for again before they could be published. Without them, a steady stream of shards
 /// would have every earlier one merged anew each time. Nothing else names their blobs, so they must go before those do.
 pub type RecentParts = moka::sync::Cache<(BuildId, Option<Label>), Part>;
-
-#[derive(Default)]
-struct Sum {
-    report: Report,
-    /// Files for which two jobs named different texts.
-    disputes: Vec<(String, [TextDigest; 2])>,
-}
-
-impl Sum {
-    fn add(&mut self, files: Files) -> Result<()> {
-        for (path, file) in Arc::unwrap_or_clone(files) {
-            let texts = self.report.files.get(&path).and_then(|known| known.text).zip(file.text);
-            if let Some((ours, theirs)) =
-                texts.filter(|(ours, theirs)| ours != theirs && self.disputes.len() < MAX_DISPUTES)
-            {
-                self.disputes.push((path.clone(), [ours, theirs]));
-            }
-            self.report.add(path, file);
-        }
-        Ok(())
-    }
-}
 
 /// The build's sum while one flag is added to it.
 struct Adding {
@@ -56,7 +31,8 @@ impl Adding {
     fn add(&mut self, files: Files) -> Result<()> {
         let counted = files.iter().filter(|(path, _)| !self.ignore.matches(path) && self.rules.covers(path));
         self.totals += counted.map(|(_, file)| file.totals()).sum();
-        self.sum.add(files)
+        self.sum.add(&files);
+        Ok(())
     }
 }
 
@@ -71,6 +47,7 @@ pub struct Merger<'a> {
 
 pub struct Merged {
     pub report: Arc<Report>,
+    sources: Sources,
     pub parts: Vec<Part>,
     pub flags: BTreeMap<Label, Totals>,
     pub disputed_paths: BTreeSet<String>,
@@ -104,27 +81,24 @@ impl<'a> Merger<'a> {
         let content = self.app.content(self.build.repo.id);
         let manifest = content.manifest::<ChunkRef>(part.report).await?;
         let (first, second) = halves(&manifest.0);
-        let mut later = Sum::default();
-        if let Some((from, _)) = second.first() {
-            later.report.files = self.sum.report.files.split_off(from);
-        }
+        let later = second.first().map(|(from, _)| self.sum.split_off(from)).unwrap_or_default();
         let ignore = &self.settings.ignore;
         let add = |half: &[(String, ChunkRef)], sum| {
             let chunks: Vec<_> = half.iter().map(|(_, chunk)| *chunk).collect();
             let adding = Adding { sum, ignore: ignore.clone(), rules: rules.clone(), totals: Totals::default() };
             async move { content.fold_chunks(&chunks, adding, Adding::add).await }
         };
-        let (earlier, mut later) = tokio::try_join!(add(first, std::mem::take(&mut self.sum)), add(second, later))?;
+        let (earlier, later) = tokio::try_join!(add(first, std::mem::take(&mut self.sum)), add(second, later))?;
         self.sum = earlier.sum;
-        self.sum.report.files.append(&mut later.sum.report.files);
-        self.sum.disputes.extend(later.sum.disputes);
+        self.sum.append(later.sum);
         Ok(earlier.totals + later.totals)
     }
 
     pub async fn finish(self) -> Result<Merged> {
-        let mut disputed_paths = disputed(self.app, self.build.build.text_scope(), self.sum.disputes).await?;
+        let Sum { report, disputes, sources } = self.sum;
+        let mut disputed_paths = disputed(self.app, self.build.build.text_scope(), disputes).await?;
         disputed_paths.extend(self.parts.iter().flat_map(|part| part.disputed_paths.iter().cloned()));
-        Ok(Merged { report: Arc::new(self.sum.report), parts: self.parts, flags: self.flags, disputed_paths })
+        Ok(Merged { report: Arc::new(report), sources, parts: self.parts, flags: self.flags, disputed_paths })
     }
 
     async fn part(&self, flag: Option<Label>, mut inputs: Vec<Address>) -> Result<Part> {
@@ -143,12 +117,17 @@ impl<'a> Merger<'a> {
             return Ok(Part { flag, inputs, report, disputed_paths: disputed_paths.into_iter().collect() });
         }
         let content = self.app.content(self.build.repo.id);
-        let mut sum = Sum::default();
+        let mut chunks = Vec::new();
         for source in sources {
-            sum = content.fold_report(source, sum, Sum::add).await?;
+            chunks.extend(content.manifest::<ChunkRef>(source).await?.chunks());
         }
+        let add = |sum: &mut Sum, files: Files| {
+            sum.add(&files);
+            Ok(())
+        };
+        let sum = content.fold_chunks(&chunks, Sum::default(), add).await?;
         disputed_paths.extend(disputed(self.app, self.build.build.text_scope(), sum.disputes).await?);
-        let report = content.save_report(Arc::new(sum.report)).await?.manifest;
+        let report = content.save_report(sum.report, sum.sources).await?.manifest;
         let part =
             Part { flag, inputs, report, disputed_paths: disputed_paths.into_iter().take(MAX_DISPUTES).collect() };
         self.app.recent_parts.insert(key, part.clone());
@@ -161,7 +140,7 @@ impl Merged {
     pub fn add_report_to(&self, unsaved: &mut Unsaved) -> Address {
         match self.parts.as_slice() {
             [only] => only.report,
-            _ => unsaved.add_report(&self.report),
+            _ => unsaved.add_report(&self.report, &self.sources),
         }
     }
 }
@@ -174,7 +153,7 @@ fn remainder(all: &[Address], some: &[Address]) -> Option<Vec<Address>> {
 }
 
 /// Digests also differ by line ends, and by their kind. Only a real difference is worth a warning.
-async fn disputed(app: &App, scope: TextScope, disputes: Vec<(String, [TextDigest; 2])>) -> Result<BTreeSet<String>> {
+async fn disputed(app: &App, scope: TextScope, disputes: Vec<Dispute>) -> Result<BTreeSet<String>> {
     if disputes.is_empty() {
         return Ok(BTreeSet::new());
     }

@@ -8,6 +8,7 @@ mod highlight;
 mod measured_file;
 mod reports;
 mod saving;
+mod sum;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
@@ -28,6 +29,7 @@ pub use self::highlight::Highlighted;
 pub use self::measured_file::MeasuredFile;
 pub use self::reports::{Files, halves};
 pub use self::saving::Unsaved;
+pub use self::sum::{Dispute, MAX_DISPUTES, Sources, Sum};
 use crate::app::App;
 use crate::error::Result;
 

@@ -1,5 +1,6 @@
 //! Reading stored reports, a batch of chunks at a time so that memory stays small and other work gets its turn.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use coverline_core::blob::{Address, DecodeError};
@@ -12,11 +13,22 @@ use super::{Content, packed_bytes};
 use crate::error::Result;
 
 const CHUNKS_PER_BATCH: usize = 64;
-/// Roughly, in memory.
-const BYTES_PER_RECORD: usize = 18;
 
-/// One chunk's files, in order. The cache may share them.
-pub type Files = Arc<Vec<(String, FileCoverage)>>;
+/// A decoded chunk. The cache may share it.
+pub type Files = Arc<DecodedChunk>;
+
+pub struct DecodedChunk {
+    pub name: ChunkRef,
+    files: Vec<(String, FileCoverage)>,
+}
+
+impl Deref for DecodedChunk {
+    type Target = [(String, FileCoverage)];
+
+    fn deref(&self) -> &Self::Target {
+        &self.files
+    }
+}
 
 impl Content<'_> {
     /// Passes each chunk's files to `step`, in order.
@@ -45,17 +57,11 @@ impl Content<'_> {
     }
 
     /// For a chunk that is likely to be read again soon.
-    pub fn keep_decoded(self, chunk: &ChunkRef, files: &Files) {
-        let bytes = records(files) * BYTES_PER_RECORD
-            + files
-                .iter()
-                .map(|(path, file)| {
-                    path.len()
-                        + size_of_val(file)
-                        + file.functions().iter().map(|function| function.symbol.len()).sum::<usize>()
-                })
-                .sum::<usize>();
-        self.remember(cache_key(chunk), files, bytes);
+    pub fn keep_decoded(self, files: &Files) {
+        let key = cache_key(&files.name);
+        if self.cached::<DecodedChunk>(key).is_none() {
+            self.remember(key, files, files.iter().map(|(path, file)| path.len() + file.bytes_in_memory()).sum());
+        }
     }
 
     pub async fn fold_report<S: Send + 'static>(
@@ -69,8 +75,8 @@ impl Content<'_> {
     }
 
     pub async fn report(self, report: Address) -> Result<Report> {
-        let collect = |report: &mut Report, files| {
-            report.files.extend(Arc::unwrap_or_clone(files));
+        let collect = |report: &mut Report, files: Files| {
+            report.files.extend(files.iter().cloned());
             Ok(())
         };
         self.fold_report(report, Report::default(), collect).await
@@ -79,12 +85,12 @@ impl Content<'_> {
     /// Reads one chunk, whatever the size of the report.
     pub async fn file(self, report: Address, path: &str) -> Result<Option<FileCoverage>> {
         let Some(chunk) = self.manifest::<ChunkRef>(report).await?.chunk_for(path) else { return Ok(None) };
-        let take = |all: &mut Files, files| {
-            *all = files;
+        let take = |only: &mut Option<Files>, files| {
+            *only = Some(files);
             Ok(())
         };
-        let files = self.fold_chunks(&[chunk], Files::default(), take).await?;
-        self.keep_decoded(&chunk, &files);
+        let Some(files) = self.fold_chunks(&[chunk], None, take).await? else { return Ok(None) };
+        self.keep_decoded(&files);
         Ok(files.iter().find(|(known, _)| known == path).map(|(_, file)| file.clone()))
     }
 }
@@ -94,8 +100,9 @@ pub fn halves<T>(chunks: &[T]) -> (&[T], &[T]) {
     chunks.split_at(if chunks.len() < CHUNKS_PER_BATCH { chunks.len() } else { chunks.len() / 2 })
 }
 
-fn decode([shape, counts]: &[Packed; 2]) -> Result<Files, DecodeError> {
-    chunk::decode(&shape.unpack()?, &counts.unpack()?).map(Arc::new)
+pub(super) fn decode([shape, counts]: &[Packed; 2]) -> Result<Files, DecodeError> {
+    let files = chunk::decode(&shape.unpack()?, &counts.unpack()?)?;
+    Ok(Arc::new(DecodedChunk { name: ChunkRef { shape: shape.address, counts: counts.address }, files }))
 }
 
 fn cache_key(chunk: &ChunkRef) -> Address {

@@ -1,19 +1,18 @@
 //! Writing blobs. Only what the repository lacks is compressed and sent.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use coverline_core::blob::{Address, Blob};
-use coverline_core::chunk;
+use coverline_core::chunk::{self, Chunk, ChunkRef};
 use coverline_core::compare::{Details, Flips};
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::tree::Tree;
-use coverline_core::{Report, TextDigest};
+use coverline_core::{FileCoverage, Report, TextDigest};
 use coverline_store::blobs::{NewBlob, Packed};
 use coverline_store::jobs::StoredReport;
 
-use super::{Content, INLINE_BYTES};
+use super::{Content, INLINE_BYTES, Sources};
 use crate::error::Result;
 
 struct Pending {
@@ -27,13 +26,15 @@ struct Pending {
 pub struct Unsaved(Vec<Pending>);
 
 impl Unsaved {
-    pub fn add_report(&mut self, report: &Report) -> Address {
-        let mut manifest = Vec::new();
-        for chunk in chunk::encode(report) {
-            manifest.push((chunk.first_path.clone(), chunk.reference()));
-            self.add(chunk.shape, chunk.texts);
-            self.add(chunk.counts, Vec::new());
-        }
+    /// Encodes only the chunks that are not among `sources`.
+    pub fn add_report(&mut self, report: &Report, sources: &Sources) -> Address {
+        let manifest = chunk::map_chunks(report, |files| {
+            let name = sources.chunk_of(files).unwrap_or_else(|| {
+                let Chunk { shape, texts, counts, .. } = chunk::encode_chunk(files);
+                ChunkRef { shape: self.add(shape, texts), counts: self.add(counts, Vec::new()) }
+            });
+            (files.first().map(|(path, _)| path.to_string()).unwrap_or_default(), name)
+        });
         self.add_manifest(&Manifest(manifest))
     }
 
@@ -85,10 +86,12 @@ impl Content<'_> {
         Ok(self.app.store.put_blobs(self.repo, packed).await?)
     }
 
-    pub async fn save_report(self, report: Arc<Report>) -> Result<StoredReport> {
-        let encoding = self.app.cpu.run(move || {
+    pub async fn save_report(self, report: Report, sources: Sources) -> Result<StoredReport> {
+        // A record takes about a byte when packed.
+        let size = report.files.values().map(FileCoverage::record_count).sum();
+        let encoding = self.work(size, move || {
             let mut unsaved = Unsaved::default();
-            let manifest = unsaved.add_report(&report);
+            let manifest = unsaved.add_report(&report, &sources);
             (unsaved, StoredReport { manifest, files: report.files.len() as u64, totals: report.totals() })
         });
         let (unsaved, stored) = encoding.await;

@@ -131,8 +131,7 @@ pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<S
     };
     let (first, second) = halves(chunks);
     let (mut seen, later) = tokio::try_join!(inspect(first), inspect(second))?;
-    let kept = first.iter().zip(&seen.kept).chain(second.iter().zip(&later.kept));
-    kept.for_each(|(chunk, files)| content.keep_decoded(chunk, files));
+    seen.kept.iter().chain(&later.kept).for_each(|files| content.keep_decoded(files));
     seen.append(later)?;
     let manifest =
         save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::sync::Arc;
 
 use coverline_core::{GitBlobId, LimitExceeded, Report, ReportLimits, TextDigest};
 use coverline_formats::{Problem, ReadError};
@@ -11,6 +10,7 @@ use coverline_store::texts::NewText;
 
 use super::Sender;
 use crate::app::App;
+use crate::content::Sources;
 use crate::error::{Error, Result};
 use crate::http::spool::Spool;
 use crate::lanes::Room;
@@ -101,7 +101,8 @@ impl Measured {
             let missing = ids.iter().filter_map(|id| texts.remove(id)).collect();
             app.store.put_texts(sender.text_scope(), missing).await.map_err(Error::from)
         };
-        let ((), stored) = tokio::try_join!(saving_texts, app.content(sender.repo.id).save_report(Arc::new(report)))?;
+        let ((), stored) =
+            tokio::try_join!(saving_texts, app.content(sender.repo.id).save_report(report, Sources::default()))?;
         Ok(stored)
     }
 }

@@ -13,6 +13,8 @@ const SUBMODULE_MODE: &str = "160000";
 /// Git tries each of them on every tracked file.
 const MAX_PATHSPECS: usize = 8;
 const MAX_PATHSPEC_DEPTH: usize = 4;
+/// Git would start its threads by the size of the checkout, however few files it is asked about.
+const FILES_WORTH_THREADS: usize = 1000;
 
 pub struct TrackedFile {
     pub path: String,
@@ -43,7 +45,7 @@ impl Git {
         let listing = self.run(&["ls-files", "-z", "--stage"])?;
         let mut list = FileList::default();
         let mut submodules = Vec::new();
-        let listing = String::from_utf8_lossy(&listing);
+        let (listing, _) = encoding_rs::UTF_8.decode_without_bom_handling(&listing);
         for entry in output::index_entries(&listing) {
             match (entry.mode, list.tracked.last()) {
                 (SYMLINK_MODE, _) => list.foreign.push(entry.path.to_owned()),
@@ -70,7 +72,9 @@ impl Git {
         if places.is_empty() {
             return Ok(HashSet::new());
         }
-        let command = ["--literal-pathspecs", "diff-files", "-z", "--name-only", "--ignore-submodules", "--"];
+        let preload = format!("core.preloadIndex={}", paths.len() >= FILES_WORTH_THREADS);
+        let command =
+            ["-c", &preload, "--literal-pathspecs", "diff-files", "-z", "--name-only", "--ignore-submodules", "--"];
         let listing = self.run(&command.into_iter().chain(places).collect::<Vec<_>>())?;
         Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
     }
