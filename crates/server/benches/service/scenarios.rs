@@ -1,7 +1,7 @@
 //! What is measured. Each scenario checks that the figures it timed are right.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -14,8 +14,8 @@ use crate::server::{Repo, Server};
 const JOBS: usize = 8;
 const SHARDS: usize = 300;
 const CLIENTS: usize = 8;
-const JOBS_PER_CLIENT: usize = 100;
-const HISTORY: u64 = 5_000;
+const JOBS_PER_CLIENT: usize = 500;
+const HISTORY: u64 = 50_000;
 const SAMPLES: usize = 101;
 
 fn show(what: &str, figure: f64, unit: &str) {
@@ -72,9 +72,9 @@ fn check_lines(build: &Value, files: impl Iterator<Item = File>) -> Result<usize
     Ok(lines)
 }
 
-fn small_job(repo: &Repo, commit: u64) -> Result<u64> {
+fn small_job(repo: &Repo, commit: u64) -> String {
     let files: Vec<_> = (0..3).map(|number| File { number, commit: 0 }.for_coveralls(commit as usize)).collect();
-    repo.post(repo.coveralls_job(commit, &files))
+    repo.coveralls_job(commit, &files)
 }
 
 /// A first commit, with a small repository at work beside it; then a second one, from its first upload to its verdict.
@@ -89,7 +89,7 @@ pub fn second_commit(files: usize) -> Result<()> {
         let mut slowest = Duration::ZERO;
         for commit in (0..).take_while(|_| !first.is_finished()) {
             let page = |build| server.wait_for(build).and_then(|_| server.get(&format!("/builds/{build}")));
-            slowest = slowest.max(timed(|| page(small_job(&small, commit)?))?.1);
+            slowest = slowest.max(timed(|| page(small.post(small_job(&small, commit))?))?.1);
             thread::sleep(Duration::from_millis(100));
         }
         show(
@@ -169,14 +169,14 @@ pub fn history() -> Result<()> {
     for length in [50, HISTORY] {
         let mut last = 0;
         for commit in commits..length {
-            last = small_job(&repo, commit)?;
+            last = repo.post(small_job(&repo, commit))?;
             server.wait_for(last)?;
         }
         println!("  with {length} builds");
         show_pages(&server, "busy", last)?;
         commits = length;
         show_median("a small upload, to the verdict", || {
-            let build = server.wait_for(small_job(&repo, commits)?)?;
+            let build = server.wait_for(repo.post(small_job(&repo, commits))?)?;
             commits += 1;
             ensure!(build["comparison"]["base"]["reason"] == "parent");
             Ok(())
@@ -188,12 +188,16 @@ pub fn history() -> Result<()> {
 /// Small Coveralls jobs as fast as they are taken, each a commit that is the child of the one before.
 pub fn small_jobs() -> Result<()> {
     let server = Server::start()?;
+    show("one job with its source", small_job(&server.repo("sample")?, 0).len() as f64 / 1e3, "KB");
     for count in [CLIENTS, 1] {
-        let repos = (0..count).map(|number| Ok((server.repo(&format!("{count}-{number}"))?, AtomicU64::new(0))));
-        let repos = repos.collect::<Result<Vec<_>>>()?;
+        let repos = (0..count).map(|number| server.repo(&format!("{count}-{number}"))).collect::<Result<Vec<_>>>()?;
+        // Made beforehand, because the clients share the server's cores.
+        let commits = (CLIENTS * JOBS_PER_CLIENT / count) as u64;
+        let jobs = |repo| (0..commits).map(|commit| small_job(repo, commit)).collect::<Vec<_>>();
+        let queues: Vec<_> = repos.iter().map(|repo| (repo, jobs(repo), AtomicUsize::new(0))).collect();
         let post = |client: usize| {
-            let (repo, next) = &repos[client % count];
-            let builds = (0..JOBS_PER_CLIENT).map(|_| small_job(repo, next.fetch_add(1, Ordering::Relaxed)));
+            let (repo, jobs, next) = &queues[client % count];
+            let builds = (0..JOBS_PER_CLIENT).map(|_| repo.post(jobs[next.fetch_add(1, Ordering::Relaxed)].clone()));
             builds.collect::<Result<Vec<_>>>()
         };
         let (builds, accepting) = timed(|| {
@@ -205,6 +209,7 @@ pub fn small_jobs() -> Result<()> {
                     .collect::<Result<Vec<_>>>()
             })
         })?;
+        // A build waits for its base, so the last ones are complete only once all are.
         let mut lasts = builds.iter().filter_map(|builds| builds.last());
         let ((), judging) = timed(|| lasts.try_for_each(|&build| server.wait_for(build).map(drop)))?;
         let rate = |time: Duration| (CLIENTS * JOBS_PER_CLIENT) as f64 / time.as_secs_f64();
