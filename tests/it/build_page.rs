@@ -94,7 +94,7 @@ async fn moved_lines_stopped_functions_and_unmeasured_files_are_listed() {
     let repo = app.repo("acme/shop").await;
     let with_function = |hits| {
         let mut measured = numbered("f.py", &[1]);
-        let (lines, functions) = (measured.coverage.lines().to_vec(), vec![Function::new("_Z6refundv", 1, hits)]);
+        let (lines, functions) = (measured.coverage.lines().collect(), vec![Function::new("_Z6refundv", 1, hits)]);
         let text = measured.coverage.text;
         measured.coverage = FileCoverage::from_records(lines, Vec::new(), functions);
         measured.coverage.text = text;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::{self, Address, Blob, DecodeError, Kind};
 use crate::coverage::Records;
+use crate::hit_list::Record;
 use crate::{Branch, BranchId, FileCoverage, Function, Line, Report, TextDigest};
 
 const FILES_PER_CHUNK: u16 = 16;
@@ -66,7 +67,8 @@ pub fn encode_chunk(files: &[File]) -> Chunk {
     for (_, file) in files {
         let Records { lines, branches, outranked, functions } = &*file.records;
         counts.extend(lines.iter().map(|line| line.hits));
-        std::iter::once(branches).chain(outranked).for_each(|set| counts.extend(set.iter().map(|branch| branch.hits)));
+        counts.extend(branches.iter().map(|branch| branch.hits));
+        counts.extend(outranked.iter().flatten().map(|branch| branch.hits));
         counts.extend(functions.iter().map(|function| function.hits));
     }
     Chunk {
@@ -78,18 +80,20 @@ pub fn encode_chunk(files: &[File]) -> Chunk {
 }
 
 fn shape_of<'a>(path: &'a str, file: &'a FileCoverage) -> FileShape<'a> {
-    let gap = |previous: &mut u32, line: u32| line - std::mem::replace(previous, line);
-    let branches = |set: &Vec<Branch>| {
+    fn gap(previous: &mut u32, line: u32) -> u32 {
+        line - std::mem::replace(previous, line)
+    }
+    fn branches(set: impl Iterator<Item = Branch>) -> Vec<BranchShape> {
         let mut previous = 0;
-        set.iter().map(|branch| (gap(&mut previous, branch.line), branch.id.block, branch.id.arm)).collect()
-    };
+        set.map(|branch| (gap(&mut previous, branch.line), branch.id.block, branch.id.arm)).collect()
+    }
     let mut previous = 0;
     FileShape {
         path,
         text: file.text,
-        line_gaps: file.lines().iter().map(|line| gap(&mut previous, line.number)).collect(),
-        branches: branches(&file.records.branches),
-        outranked: file.records.outranked.iter().map(branches).collect(),
+        line_gaps: file.lines().map(|line| gap(&mut previous, line.number)).collect(),
+        branches: branches(file.branches()),
+        outranked: file.records.outranked.iter().map(|set| branches(set.iter().copied())).collect(),
         functions: file.functions().iter().map(|f| (&*f.symbol, f.line, f.has_namesake)).collect(),
     }
 }
@@ -116,16 +120,17 @@ pub fn texts(shape: &Blob) -> Result<Vec<TextDigest>, DecodeError> {
 }
 
 fn decode_file(shape: &FileShape, counts: &mut &[u64]) -> Option<FileCoverage> {
-    let mut lines = Vec::with_capacity(shape.line_gaps.len());
-    let mut number = 0u32;
-    for (&gap, &hits) in shape.line_gaps.iter().zip(counts.split_off(..shape.line_gaps.len())?) {
-        number = number.checked_add(gap).filter(|_| gap > 0)?;
-        lines.push(Line { number, hits });
-    }
-    let branches = decode_branches(&shape.branches, counts)?;
+    shape.line_gaps.iter().try_fold(0u32, |number, &gap| number.checked_add(gap).filter(|_| gap > 0))?;
+    let mut number = 0;
+    let lines = shape.line_gaps.iter().zip(counts.split_off(..shape.line_gaps.len())?).map(|(&gap, &hits)| {
+        number += gap;
+        Line { number, hits }
+    });
+    let lines = lines.collect();
+    let branches = decode_branches(&shape.branches, counts)?.collect();
     let outranked = shape.outranked.iter().map(|set| {
-        decode_branches(set, counts)
-            .filter(|set| !set.is_empty() && set.iter().all(|branch| branch.line == set[0].line))
+        let set: Vec<_> = decode_branches(set, counts)?.collect();
+        (set.first()?.line == set.last()?.line).then_some(set)
     });
     let outranked = outranked.collect::<Option<_>>()?;
     let functions = shape.functions.iter().zip(counts.split_off(..shape.functions.len())?);
@@ -137,14 +142,17 @@ fn decode_file(shape: &FileShape, counts: &mut &[u64]) -> Option<FileCoverage> {
     in_order.then_some(FileCoverage { text: shape.text, records })
 }
 
-fn decode_branches(shapes: &[BranchShape], counts: &mut &[u64]) -> Option<Vec<Branch>> {
-    let mut branches = Vec::with_capacity(shapes.len());
-    let mut line = 0u32;
-    for (&(gap, block, arm), &hits) in shapes.iter().zip(counts.split_off(..shapes.len())?) {
-        line = line.checked_add(gap).filter(|&line| line > 0)?;
-        branches.push(Branch { line, id: BranchId { block, arm }, hits });
-    }
-    branches.is_sorted_by(|a, b| a.key() < b.key()).then_some(branches)
+fn decode_branches<'s, 'c>(
+    shapes: &'s [BranchShape],
+    counts: &mut &'c [u64],
+) -> Option<impl Iterator<Item = Branch> + use<'s, 'c>> {
+    shapes.iter().try_fold(0u32, |line, &(gap, ..)| line.checked_add(gap).filter(|&line| line > 0))?;
+    let mut line = 0;
+    let branches = shapes.iter().zip(counts.split_off(..shapes.len())?).map(move |(&(gap, block, arm), &hits)| {
+        line += gap;
+        Branch { line, id: BranchId { block, arm }, hits }
+    });
+    branches.clone().is_sorted_by(|a, b| a.key() < b.key()).then_some(branches)
 }
 
 #[cfg(test)]

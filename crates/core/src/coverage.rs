@@ -1,12 +1,14 @@
 //! The one small model that every report format becomes.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use crate::hit_list::{HitList, Record};
 use crate::{Count, TextDigest, Totals};
 
-/// Packed, like [`Branch`], because padding would be a fifth of a report's memory.
+/// Packed, like [`Branch`], because a reader may hold millions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
 pub struct Line {
@@ -15,9 +17,23 @@ pub struct Line {
     pub hits: u64,
 }
 
-impl Line {
-    pub(crate) fn absorb(&mut self, other: &Self) {
-        self.hits = self.hits.saturating_add(other.hits);
+impl Record for Line {
+    type Key = u32;
+
+    fn new(number: u32, hits: u64) -> Self {
+        Self { number, hits }
+    }
+
+    fn key(&self) -> u32 {
+        self.number
+    }
+
+    fn hits(&self) -> u64 {
+        self.hits
+    }
+
+    fn line(number: u32) -> u32 {
+        number
     }
 }
 
@@ -48,13 +64,25 @@ impl Branch {
         let id = |arm| BranchId { block: BranchId::COUNTED_BLOCK, arm };
         (0..total).map(move |arm| Self { line, id: id(arm), hits: u64::from(arm < covered) })
     }
+}
 
-    pub(crate) fn key(&self) -> (u32, BranchId) {
+impl Record for Branch {
+    type Key = (u32, BranchId);
+
+    fn new((line, id): Self::Key, hits: u64) -> Self {
+        Self { line, id, hits }
+    }
+
+    fn key(&self) -> Self::Key {
         (self.line, self.id)
     }
 
-    pub(crate) fn absorb(&mut self, other: &Self) {
-        self.hits = self.hits.saturating_add(other.hits);
+    fn hits(&self) -> u64 {
+        self.hits
+    }
+
+    fn line((line, _): Self::Key) -> u32 {
+        line
     }
 }
 
@@ -96,8 +124,8 @@ pub struct FileCoverage {
 /// Each list is sorted and free of repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Records {
-    pub lines: Vec<Line>,
-    pub branches: Vec<Branch>,
+    pub lines: HitList<Line>,
+    pub branches: HitList<Branch>,
     /// Sets of branches that lost to a better-covered set of another shape on their line. They count for nothing, but
     /// a later merge may add to them, and keeping them is what makes the grouping of jobs irrelevant.
     pub outranked: Vec<Vec<Branch>>,
@@ -107,22 +135,34 @@ pub(crate) struct Records {
 impl FileCoverage {
     /// Takes the records of one tool's report in any order. Repeats add up; lines and branches at line 0 are dropped.
     pub fn from_records(mut lines: Vec<Line>, mut branches: Vec<Branch>, mut functions: Vec<Function>) -> Self {
+        Self::drain_records(&mut lines, &mut branches, &mut functions)
+    }
+
+    /// Like [`Self::from_records`], but leaves the vectors their room for the next file.
+    pub fn drain_records(lines: &mut Vec<Line>, branches: &mut Vec<Branch>, functions: &mut Vec<Function>) -> Self {
         lines.retain(|line| line.number > 0);
-        add_repeats(&mut lines, |a, b| a.number.cmp(&b.number), Line::absorb);
+        add_repeats(lines, |a, b| a.number.cmp(&b.number), Line::absorb);
         branches.retain(|branch| branch.line > 0);
-        add_repeats(&mut branches, |a, b| a.key().cmp(&b.key()), Branch::absorb);
-        add_repeats(&mut functions, |a, b| (&a.symbol, a.line).cmp(&(&b.symbol, b.line)), Function::absorb);
+        add_repeats(branches, |a, b| a.key().cmp(&b.key()), Branch::absorb);
+        add_repeats(functions, |a, b| (&a.symbol, a.line).cmp(&(&b.symbol, b.line)), Function::absorb);
         for namesakes in functions.chunk_by_mut(|a, b| a.symbol == b.symbol) {
             let shared = namesakes.len() > 1;
             namesakes.iter_mut().for_each(|function| function.has_namesake = shared);
         }
-        Self { text: None, records: Records { lines, branches, outranked: Vec::new(), functions }.into() }
+        let mut records = Records {
+            lines: lines.drain(..).collect(),
+            branches: branches.drain(..).collect(),
+            outranked: Vec::new(),
+            functions: Vec::with_capacity(functions.len()),
+        };
+        records.functions.append(functions);
+        Self { text: None, records: records.into() }
     }
 
     /// The inverse of [`Self::from_records`], for adding more records of the same report.
     pub fn into_records(self) -> (Vec<Line>, Vec<Branch>, Vec<Function>) {
         let Records { lines, branches, functions, .. } = Arc::unwrap_or_clone(self.records);
-        (lines, branches, functions)
+        (lines.iter().collect(), branches.iter().collect(), functions)
     }
 
     /// One entry for each line from the first; `None` is not relevant.
@@ -132,13 +172,17 @@ impl FileCoverage {
     }
 
     /// The relevant lines, in order.
-    pub fn lines(&self) -> &[Line] {
-        &self.records.lines
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = Line> + ExactSizeIterator {
+        self.records.lines.iter()
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.records.lines.len() > 0
     }
 
     /// In order of line and id.
-    pub fn branches(&self) -> &[Branch] {
-        &self.records.branches
+    pub fn branches(&self) -> impl DoubleEndedIterator<Item = Branch> + ExactSizeIterator {
+        self.records.branches.iter()
     }
 
     /// In order of symbol.
@@ -148,30 +192,41 @@ impl FileCoverage {
 
     /// `None` if the line is not relevant.
     pub fn hits(&self, number: u32) -> Option<u64> {
-        self.records.lines.binary_search_by_key(&number, |line| line.number).ok().map(|at| self.records.lines[at].hits)
+        self.records.lines.on_line(number).next().map(|line| line.hits)
     }
 
-    pub fn branches_on(&self, line: u32) -> &[Branch] {
-        let from = &self.records.branches[self.records.branches.partition_point(|branch| branch.line < line)..];
-        &from[..from.partition_point(|branch| branch.line == line)]
+    pub fn branches_on(&self, line: u32) -> Count {
+        Count::of(self.records.branches.on_line(line).map(|branch| branch.hits))
+    }
+
+    /// The lines that have branches, in order.
+    pub fn branching_lines(&self) -> impl Iterator<Item = u32> {
+        let mut previous = 0;
+        self.branches().map(|branch| branch.line).filter(move |&line| replace(&mut previous, line) != line)
     }
 
     /// How often each of the line's branches was taken. Empty if the report only counted them.
     pub fn branch_hits(&self, line: u32) -> Vec<u64> {
-        let told_apart = self.branches_on(line).iter().filter(|branch| branch.id.block != BranchId::COUNTED_BLOCK);
+        let told_apart =
+            self.records.branches.on_line(line).filter(|branch| branch.id.block != BranchId::COUNTED_BLOCK);
         told_apart.map(|branch| branch.hits).collect()
     }
 
     /// Runs of missed lines. Only a covered line ends one.
     pub fn missed_ranges(&self) -> impl Iterator<Item = RangeInclusive<u32>> {
-        self.records.lines.split(|line| line.hits > 0).filter_map(|run| Some(run.first()?.number..=run.last()?.number))
+        let mut lines = self.lines();
+        std::iter::from_fn(move || {
+            let first = lines.find(|line| line.hits == 0)?;
+            let last = lines.by_ref().take_while(|line| line.hits == 0).last().unwrap_or(first);
+            Some(first.number..=last.number)
+        })
     }
 
     /// Drops the lines for which `keep` is false, with their branches.
     pub fn retain_lines(&mut self, keep: impl Fn(u32) -> bool) {
         let records = Arc::make_mut(&mut self.records);
-        records.lines.retain(|line| keep(line.number));
-        records.branches.retain(|branch| keep(branch.line));
+        records.lines = records.lines.iter().filter(|line| keep(line.number)).collect();
+        records.branches = records.branches.iter().filter(|branch| keep(branch.line)).collect();
         records.outranked.retain(|set| set.iter().all(|branch| keep(branch.line)));
     }
 
@@ -182,30 +237,30 @@ impl FileCoverage {
     /// Roughly.
     pub fn bytes_in_memory(&self) -> usize {
         let symbols: usize = self.functions().iter().map(|function| function.symbol.len()).sum();
-        let lists = size_of_val(self.lines()) + size_of_val(self.branches()) + size_of_val(self.functions());
+        let lists = self.records.lines.bytes() + self.records.branches.bytes() + size_of_val(self.functions());
         size_of::<Self>() + size_of::<Records>() + lists + symbols
     }
 
     pub fn is_empty(&self) -> bool {
-        self.records.lines.is_empty() && self.records.branches.is_empty() && self.records.functions.is_empty()
+        self.record_count() == 0
     }
 
     pub fn totals(&self) -> Totals {
         Totals {
-            lines: Count::of(self.records.lines.iter().map(|line| line.hits)),
-            branches: Count::of(self.records.branches.iter().map(|branch| branch.hits)),
+            lines: Count::of(self.lines().map(|line| line.hits)),
+            branches: Count::of(self.branches().map(|branch| branch.hits)),
             functions: Count::of(self.records.functions.iter().map(|function| function.hits)),
         }
     }
 
     pub fn line_hits(&self) -> u64 {
-        self.records.lines.iter().fold(0, |sum, line| sum.saturating_add(line.hits))
+        self.lines().fold(0, |sum, line| sum.saturating_add(line.hits))
     }
 
     /// The highest line number that any record names.
     pub fn last_line(&self) -> u32 {
-        let line = self.records.lines.last().map(|line| line.number);
-        let branch = self.records.branches.last().map(|branch| branch.line);
+        let line = self.lines().next_back().map(|line| line.number);
+        let branch = self.branches().next_back().map(|branch| branch.line);
         self.records.functions.iter().map(|function| function.line).chain(line).chain(branch).max().unwrap_or(0)
     }
 }

@@ -11,6 +11,7 @@ mod decoder_tests;
 pub mod explain;
 pub mod figures;
 pub mod gates;
+mod hit_list;
 pub mod ids;
 pub mod life;
 pub mod limits;

@@ -7,6 +7,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use crate::coverage::{Records, add_repeats};
+use crate::hit_list::Record;
 use crate::{Branch, BranchId, Count, FileCoverage, Function, Line, Report};
 
 impl Report {
@@ -35,12 +36,15 @@ impl FileCoverage {
 
 impl Records {
     fn merge(&mut self, other: &Self) {
-        if !add_aligned(&mut self.lines, &other.lines, |a, b| a.number == b.number, Line::absorb) {
-            self.lines.extend_from_slice(&other.lines);
-            add_repeats(&mut self.lines, |a, b| a.number.cmp(&b.number), Line::absorb);
+        if !self.lines.add_aligned(&other.lines) {
+            let mut lines = self.lines.iter().chain(other.lines.iter()).collect();
+            add_repeats(&mut lines, |a: &Line, b| a.number.cmp(&b.number), Line::absorb);
+            self.lines = lines.into_iter().collect();
         }
-        self.merge_branches(&other.branches, &other.outranked);
-        if !add_aligned(&mut self.functions, &other.functions, |a, b| a.key() == b.key(), Function::absorb) {
+        self.merge_branches(other);
+        if self.functions.iter().map(Function::key).eq(other.functions.iter().map(Function::key)) {
+            self.functions.iter_mut().zip(&other.functions).for_each(|(ours, theirs)| ours.absorb(theirs));
+        } else {
             self.functions.extend_from_slice(&other.functions);
             self.functions.sort_by(|a, b| a.key().cmp(&b.key()));
             self.functions
@@ -49,16 +53,17 @@ impl Records {
     }
 
     /// Adds the counts of a line's branches where their ids agree, and otherwise keeps the better-covered set.
-    fn merge_branches(&mut self, branches: &[Branch], outranked: &[Vec<Branch>]) {
-        let one_shape = self.outranked.is_empty() && outranked.is_empty();
-        if one_shape && add_aligned(&mut self.branches, branches, |a, b| a.key() == b.key(), Branch::absorb) {
+    fn merge_branches(&mut self, other: &Self) {
+        let one_shape = self.outranked.is_empty() && other.outranked.is_empty();
+        if one_shape && self.branches.add_aligned(&other.branches) {
             return;
         }
-        let ours = (take(&mut self.branches), take(&mut self.outranked));
+        let [ours, theirs] = [&self.branches, &other.branches].map(|branches| branches.iter().collect::<Vec<_>>());
+        let outranked = take(&mut self.outranked);
         let by_line = |a: &Branch, b: &Branch| a.line == b.line;
-        let sets = ours.0.chunk_by(by_line).chain(branches.chunk_by(by_line));
+        let sets = ours.chunk_by(by_line).chain(theirs.chunk_by(by_line));
         let mut shapes: BTreeMap<Vec<(u32, BranchId)>, Vec<Branch>> = BTreeMap::new();
-        for set in sets.chain(ours.1.iter().chain(outranked).map(Vec::as_slice)) {
+        for set in sets.chain(outranked.iter().chain(&other.outranked).map(Vec::as_slice)) {
             shapes
                 .entry(set.iter().map(Branch::key).collect())
                 .and_modify(|known| known.iter_mut().zip(set).for_each(|(a, b)| a.absorb(b)))
@@ -69,23 +74,16 @@ impl Records {
             let count = Count::of(set.iter().map(|branch| branch.hits));
             (set.first().map(|branch| branch.line), Reverse(count.covered), count.total)
         });
+        let mut best: Vec<Branch> = Vec::new();
         for set in sets {
-            if self.branches.last().map(|branch| branch.line) == set.first().map(|branch| branch.line) {
+            if best.last().map(|branch| branch.line) == set.first().map(|branch| branch.line) {
                 self.outranked.push(set);
             } else {
-                self.branches.extend(set);
+                best.extend(set);
             }
         }
+        self.branches = best.into_iter().collect();
     }
-}
-
-/// The usual case, in which two jobs measured the same things. Returns false, having changed nothing, otherwise.
-fn add_aligned<T>(ours: &mut [T], theirs: &[T], same: impl Fn(&T, &T) -> bool, add: impl Fn(&mut T, &T)) -> bool {
-    let aligned = ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| same(a, b));
-    if aligned {
-        ours.iter_mut().zip(theirs).for_each(|(a, b)| add(a, b));
-    }
-    aligned
 }
 
 #[cfg(test)]
@@ -131,7 +129,7 @@ pub(crate) mod tests {
 
         #[test]
         fn every_hit_comes_from_some_job(files in prop::collection::vec(any_file(), 1..5)) {
-            for branch in merged(&files).branches().iter().filter(|branch| branch.hits > 0) {
+            for branch in merged(&files).branches().filter(|branch| branch.hits > 0) {
                 let mut reported = files.iter().flat_map(FileCoverage::branches);
                 prop_assert!(reported.any(|other| other.key() == branch.key() && other.hits > 0));
             }

@@ -138,14 +138,14 @@ fn is_same_run(a: &Matched, b: &Matched) -> bool {
         return a.report == b.report;
     }
     let agree = |a: &FileCoverage, b: &FileCoverage| {
-        a.lines().iter().all(|line| b.hits(line.number).is_none_or(|hits| (hits > 0) == (line.hits > 0)))
+        a.lines().all(|line| b.hits(line.number).is_none_or(|hits| (hits > 0) == (line.hits > 0)))
     };
     with_lines(&a.report).map(|(path, _)| path).eq(with_lines(&b.report).map(|(path, _)| path))
         && with_lines(&a.report).zip(with_lines(&b.report)).all(|((_, a), (_, b))| agree(a, b))
 }
 
 fn with_lines(report: &Report) -> impl Iterator<Item = (&String, &FileCoverage)> {
-    report.files.iter().filter(|(_, file)| !file.lines().is_empty())
+    report.files.iter().filter(|(_, file)| file.has_lines())
 }
 
 #[cfg(test)]

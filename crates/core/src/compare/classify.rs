@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::pairing::{Pair, Pairing, Version};
 use super::{Cause, Excuse, FileChange, Flips, LineChange, LineMap, TextChange, moved};
-use crate::{Branch, Count, FileCoverage, Report, text};
+use crate::{Count, FileCoverage, Report, text};
 
 /// What the base's history and jobs can excuse.
 #[derive(Clone, Copy, Debug)]
@@ -150,26 +150,25 @@ impl FileChange {
     /// Branches share their line's fate. Those of an unchanged line are also blameless if their number changed, which
     /// only a change of tools can do, or if the base owed some to a flag that has not come.
     fn leave_out_branches(&mut self, before: &FileCoverage, now: &FileCoverage, present: Option<&FileCoverage>) {
-        let count = |branches: &[Branch]| Count::of(branches.iter().map(|branch| branch.hits));
         let is_excused = |change: &Self, line: u32| change.line(line).is_some_and(|line| line.excuse.is_some());
         let is_comparable = |change: &Self, old: u32, new: u32| {
-            let had = count(before.branches_on(old));
-            had.total == count(now.branches_on(new)).total
-                && present.is_none_or(|present| count(present.branches_on(old)) == had)
+            let had = before.branches_on(old);
+            had.total == now.branches_on(new).total
+                && present.is_none_or(|present| present.branches_on(old) == had)
                 && !is_excused(change, new)
         };
-        for set in before.branches().chunk_by(|a, b| a.line == b.line) {
-            if !self.diff.now_of(set[0].line).is_some_and(|new| is_comparable(self, set[0].line, new)) {
-                self.blameless_before.branches += count(set);
+        for old in before.branching_lines() {
+            if !self.diff.now_of(old).is_some_and(|new| is_comparable(self, old, new)) {
+                self.blameless_before.branches += before.branches_on(old);
             }
         }
-        for set in now.branches().chunk_by(|a, b| a.line == b.line) {
-            let (new, excused) = (set[0].line, is_excused(self, set[0].line));
+        for new in now.branching_lines() {
+            let excused = is_excused(self, new);
             if excused {
-                self.excused.branches += count(set);
+                self.excused.branches += now.branches_on(new);
             }
             if excused || self.diff.before_of(new).is_some_and(|old| !is_comparable(self, old, new)) {
-                self.blameless_now.branches += count(set);
+                self.blameless_now.branches += now.branches_on(new);
             }
         }
     }

@@ -118,7 +118,7 @@ impl Builder {
 
     /// Like [`Self::end_file`], but hands the file over. `None` if it has no coverable line.
     pub fn take_file(&mut self, path: &str) -> Result<Option<(String, FileCoverage)>, Problem> {
-        Ok(self.take_section(path)?.filter(|(_, file)| !file.lines().is_empty()))
+        Ok(self.take_section(path)?.filter(|(_, file)| file.has_lines()))
     }
 
     /// Files what [`Self::take_file`] handed over.

@@ -19,9 +19,9 @@ pub struct Records {
 }
 
 impl Records {
-    /// Moves the records to vectors of their exact size, and keeps these for the next file.
+    /// Keeps the room for the next file.
     pub fn drain(&mut self) -> FileCoverage {
-        FileCoverage::from_records(exact(&mut self.lines), exact(&mut self.branches), exact(&mut self.functions))
+        FileCoverage::drain_records(&mut self.lines, &mut self.branches, &mut self.functions)
     }
 
     pub fn append(&mut self, file: FileCoverage) {
@@ -48,12 +48,6 @@ pub fn push<T>(records: &mut Vec<T>, record: T) -> Result<(), Problem> {
     }
     records.push(record);
     Ok(())
-}
-
-fn exact<T>(records: &mut Vec<T>) -> Vec<T> {
-    let mut moved = Vec::with_capacity(records.len());
-    moved.append(records);
-    moved
 }
 
 /// Files in which repeats add up by id, unlike those of a [`Report`], where they are merged as from another job.
@@ -98,7 +92,7 @@ impl Files {
         for (path, waiting) in self.waiting {
             waiting.add_to(self.files.entry(path).or_default());
         }
-        self.files.retain(|_, file| !file.lines().is_empty());
+        self.files.retain(|_, file| file.has_lines());
         Report { files: self.files }
     }
 }

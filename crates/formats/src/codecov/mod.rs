@@ -129,7 +129,7 @@ impl Payload {
             lines.sort_unstable();
             file.retain_lines(|line| lines.binary_search(&line).is_err() && eof.is_none_or(|eof| line <= eof));
         }
-        merged.report.files.retain(|_, file| !file.lines().is_empty());
+        merged.report.files.retain(|_, file| file.has_lines());
         let note = |PayloadError { report, error }| format!("{} was left out: {error}.", report.unwrap_or_default());
         merged.warnings.extend(self.passed_over.into_iter().map(note));
         Ok(merged)

@@ -38,7 +38,7 @@ fn class(out: &mut impl Write, path: &str, file: &FileCoverage) -> io::Result<()
     writeln!(out, r#"<class name="{name}" filename="{}" {rates}><methods>"#, escape(path))?;
     file.functions().iter().try_for_each(|function| method(out, function))?;
     writeln!(out, "</methods><lines>")?;
-    file.lines().iter().try_for_each(|found| line(out, found, file))?;
+    file.lines().try_for_each(|found| line(out, found, file))?;
     writeln!(out, "</lines></class>")
 }
 
@@ -53,9 +53,9 @@ fn method(out: &mut impl Write, function: &Function) -> io::Result<()> {
     writeln!(out, r#"<lines><line number="{line}" hits="{hits}" branch="false"/></lines></method>"#)
 }
 
-fn line(out: &mut impl Write, line: &Line, file: &FileCoverage) -> io::Result<()> {
+fn line(out: &mut impl Write, line: Line, file: &FileCoverage) -> io::Result<()> {
     write!(out, r#"<line number="{}" hits="{}""#, line.number, { line.hits })?;
-    let Count { covered, total } = Count::of(file.branches_on(line.number).iter().map(|branch| branch.hits));
+    let Count { covered, total } = file.branches_on(line.number);
     match (100 * covered).checked_div(total) {
         Some(percent) => writeln!(out, r#" branch="true" condition-coverage="{percent}% ({covered}/{total})"/>"#),
         None => writeln!(out, r#" branch="false"/>"#),

@@ -42,12 +42,12 @@ fn fraction(count: Count) -> (u64, u64) {
 }
 
 fn lines(file: &FileCoverage) -> Vec<(u32, u64)> {
-    file.lines().iter().map(|line| (line.number, line.hits)).collect()
+    file.lines().map(|line| (line.number, line.hits)).collect()
 }
 
 /// Line and hits.
 fn branches(file: &FileCoverage) -> Vec<(u32, u64)> {
-    file.branches().iter().map(|branch| (branch.line, branch.hits)).collect()
+    file.branches().map(|branch| (branch.line, branch.hits)).collect()
 }
 
 /// Symbol, line and hits.

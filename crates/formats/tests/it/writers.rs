@@ -43,12 +43,10 @@ fn cobertura_keeps_lines_functions_and_the_branch_counts_of_lines() {
         write::cobertura(files(&report), &mut written).unwrap();
         let again = read(written).report;
         for (path, file) in files(&report) {
-            let taken = |file: &FileCoverage, line| {
-                coverline_core::Count::of(file.branches_on(line).iter().map(|branch| branch.hits))
-            };
+            let taken = |file: &FileCoverage, line| file.branches_on(line);
             let copy = &again.files[path];
             assert_eq!((lines(copy), functions(copy)), (lines(file), functions(file)));
-            assert!(file.lines().iter().all(|line| taken(copy, line.number) == taken(file, line.number)), "{path}");
+            assert!(file.lines().all(|line| taken(copy, line.number) == taken(file, line.number)), "{path}");
         }
     }
 }

@@ -97,9 +97,9 @@ async fn get_file(
 
 impl FileView {
     fn new(path: String, file: &MeasuredFile, neighbours: Neighbours) -> Self {
-        let lines = file.coverage.lines().iter().map(|line| {
+        let lines = file.coverage.lines().map(|line| {
             let change = file.change.as_ref().and_then(|change| change.line(line.number));
-            let branches = Count::of(file.coverage.branches_on(line.number).iter().map(|branch| branch.hits));
+            let branches = file.coverage.branches_on(line.number);
             LineView {
                 number: line.number,
                 hits: line.hits,

@@ -98,7 +98,7 @@ impl<'a> Sides<'a> {
     fn row(&self, number: u32) -> Option<Row> {
         let text = shown(self.now.get(number as usize - 1)?);
         let (before, change) = (self.change.diff.before_of(number), self.change.line(number));
-        let branches = Count::of(self.coverage.branches_on(number).iter().map(|branch| branch.hits));
+        let branches = self.coverage.branches_on(number);
         Some(Row {
             kind: if before.is_some() { RowKind::Unchanged } else { RowKind::Added },
             before,

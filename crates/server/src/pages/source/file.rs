@@ -126,12 +126,12 @@ impl Source {
 
     /// The text's length in lines, if the report has lines after that.
     fn ends_early(&self) -> Option<u64> {
-        let (last, length) = (self.file.coverage.lines().last()?.number as usize, rows::text_lines(&self.file));
+        let (last, length) = (self.file.coverage.lines().next_back()?.number as usize, rows::text_lines(&self.file));
         (self.file.text.is_some() && last > length).then_some(length as u64)
     }
 
     fn has_long_counts(&self) -> bool {
-        self.file.coverage.lines().iter().any(|line| line.hits > 9999)
+        self.file.coverage.lines().any(|line| line.hits > 9999)
     }
 }
 

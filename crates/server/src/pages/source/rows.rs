@@ -34,7 +34,7 @@ pub fn from<'a>(first: u32, file: &'a MeasuredFile, highlighted: &'a Highlighted
         (number, highlighted.line(number).map_or_else(|| Code::Plain(clipped(line)), Code::Html))
     });
     let first_beyond = (text_lines(file) + 1).max(first as usize);
-    let beyond = file.coverage.lines().iter().filter(move |line| line.number as usize >= first_beyond);
+    let beyond = file.coverage.lines().filter(move |line| line.number as usize >= first_beyond);
     in_text.chain(beyond.map(|line| (line.number, Code::Unknown))).map(|(number, code)| Row::new(file, number, code))
 }
 
@@ -57,7 +57,7 @@ impl<'a> Row<'a> {
         Self {
             number,
             hits: file.coverage.hits(number),
-            branches: Count::of(file.coverage.branches_on(number).iter().map(|branch| branch.hits)),
+            branches: file.coverage.branches_on(number),
             change: file.change.as_ref().and_then(|change| change.line(number)),
             code,
         }
