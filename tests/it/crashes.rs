@@ -124,6 +124,26 @@ async fn killing_the_server_during_uploads_loses_none_and_leaves_no_orphan() {
 }
 
 #[tokio::test]
+async fn merged_shards_that_the_database_lost_and_the_server_remembers_are_stored_again() {
+    let site = Site::external(fresh_database().await);
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    for words in ["a=1 b=0", "a=2 b=3"] {
+        repo.upload(Job::new("a", (0..100).map(|number| file(&format!("{number}.py"), words)))).await;
+    }
+    server.drain().await;
+    // Uploads are flushed, and computing is not.
+    let undo_computing = "update builds set completed = false, summary = null, figures = null, roots = '{}';
+        delete from blobs where address not in (
+            select unnest(refs || address) from blobs join jobs on report = address)";
+    sqlx::raw_sql(undo_computing).execute(&server.database).await.unwrap();
+
+    repo.upload(Job::new("a", [file("z.py", "a=1")])).await;
+    repo.expect("a", json!({"lines": count(201, 201)})).await;
+    output_of(site.command("verify"), 0).await;
+}
+
+#[tokio::test]
 async fn a_computation_that_a_killed_server_left_is_taken_up_again() {
     let site = Site::external(fresh_database().await);
     let server = site.serve().await;

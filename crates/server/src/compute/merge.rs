@@ -105,10 +105,12 @@ impl<'a> Merger<'a> {
         inputs.sort();
         let key = (self.build.build.id, flag.clone());
         let published = self.build.figures.iter().flat_map(|figures| &figures.parts).find(|part| part.flag == flag);
-        let earlier = self.app.recent_parts.remove(&key).into_iter().chain(published.cloned());
+        let earlier = published.cloned().into_iter().chain(self.app.recent_parts.remove(&key));
         let reusable = earlier
             .filter_map(|part| Some((remainder(&inputs, &part.inputs)?, part)))
             .min_by_key(|(rest, _)| rest.len());
+        // The caches outlive a crash of the database, which may have lost the chunks of a part that was never published.
+        let is_stored = reusable.as_ref().is_none_or(|(_, part)| Some(part) == published);
         let (sources, mut disputed_paths) = match reusable {
             Some((rest, part)) => ([vec![part.report], rest].concat(), BTreeSet::from_iter(part.disputed_paths)),
             None => (inputs.clone(), BTreeSet::new()),
@@ -127,7 +129,8 @@ impl<'a> Merger<'a> {
         };
         let sum = content.fold_chunks(&chunks, Sum::default(), add).await?;
         disputed_paths.extend(disputed(self.app, self.build.build.text_scope(), sum.disputes).await?);
-        let report = content.save_report(sum.report, sum.sources).await?.manifest;
+        let stored_chunks = if is_stored { sum.sources } else { Sources::default() };
+        let report = content.save_report(sum.report, stored_chunks).await?.manifest;
         let part =
             Part { flag, inputs, report, disputed_paths: disputed_paths.into_iter().take(MAX_DISPUTES).collect() };
         self.app.recent_parts.insert(key, part.clone());
