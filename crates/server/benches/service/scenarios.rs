@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use crate::project::{Checkout, File};
-use crate::server::{Repo, Server};
+use crate::server::{Place, Repo, Server};
 
 const JOBS: usize = 8;
 const SHARDS: usize = 300;
@@ -72,9 +72,9 @@ fn check_lines(build: &Value, files: impl Iterator<Item = File>) -> Result<usize
     Ok(lines)
 }
 
-fn small_job(repo: &Repo, commit: u64) -> String {
+fn small_job(repo: &Repo, commit: u64, place: Place) -> String {
     let files: Vec<_> = (0..3).map(|number| File { number, commit: 0 }.for_coveralls(commit as usize)).collect();
-    repo.coveralls_job(commit, &files)
+    repo.coveralls_job(commit, place, &files)
 }
 
 /// A first commit, with a small repository at work beside it; then a second one, from its first upload to its verdict.
@@ -89,7 +89,7 @@ pub fn second_commit(files: usize) -> Result<()> {
         let mut slowest = Duration::ZERO;
         for commit in (0..).take_while(|_| !first.is_finished()) {
             let page = |build| server.wait_for(build).and_then(|_| server.get(&format!("/builds/{build}")));
-            slowest = slowest.max(timed(|| page(small.post(small_job(&small, commit))?))?.1);
+            slowest = slowest.max(timed(|| page(small.post(small_job(&small, commit, Place::Child))?))?.1);
             thread::sleep(Duration::from_millis(100));
         }
         show(
@@ -129,7 +129,11 @@ pub fn shards() -> Result<()> {
     for (jobs, parallel) in [(JOBS, true), (SHARDS, true), (SHARDS, false)] {
         let repo = server.repo(&format!("{jobs}-{parallel}"))?;
         let body = |shard: &[File]| {
-            let job = repo.coveralls_job(0, &shard.iter().map(|file| file.for_coveralls(0)).collect::<Vec<_>>());
+            let job = repo.coveralls_job(
+                0,
+                Place::Child,
+                &shard.iter().map(|file| file.for_coveralls(0)).collect::<Vec<_>>(),
+            );
             job.replacen('{', &format!(r#"{{"parallel": {parallel}, "#), 1)
         };
         let bodies: Vec<_> = files.chunks(files.len() / jobs).map(body).collect();
@@ -152,7 +156,8 @@ pub fn large_coveralls_job() -> Result<()> {
     let server = Server::start()?;
     let repo = server.repo("big")?;
     let files = (0..30_000).map(|number| File { number, commit: 0 });
-    let body = repo.coveralls_job(0, &files.clone().map(|file| file.for_coveralls(0)).collect::<Vec<_>>());
+    let body =
+        repo.coveralls_job(0, Place::Child, &files.clone().map(|file| file.for_coveralls(0)).collect::<Vec<_>>());
     show("one job with its source", body.len() as f64 / 1e6, "MB");
     let (build, time) = timed(|| server.wait_for(repo.post(body)?))?;
     check_lines(&build, files)?;
@@ -169,31 +174,39 @@ pub fn history() -> Result<()> {
     for length in [50, HISTORY] {
         let mut last = 0;
         for commit in commits..length {
-            last = repo.post(small_job(&repo, commit))?;
+            last = repo.post(small_job(&repo, commit, Place::Child))?;
             server.wait_for(last)?;
         }
         println!("  with {length} builds");
         show_pages(&server, "busy", last)?;
         commits = length;
-        show_median("a small upload, to the verdict", || {
-            let build = server.wait_for(repo.post(small_job(&repo, commits))?)?;
-            commits += 1;
-            ensure!(build["comparison"]["base"]["reason"] == "parent");
-            Ok(())
-        })?;
+        for (place, reason) in [
+            (Place::Child, "parent"),
+            (Place::Unknown, "branch"),
+            (Place::NewBranch, "branch"),
+            (Place::PullRequest, "branch"),
+        ] {
+            show_median(&format!("a small upload to the verdict, commit: {place:?}"), || {
+                let build = server.wait_for(repo.post(small_job(&repo, commits, place))?)?;
+                commits += 1;
+                ensure!(build["comparison"]["base"]["reason"] == reason);
+                Ok(())
+            })?;
+        }
     }
     Ok(())
 }
 
-/// Small Coveralls jobs as fast as they are taken, each a commit that is the child of the one before.
+/// Small Coveralls jobs as fast as they are taken, each a new commit of `main`.
 pub fn small_jobs() -> Result<()> {
     let server = Server::start()?;
-    show("one job with its source", small_job(&server.repo("sample")?, 0).len() as f64 / 1e3, "KB");
-    for count in [CLIENTS, 1] {
-        let repos = (0..count).map(|number| server.repo(&format!("{count}-{number}"))).collect::<Result<Vec<_>>>()?;
+    show("one job with its source", small_job(&server.repo("sample")?, 0, Place::Child).len() as f64 / 1e3, "KB");
+    for (count, place) in [(CLIENTS, Place::Child), (CLIENTS, Place::Unknown), (1, Place::Child), (1, Place::Unknown)] {
+        let repos =
+            (0..count).map(|number| server.repo(&format!("{count}-{place:?}-{number}"))).collect::<Result<Vec<_>>>()?;
         // Made beforehand, because the clients share the server's cores.
         let commits = (CLIENTS * JOBS_PER_CLIENT / count) as u64;
-        let jobs = |repo| (0..commits).map(|commit| small_job(repo, commit)).collect::<Vec<_>>();
+        let jobs = |repo| (0..commits).map(|commit| small_job(repo, commit, place)).collect::<Vec<_>>();
         let queues: Vec<_> = repos.iter().map(|repo| (repo, jobs(repo), AtomicUsize::new(0))).collect();
         let post = |client: usize| {
             let (repo, jobs, next) = &queues[client % count];
@@ -213,7 +226,7 @@ pub fn small_jobs() -> Result<()> {
         let mut lasts = builds.iter().filter_map(|builds| builds.last());
         let ((), judging) = timed(|| lasts.try_for_each(|&build| server.wait_for(build).map(drop)))?;
         let rate = |time: Duration| (CLIENTS * JOBS_PER_CLIENT) as f64 / time.as_secs_f64();
-        println!("  {CLIENTS} clients, repositories: {count}");
+        println!("  {CLIENTS} clients, repositories: {count}, commits: {place:?}");
         show("accepted", rate(accepting), "a second");
         show("accepted and judged", rate(accepting + judging), "a second");
     }

@@ -26,6 +26,17 @@ pub struct Repo<'a> {
     token: String,
 }
 
+/// Where a job says that its commit is. Only a child names its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// On `main`, after the commit with the previous number.
+    Child,
+    /// Somewhere on `main`, which is all that most Coveralls clients say.
+    Unknown,
+    NewBranch,
+    PullRequest,
+}
+
 impl Server {
     pub fn start() -> Result<Self> {
         let home = tempfile::tempdir()?;
@@ -109,12 +120,17 @@ impl Repo<'_> {
         Ok(ran.stdout)
     }
 
-    /// The body of a Coveralls job for the `commit`th commit of `main`.
-    pub fn coveralls_job(&self, commit: u64, files: &[Value]) -> String {
+    /// The body of a Coveralls job for the `commit`th commit.
+    pub fn coveralls_job(&self, commit: u64, place: Place, files: &[Value]) -> String {
         let sha = |commit: u64| coverline_core::GitBlobId::of(&commit.to_le_bytes()).to_string();
-        let head = json!({"id": sha(commit), "parents": Vec::from_iter(commit.checked_sub(1).map(sha))});
-        json!({"repo_token": self.token, "service_number": commit, "git": {"head": head, "branch": "main"}, "source_files": files})
-            .to_string()
+        let parents = (place == Place::Child).then(|| Vec::from_iter(commit.checked_sub(1).map(sha)));
+        let branch = match place {
+            Place::Child | Place::Unknown => "main".to_owned(),
+            Place::NewBranch => format!("topic{commit}"),
+            Place::PullRequest => format!("refs/pull/{commit}/head"),
+        };
+        let git = json!({"head": {"id": sha(commit), "parents": parents}, "branch": branch});
+        json!({"repo_token": self.token, "service_number": commit, "git": git, "source_files": files}).to_string()
     }
 
     pub fn finish(&self, commit: u64) -> Result<()> {
