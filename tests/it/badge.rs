@@ -148,3 +148,27 @@ async fn a_backlog_of_commits_leaves_the_badge_on_the_newest() {
         repo.expect("c6", json!({"comparison": {"base": {"reason": "parent"}, "delta": 10.0}})).await;
     }
 }
+
+#[tokio::test]
+async fn a_commit_that_does_not_complete_leaves_the_badge_on_a_merge_that_follows_it() {
+    let database = fresh_database().await;
+    let web = TestApp::on(database.clone(), Config::default(), Role::Web).await;
+    let repo = web.repo("acme/shop").await;
+    repo.configure(json!({"expected_jobs": 2})).await;
+    let upload = async |job: Job| {
+        repo.upload(job.clone().flag("unit")).await;
+        repo.upload(job.flag("e2e")).await;
+    };
+    upload(Job::of("c0", &[0, 0]).parents(&[])).await;
+    upload(Job::of("merge", &[1, 1]).parents(&["c0", "c3"])).await;
+    upload(Job::of("c1", &[1, 0]).parents(&["c0"])).await;
+    let worker = TestApp::on(database.clone(), Config::default(), Role::Worker).await;
+    web.drain().await;
+    worker.server.stop().await;
+
+    upload(Job::of("c2", &[1, 0]).parents(&["c1"])).await;
+    repo.upload(Job::of("c3", &[1, 0]).parents(&["c2"]).flag("unit")).await;
+    let _worker = TestApp::on(database, Config::default(), Role::Worker).await;
+    repo.expect("c3", json!({"state": "open"})).await;
+    assert_eq!(words(&web, SHOP).await, "coverage: 100%");
+}

@@ -7,7 +7,7 @@ use coverline_core::blob::{self, Address, Blob, DecodeError};
 use coverline_core::{RepoId, TextDigest};
 
 use crate::bucket::{self, Destination, Place};
-use crate::{Durability, Locked, Result, Store, StoreError};
+use crate::{Durability, Result, Store, StoreError};
 
 const CACHE_BYTES: u64 = 96 << 20;
 /// Rows to a statement.
@@ -64,7 +64,7 @@ impl Store {
         Ok(sqlx::query_scalar(sql).bind(repo).bind(addresses).fetch_one(self.pool()).await?)
     }
 
-    /// They are on disk once a later flushed commit is, so that commit must [`require`] them.
+    /// They are on disk once a later flushed commit is, so it must begin with [`Self::lock_to_name`].
     pub async fn put_blobs(&self, repo: RepoId, mut blobs: Vec<NewBlob>) -> Result<()> {
         // Two writers of the same rows would deadlock if they went in different orders. Manifests go last.
         blobs.sort_by_key(|blob| (!blob.blobs.is_empty(), blob.packed.address));
@@ -124,13 +124,4 @@ impl Store {
     pub async fn get_blob(&self, repo: RepoId, address: Address) -> Result<Packed> {
         self.get_blobs(repo, &[address]).await?.pop().ok_or(StoreError::MissingBlob(address))
     }
-}
-
-/// Fails unless the blobs that this transaction is about to name are there. A manifest is written after its chunks,
-/// so it vouches for them.
-pub async fn require(tx: &mut Locked, roots: &[Address]) -> Result<()> {
-    let sql = "select root from unnest($2::bytea[]) root
-               where (select true from blobs where repo_id = $1 and address = root) is null limit 1";
-    let missing = sqlx::query_scalar(sql).bind(tx.repo).bind(roots).fetch_optional(tx.db()).await?;
-    missing.map_or(Ok(()), |address| Err(StoreError::MissingBlob(address)))
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use coverline_core::blob::Address;
 use coverline_core::{JobId, RepoId, Time};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
 
 use crate::bucket::Bucket;
-use crate::{Result, blobs};
+use crate::{Result, StoreError, blobs};
 
 /// How long a request waits for the database before it gets a 503.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -17,6 +18,18 @@ const TRUSTED_IDLE: Duration = Duration::from_millis(250);
 const FEW_JOBS: i64 = 64;
 
 pub(crate) const SNAPSHOT: &str = "begin isolation level repeatable read read only";
+
+/// Takes the lock of the repository `$1`, and selects the time after `$columns`. Until the commit, no statement is
+/// planned anew for its arguments: that takes longer than running it, and others are waiting.
+macro_rules! lock_and_select {
+    ($columns:literal) => {
+        concat!(
+            "select ",
+            $columns,
+            " clock_timestamp(), set_config('plan_cache_mode', 'force_generic_plan', true) from pg_advisory_xact_lock($1)"
+        )
+    };
+}
 
 /// Without the timeouts that a shared database server often sets, and that reading everything would run into.
 pub(crate) async fn connect_for_long_work(database: &PgConnectOptions) -> sqlx::Result<PgConnection> {
@@ -79,11 +92,23 @@ impl Store {
     /// Begins a transaction and waits until no other one holds this repository's lock. Keep it short.
     pub async fn lock(&self, repo: RepoId, durability: Durability) -> Result<Locked> {
         let mut transaction = self.pool_for(durability).begin().await?;
-        // Planning a statement anew for its arguments takes longer than running it, and others are waiting.
-        let sql = "select clock_timestamp(), set_config('plan_cache_mode', 'force_generic_plan', true)
-                   from pg_advisory_xact_lock($1)";
-        let now = sqlx::query_scalar(sql).bind(repo).fetch_one(&mut *transaction).await?;
+        let now = sqlx::query_scalar(lock_and_select!("")).bind(repo).fetch_one(&mut *transaction).await?;
         Ok(Locked { transaction, repo, now })
+    }
+
+    /// Also fails unless the blobs that the transaction is going to name are there. A manifest is written after its
+    /// chunks, so it vouches for them.
+    pub async fn lock_to_name(&self, repo: RepoId, durability: Durability, roots: &[Address]) -> Result<Locked> {
+        let mut transaction = self.pool_for(durability).begin().await?;
+        // The innermost subquery hides the number of roots from the planner, which would otherwise plan anew each time.
+        let sql = lock_and_select!(
+            "(select root from unnest((select $2::bytea[])) root
+              where (select true from blobs where repo_id = $1 and address = root) is null limit 1),"
+        );
+        match sqlx::query_as(sql).bind(repo).bind(roots).fetch_one(&mut *transaction).await? {
+            (Some(missing), _) => Err(StoreError::MissingBlob(missing)),
+            (None, now) => Ok(Locked { transaction, repo, now }),
+        }
     }
 
     /// Renews the statistics each time that the number of jobs has doubled. Plans made for empty tables read all of a

@@ -25,8 +25,13 @@ pub struct NewJob<'a> {
     pub late: bool,
 }
 
+/// Also begins the job's run, if that is new.
 pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<JobId> {
-    let sql = "insert into jobs
+    let sql = "with entered as (
+                   insert into runs (repo_id, build_id, number, started_at, parallel, alias) values ($1, $2, $3, $10, $15, $16)
+                   on conflict (repo_id, build_id, number)
+                   do update set parallel = runs.parallel or $15, alias = coalesce(runs.alias, $16))
+               insert into jobs
                    (repo_id, build_id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings)
                values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) returning id";
     let query = sqlx::query_scalar(sql)
@@ -43,7 +48,9 @@ pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<Jo
         .bind(job.late)
         .bind(&job.facts.service)
         .bind(&job.facts.url)
-        .bind(&job.facts.warnings);
+        .bind(&job.facts.warnings)
+        .bind(job.facts.parallel)
+        .bind(&job.facts.run_alias);
     Ok(query.fetch_one(tx.db()).await?)
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use coverline_core::{RepoId, Time};
 use sqlx::PgExecutor;
 
+use crate::Result;
 use crate::notices::WORK_CHANNEL;
-use crate::{Locked, Result};
 
 /// A worker that stops renewing for this long is taken to have crashed.
 pub const LEASE: Duration = Duration::from_secs(12);
@@ -28,7 +28,8 @@ pub struct Claim {
     pub repo_id: RepoId,
     pub task: Task,
     pub subject: i64,
-    revision: i64,
+    /// Changes each time that the work is asked for.
+    pub revision: i64,
     /// Its place in the queue.
     pub run_at: Time,
     /// Since the work was last asked for, this one included.
@@ -74,14 +75,6 @@ impl Claim {
         let sql = "update queue set leased_until = now() + $5
                    where (repo_id, task, subject) = ($1, $2, $3) and revision >= $4 and leased_until is not null";
         self.query(sql).bind(LEASE).execute(db).await?;
-        Ok(())
-    }
-
-    /// Takes on whatever has been asked since the claim, because the work is about to read its inputs.
-    pub async fn refresh(&mut self, tx: &mut Locked) -> Result<()> {
-        let sql = "select revision from queue where (repo_id, task, subject) = ($1, $2, $3)";
-        let query = sqlx::query_scalar(sql).bind(self.repo_id).bind(self.task).bind(self.subject);
-        self.revision = query.fetch_optional(tx.db()).await?.unwrap_or(self.revision);
         Ok(())
     }
 

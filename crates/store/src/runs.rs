@@ -1,7 +1,7 @@
 //! The CI runs of a build.
 
 use coverline_core::life::{FinishTarget, Run};
-use coverline_core::upload::{FinishFacts, JobFacts};
+use coverline_core::upload::FinishFacts;
 use coverline_core::{BuildId, Label, PullNumber, Sha};
 use sqlx::types::Json;
 
@@ -11,30 +11,13 @@ use crate::{Locked, Result};
 /// How many runs a finish call chooses from.
 const MAX_CANDIDATES: i64 = 20;
 
-macro_rules! run_columns {
-    () => {
-        "number, started_at, parallel, finished_attempt, carry, nothing_to_measure"
-    };
-}
-
 /// Oldest first.
 pub async fn of_build(tx: &mut Locked, build: BuildId) -> Result<Vec<Run>> {
-    let sql = concat!("select ", run_columns!(), " from runs where repo_id = $1 and build_id = $2");
+    let sql = "select number, started_at, parallel, finished_attempt, carry, nothing_to_measure
+               from runs where repo_id = $1 and build_id = $2";
     let mut runs: Vec<Run> = sqlx::query_as(sql).bind(tx.repo).bind(build).fetch_all(tx.db()).await?;
     runs.sort_by_key(|run| run.started_at);
     Ok(runs)
-}
-
-/// The job's run, begun now if it is new.
-pub async fn enter(tx: &mut Locked, build: BuildId, job: &JobFacts) -> Result<Run> {
-    let sql = concat!(
-        "insert into runs (repo_id, build_id, number, started_at, parallel, alias) values ($1, $2, $3, $4, $5, $6)
-         on conflict (repo_id, build_id, number)
-         do update set parallel = runs.parallel or $5, alias = coalesce(runs.alias, $6) returning ",
-        run_columns!()
-    );
-    let query = sqlx::query_as(sql).bind(tx.repo).bind(build).bind(&job.run).bind(tx.now).bind(job.parallel);
-    Ok(query.bind(&job.run_alias).fetch_one(tx.db()).await?)
 }
 
 /// Finishes the run at its current attempt, adding to what earlier calls asked for. Returns false for a mere repeat.
@@ -57,7 +40,7 @@ pub async fn finish(tx: &mut Locked, build: BuildId, number: Option<&Label>, cal
 pub enum Lookup<'a> {
     Commit(&'a Sha),
     Number(&'a Label),
-    /// See [`JobFacts::run_alias`].
+    /// See [`coverline_core::upload::JobFacts::run_alias`].
     Alias(&'a Label),
     Open,
 }

@@ -87,10 +87,12 @@ impl Store {
         }
         for batch in texts.chunks(BATCH) {
             let column = |field: fn(&NewText) -> &[u8]| batch.iter().map(field).collect::<Vec<_>>();
+            // The subqueries hide the number of texts from the planner, which would otherwise plan anew each time.
             let sql =
                 "insert into texts (repo_id, scope, git_id, md5, normalised, data, object_start, object_bytes, object)
                        select $1, $2, *, $9
-                       from unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bigint[], $8::bigint[]) new (id)
+                       from unnest((select $3::bytea[]), (select $4::bytea[]), (select $5::bytea[]), (select $6::bytea[]),
+                                   (select $7::bigint[]), (select $8::bigint[])) new (id)
                        where (select true from texts where (repo_id, git_id, scope) = ($1, new.id, $2)
                               and condemned_at is null) is null
                        on conflict (repo_id, git_id, scope) do update set condemned_at = null, stored_at = now()

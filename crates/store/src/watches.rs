@@ -39,15 +39,14 @@ pub async fn replace(tx: &mut Locked, build: BuildId, topics: &[Topic]) -> Resul
 #[derive(Clone, Copy, Debug, sqlx::FromRow)]
 pub struct Watcher {
     pub id: BuildId,
-    /// Whether it is complete or has failed, and so waits for nobody.
-    pub at_rest: bool,
+    /// If so, it waits for nobody.
+    pub is_complete: bool,
 }
 
 /// The builds, other than `source`, that watch one of `topics` or have `source` as their base. A branch's news
 /// concerns only later builds, since a `branch` base is an earlier one.
 pub async fn watchers(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<Vec<Watcher>> {
-    let sql =
-        "select id, (select state in ('complete', 'failed') from builds b where b.id = watcher.id) as at_rest from (
+    let sql = "select id, (select state = 'complete' from builds b where b.id = watcher.id) as is_complete from (
                    select build_id as id from unnest($3::text[]) wanted, lateral (
                        select build_id from watches where repo_id = $1 and topic = wanted
                        and build_id > case when wanted like 'branch %' then $2 else 0 end offset 0) watching

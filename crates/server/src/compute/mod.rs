@@ -17,7 +17,7 @@ use std::time::Instant;
 use coverline_core::life::BuildState;
 use coverline_core::{BuildId, Time};
 use coverline_store::builds::Status;
-use coverline_store::builds::results::{self, NewFigures};
+use coverline_store::builds::results::{self, Inputs, NewFigures};
 use coverline_store::queue::Claim;
 use coverline_store::{Durability, Locked};
 
@@ -31,8 +31,7 @@ use crate::forges::learn::{self, Readiness};
 
 pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
-    claim.refresh(&mut tx).await?;
-    let inputs = results::inputs(&mut tx, BuildId(claim.subject)).await?;
+    let inputs = claimed_inputs(&mut tx, &mut claim).await?;
     let Some(inputs) = inputs.filter(|inputs| inputs.stored.build.expired.is_none()) else {
         return put_off(tx, claim, None).await;
     };
@@ -49,15 +48,23 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
         metrics::histogram!("coverline_compute_seconds").record(started.elapsed());
         outcome.status.warnings.extend(warnings);
         outcome.status.pending_jobs = None;
+        let roots = results.1.roots();
         outcome.figures = match planned.need {
             Need::Verdict => NewFigures::Complete(results.into()),
             _ => NewFigures::Provisional(results.into()),
         };
-        tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+        tx = app.store.lock_to_name(claim.repo_id, Durability::Relaxed, &roots).await?;
     }
     outcome.status.warnings.extend(forge.and_then(|forge| forge.warning()));
     publish(app, &mut tx, claim, &planned.inputs.stored, outcome).await?;
     Ok(tx.commit().await?)
+}
+
+/// They hold whatever has been asked since the claim, so it takes that on.
+async fn claimed_inputs(tx: &mut Locked, claim: &mut Claim) -> Result<Option<Inputs>> {
+    let inputs = results::inputs(tx, BuildId(claim.subject)).await?;
+    claim.revision = inputs.as_ref().and_then(|inputs| inputs.revision).unwrap_or(claim.revision);
+    Ok(inputs)
 }
 
 async fn put_off(mut tx: Locked, claim: Claim, until: Option<Time>) -> Result<()> {
@@ -68,8 +75,7 @@ async fn put_off(mut tx: Locked, claim: Claim, until: Option<Time>) -> Result<()
 /// For an error that retries could not mend. Another upload, or a request to compute again, is a fresh start.
 pub async fn fail(app: &App, mut claim: Claim, reason: &str) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
-    claim.refresh(&mut tx).await?;
-    if let Some(inputs) = results::inputs(&mut tx, BuildId(claim.subject)).await? {
+    if let Some(inputs) = claimed_inputs(&mut tx, &mut claim).await? {
         let failure = Some(format!("The build could not be computed: {reason}."));
         let status = Status { failure, waiting: None, ..inputs.stored.status.clone() };
         let outcome = Outcome { state: BuildState::Failed, status, figures: NewFigures::Keep, look_again: None };

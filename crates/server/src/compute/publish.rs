@@ -6,7 +6,7 @@ use coverline_store::builds::results::{self, NewFigures};
 use coverline_store::builds::{FullBuild, Status, facts};
 use coverline_store::queue::Claim;
 use coverline_store::watches::{self, Topic};
-use coverline_store::{Locked, blobs, branches, pulls};
+use coverline_store::{Locked, branches, pulls};
 
 use crate::app::App;
 use crate::error::Result;
@@ -27,9 +27,6 @@ pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuil
         return Ok(());
     }
     let build = &before.build;
-    if let Some((_, figures)) = outcome.figures.results() {
-        blobs::require(tx, &figures.roots()).await?;
-    }
     results::publish(tx, build.id, outcome.state, &outcome.status, &outcome.figures).await?;
     tell::announce(app, tx, before, outcome.state).await?;
 
@@ -41,7 +38,9 @@ pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuil
         }
     };
     let mut topics: Vec<_> = build.sha.iter().map(Topic::from).collect();
-    if is_news.is_some() && build.is_push {
+    // The look for the branch's newest build may have been left to this one, which may now never complete.
+    let has_moved_on = !build.completed && outcome.state != build.state;
+    if (is_news.is_some() || has_moved_on) && build.is_push {
         let newcomer = (!build.completed && matches!(outcome.figures, NewFigures::Complete(_))).then_some(build.id);
         for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
             topics.extend([(&branch).into(), Topic::any_branch()]);
@@ -54,7 +53,9 @@ pub async fn publish(app: &App, tx: &mut Locked, claim: Claim, before: &FullBuil
     // Without news, only the builds that were waiting for this one to be computed need another look.
     let is_news = is_news == Some(true);
     let watchers = watches::watchers(tx, build.id, if is_news { &topics } else { &[] }).await?;
-    let ids = |at_rest| watchers.iter().filter(|watcher| watcher.at_rest == at_rest).map(|w| w.id).collect::<Vec<_>>();
+    let ids = |is_complete| {
+        watchers.iter().filter(|watcher| watcher.is_complete == is_complete).map(|w| w.id).collect::<Vec<_>>()
+    };
     // They take this build's place in the queue, or all that follow them would be taken up only to wait in turn.
     facts::enqueue(tx, &ids(false), claim.run_at).await?;
     if is_news {

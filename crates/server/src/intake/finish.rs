@@ -9,7 +9,7 @@ use coverline_core::{BuildId, Label};
 use coverline_store::builds::expiry;
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::runs::{self, Lookup};
-use coverline_store::{Durability, Locked, blobs};
+use coverline_store::{Durability, Locked};
 
 use super::{Sender, already_final, record};
 use crate::app::App;
@@ -23,7 +23,7 @@ pub async fn finish(
     tree: Option<Address>,
 ) -> Result<Receipt> {
     let commit = sender.vet(app, commit).await?;
-    let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
+    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, tree.as_slice()).await?;
     let pull_request = commit.pull_request.as_ref().map(|pull| pull.number);
     if let Some(sha) = &commit.sha
         && let Some(build) = expiry::of_commit(&mut tx, sha, pull_request, sender.trust()).await?
@@ -91,7 +91,6 @@ async fn build_without_jobs(
         let open = runs::finish_targets(tx, Lookup::Open, sender.trust(), sender.unverified_in).await?;
         return Err(no_such_run(call.run.as_ref(), &open));
     };
-    blobs::require(tx, tree.as_slice()).await?;
     let facts = BuildFacts {
         commit_key: sha.as_str(),
         trust: sender.trust(),

@@ -19,7 +19,7 @@ use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::jobs::{self, NewJob, StoredReport};
 use coverline_store::repos::Repo;
 use coverline_store::texts::TextScope;
-use coverline_store::{Durability, blobs, runs};
+use coverline_store::{Durability, runs};
 
 pub use self::finish::finish;
 pub use self::record::wake;
@@ -86,8 +86,8 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     let (run, service) = (job.run.as_ref(), job.service.as_ref());
     let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
 
-    let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
-    blobs::require(&mut tx, &[report.manifest].into_iter().chain(tree).collect::<Vec<_>>()).await?;
+    let roots: Vec<_> = [report.manifest].into_iter().chain(tree).collect();
+    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
     let build = record::build(&mut tx, &build).await?;
     if build.expired.is_some() {
         return Ok(already_final(app, build.id));
@@ -107,7 +107,6 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
             jobs_so_far + 1,
             app.config.limits.jobs_per_build,
         )?;
-        runs::enter(&mut tx, build.id, &job).await?;
         let late = build.state == BuildState::Complete && !job.parallel;
         let id = jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
         app.store.keep_statistics_current(id);

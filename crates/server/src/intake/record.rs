@@ -1,7 +1,7 @@
 //! Recording what has been said of a commit, and waking the builds that the news concerns.
 
+use coverline_core::BuildId;
 use coverline_core::upload::Ancestor;
-use coverline_core::{BranchName, BuildId};
 use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts, Recorded};
 use coverline_store::forges::pulls::{Release, release};
@@ -27,8 +27,8 @@ pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
                 }
                 topics.extend(commit.sha.iter().map(Topic::from).chain([branch.into()]));
             }
-            for (landed, branch) in branches::take_landed(tx).await? {
-                land(tx, landed, &branch).await?;
+            if build.has_queued {
+                land_queued(tx).await?;
             }
         }
         (None, None) => {}
@@ -40,9 +40,12 @@ pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
 }
 
 /// A merge queue's build joins the branch that now contains it.
-async fn land(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<()> {
-    branches::join(tx, build, branch).await?;
-    Ok(facts::recompute(tx, &[build]).await?)
+async fn land_queued(tx: &mut Locked) -> Result<()> {
+    for (build, branch) in branches::take_landed(tx).await? {
+        branches::join(tx, build, &branch).await?;
+        facts::recompute(tx, &[build]).await?;
+    }
+    Ok(())
 }
 
 pub async fn wake(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<()> {

@@ -29,6 +29,8 @@ pub struct Recorded {
     pub is_new: bool,
     /// Whether anything that computing depends on was added or changed.
     pub has_news: bool,
+    /// Whether the repository has a build that is still in a merge queue.
+    pub has_queued: bool,
 }
 
 /// Finds or creates the build. What is said now replaces what was said before, and silence replaces nothing.
@@ -50,7 +52,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
                    settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree)
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
-                   row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news";
+                   row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news,
+                   queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued";
     let commit = facts.commit;
     let pull = commit.pull_request.as_ref();
     let queued_for = commit.branch.as_ref().and_then(BranchName::queue_target).filter(|_| pull.is_none());

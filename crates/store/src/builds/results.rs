@@ -9,6 +9,7 @@ use sqlx::types::Json;
 
 use super::{FullBuild, Status, build_columns};
 use crate::notices::BUILD_CHANNEL;
+use crate::queue::Task;
 use crate::repos::repo_columns;
 use crate::{Locked, Result};
 
@@ -31,6 +32,8 @@ pub struct Inputs {
     pub settings_file: Option<String>,
     #[sqlx(flatten)]
     pub link: BaseLink,
+    /// Of the queue's entry for computing it.
+    pub revision: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
@@ -49,10 +52,11 @@ pub async fn inputs(tx: &mut Locked, build: BuildId) -> Result<Option<Inputs>> {
         ", ",
         build_columns!(),
         ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths,
-             b.queued_for, b.named_base, b.settings, b.settings_file, b.base_id, b.base_from_branch, b.fallback_id
+             b.queued_for, b.named_base, b.settings, b.settings_file, b.base_id, b.base_from_branch, b.fallback_id,
+             (select revision from queue where (repo_id, task, subject) = (b.repo_id, $2, b.id))
          from builds b join repos r on r.id = b.repo_id where b.id = $1"
     );
-    Ok(sqlx::query_as(sql).bind(build).fetch_optional(tx.db()).await?)
+    Ok(sqlx::query_as(sql).bind(build).bind(Task::Compute).fetch_optional(tx.db()).await?)
 }
 
 /// The verified build, other than `asker`, of a commit that was named as a base: a push's before a pull request's.
