@@ -73,10 +73,10 @@ impl<R: Record> HitList<R> {
     /// The usual case, in which two jobs measured the same things and the sums stay small. Returns false, having changed
     /// nothing, otherwise.
     pub fn add_aligned(&mut self, other: &Self) -> bool {
-        let fits = |(ours, theirs): (&(R::Key, u32), &(R::Key, u32))| {
-            ours.0 == theirs.0 && ours.1.checked_add(theirs.1).is_some()
-        };
-        let aligned = self.len() == other.len() && other.high.is_empty() && self.low.iter().zip(&other.low).all(fits);
+        let mut pairs = self.low.iter().zip(&other.low);
+        let aligned = self.len() == other.len()
+            && other.high.is_empty()
+            && pairs.all(|(ours, theirs)| ours.0 == theirs.0 && ours.1.checked_add(theirs.1).is_some());
         if aligned {
             self.low.iter_mut().zip(&other.low).for_each(|(ours, theirs)| ours.1 += theirs.1);
         }
