@@ -13,11 +13,12 @@ const OTHER_COMPILERS: [&str; 3] = [
 
 fn seeds() -> impl Iterator<Item = String> {
     let files = parsed_reports().into_iter().flat_map(|parsed| parsed.report.files.into_values());
-    let symbols = files.map(|file| file.functions().iter().map(|function| format!("{}\n", function.symbol)).collect());
+    let symbols = files.map(|file| file.functions().map(|function| format!("{}\n", function.symbol)).collect());
     symbols.chain(OTHER_COMPILERS.map(String::from))
 }
 
 libfuzzer_sys::fuzz_target!(init: sow("symbols", seeds()), |input: &str| {
     let functions: Vec<_> = input.lines().map(|symbol| Function::new(symbol, 1, 1)).collect();
-    assert!(symbols::fold(&functions).iter().all(|group| group.name.chars().count() <= 120));
+    let groups = symbols::fold(functions.iter().map(Function::borrowed));
+    assert!(groups.iter().all(|group| group.name.chars().count() <= 120));
 });

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::{self, Address, Blob, DecodeError, Kind};
 use crate::coverage::Records;
+use crate::function_list::FunctionList;
 use crate::hit_list::Record;
 use crate::{Branch, BranchId, FileCoverage, Function, Line, Report, TextDigest};
 
@@ -94,7 +95,7 @@ fn shape_of<'a>(path: &'a str, file: &'a FileCoverage) -> FileShape<'a> {
         line_gaps: file.lines().map(|line| gap(&mut previous, line.number)).collect(),
         branches: branches(file.branches()),
         outranked: file.records.outranked.iter().map(|set| branches(set.iter().copied())).collect(),
-        functions: file.functions().iter().map(|f| (&*f.symbol, f.line, f.has_namesake)).collect(),
+        functions: file.functions().map(|f| (f.symbol, f.line, f.has_namesake)).collect(),
     }
 }
 
@@ -134,11 +135,10 @@ fn decode_file(shape: &FileShape, counts: &mut &[u64]) -> Option<FileCoverage> {
     });
     let outranked = outranked.collect::<Option<_>>()?;
     let functions = shape.functions.iter().zip(counts.split_off(..shape.functions.len())?);
-    let functions: Vec<_> = functions
-        .map(|(&(symbol, line, has_namesake), &hits)| Function { symbol: symbol.into(), line, hits, has_namesake })
-        .collect();
-    let in_order = functions.is_sorted_by(|a, b| a.key() < b.key());
-    let records = Records { lines, branches, outranked, functions }.into();
+    let functions =
+        functions.map(|(&(symbol, line, has_namesake), &hits)| Function { symbol, line, hits, has_namesake });
+    let in_order = functions.clone().is_sorted_by(|a, b| a.key() < b.key());
+    let records = Records { lines, branches, outranked, functions: FunctionList::new(functions) }.into();
     in_order.then_some(FileCoverage { text: shape.text, records })
 }
 

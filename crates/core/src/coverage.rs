@@ -5,6 +5,7 @@ use std::mem::replace;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use crate::function_list::FunctionList;
 use crate::hit_list::{HitList, Record};
 use crate::{Count, TextDigest, Totals};
 
@@ -86,10 +87,10 @@ impl Record for Branch {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Function {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Function<Symbol = Box<str>> {
     /// As reported, so perhaps mangled.
-    pub symbol: Box<str>,
+    pub symbol: Symbol,
     /// The first line, or 0 if the report has none.
     pub line: u32,
     pub hits: u64,
@@ -103,8 +104,21 @@ impl Function {
         Self { symbol: symbol.into(), line, hits, has_namesake: false }
     }
 
-    pub(crate) fn key(&self) -> (&str, Option<u32>) {
-        (&self.symbol, self.has_namesake.then_some(self.line))
+    pub fn borrowed(&self) -> Function<&str> {
+        self.with_symbol(&self.symbol)
+    }
+}
+
+impl<Symbol> Function<Symbol> {
+    pub(crate) fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
+        Function { symbol, line: self.line, hits: self.hits, has_namesake: self.has_namesake }
+    }
+
+    pub(crate) fn key(&self) -> (Symbol, Option<u32>)
+    where
+        Symbol: Copy,
+    {
+        (self.symbol, self.has_namesake.then_some(self.line))
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
@@ -129,7 +143,7 @@ pub(crate) struct Records {
     /// Sets of branches that lost to a better-covered set of another shape on their line. They count for nothing, but
     /// a later merge may add to them, and keeping them is what makes the grouping of jobs irrelevant.
     pub outranked: Vec<Vec<Branch>>,
-    pub functions: Vec<Function>,
+    pub functions: FunctionList,
 }
 
 impl FileCoverage {
@@ -140,29 +154,29 @@ impl FileCoverage {
 
     /// Like [`Self::from_records`], but leaves the vectors their room for the next file.
     pub fn drain_records(lines: &mut Vec<Line>, branches: &mut Vec<Branch>, functions: &mut Vec<Function>) -> Self {
-        lines.retain(|line| line.number > 0);
         add_repeats(lines, |a, b| a.number.cmp(&b.number), Line::absorb);
-        branches.retain(|branch| branch.line > 0);
         add_repeats(branches, |a, b| a.key().cmp(&b.key()), Branch::absorb);
         add_repeats(functions, |a, b| (&a.symbol, a.line).cmp(&(&b.symbol, b.line)), Function::absorb);
         for namesakes in functions.chunk_by_mut(|a, b| a.symbol == b.symbol) {
             let shared = namesakes.len() > 1;
             namesakes.iter_mut().for_each(|function| function.has_namesake = shared);
         }
-        let mut records = Records {
-            lines: lines.drain(..).collect(),
-            branches: branches.drain(..).collect(),
+        let records = Records {
+            lines: HitList::without_line_zero(lines),
+            branches: HitList::without_line_zero(branches),
             outranked: Vec::new(),
-            functions: Vec::with_capacity(functions.len()),
+            functions: FunctionList::new(functions.iter().map(Function::borrowed)),
         };
-        records.functions.append(functions);
+        lines.clear();
+        branches.clear();
+        functions.clear();
         Self { text: None, records: records.into() }
     }
 
     /// The inverse of [`Self::from_records`], for adding more records of the same report.
     pub fn into_records(self) -> (Vec<Line>, Vec<Branch>, Vec<Function>) {
-        let Records { lines, branches, functions, .. } = Arc::unwrap_or_clone(self.records);
-        (lines.iter().collect(), branches.iter().collect(), functions)
+        let functions = self.functions().map(|function| function.with_symbol(function.symbol.into()));
+        (self.lines().collect(), self.branches().collect(), functions.collect())
     }
 
     /// One entry for each line from the first; `None` is not relevant.
@@ -186,8 +200,8 @@ impl FileCoverage {
     }
 
     /// In order of symbol.
-    pub fn functions(&self) -> &[Function] {
-        &self.records.functions
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = Function<&str>> {
+        self.records.functions.iter()
     }
 
     /// `None` if the line is not relevant.
@@ -236,9 +250,8 @@ impl FileCoverage {
 
     /// Roughly.
     pub fn bytes_in_memory(&self) -> usize {
-        let symbols: usize = self.functions().iter().map(|function| function.symbol.len()).sum();
-        let lists = self.records.lines.bytes() + self.records.branches.bytes() + size_of_val(self.functions());
-        size_of::<Self>() + size_of::<Records>() + lists + symbols
+        let lists = self.records.lines.bytes() + self.records.branches.bytes() + self.records.functions.bytes();
+        size_of::<Self>() + size_of::<Records>() + lists
     }
 
     pub fn is_empty(&self) -> bool {
@@ -249,7 +262,7 @@ impl FileCoverage {
         Totals {
             lines: Count::of(self.lines().map(|line| line.hits)),
             branches: Count::of(self.branches().map(|branch| branch.hits)),
-            functions: Count::of(self.records.functions.iter().map(|function| function.hits)),
+            functions: Count::of(self.functions().map(|function| function.hits)),
         }
     }
 
@@ -261,7 +274,7 @@ impl FileCoverage {
     pub fn last_line(&self) -> u32 {
         let line = self.lines().next_back().map(|line| line.number);
         let branch = self.branches().next_back().map(|branch| branch.line);
-        self.records.functions.iter().map(|function| function.line).chain(line).chain(branch).max().unwrap_or(0)
+        self.functions().map(|function| function.line).chain(line).chain(branch).max().unwrap_or(0)
     }
 }
 

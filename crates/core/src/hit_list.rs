@@ -47,6 +47,11 @@ impl<R: Record> FromIterator<R> for HitList<R> {
 }
 
 impl<R: Record> HitList<R> {
+    pub fn without_line_zero(sorted: &[R]) -> Self {
+        let zeroes = sorted.iter().take_while(|record| R::line(record.key()) == 0).count();
+        sorted[zeroes..].iter().copied().collect()
+    }
+
     pub fn len(&self) -> usize {
         self.low.len()
     }

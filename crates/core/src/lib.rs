@@ -10,6 +10,7 @@ pub mod coverage;
 mod decoder_tests;
 pub mod explain;
 pub mod figures;
+mod function_list;
 pub mod gates;
 mod hit_list;
 pub mod ids;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::coverage::{Records, add_repeats};
 use crate::hit_list::Record;
-use crate::{Branch, BranchId, Count, FileCoverage, Function, Line, Report};
+use crate::{Branch, BranchId, Count, FileCoverage, Line, Report};
 
 impl Report {
     /// Merges one file in, as from another job.
@@ -42,14 +42,7 @@ impl Records {
             self.lines = lines.into_iter().collect();
         }
         self.merge_branches(other);
-        if self.functions.iter().map(Function::key).eq(other.functions.iter().map(Function::key)) {
-            self.functions.iter_mut().zip(&other.functions).for_each(|(ours, theirs)| ours.absorb(theirs));
-        } else {
-            self.functions.extend_from_slice(&other.functions);
-            self.functions.sort_by(|a, b| a.key().cmp(&b.key()));
-            self.functions
-                .dedup_by(|repeat, first| (repeat.key() == first.key()).then(|| first.absorb(repeat)).is_some());
-        }
+        self.functions.merge(&other.functions);
     }
 
     /// Adds the counts of a line's branches where their ids agree, and otherwise keeps the better-covered set.
@@ -91,6 +84,7 @@ pub(crate) mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::Function;
 
     fn hits() -> impl Strategy<Value = u64> {
         prop_oneof![Just(0), 0..4u64, Just(u64::MAX - 1)]
@@ -149,7 +143,7 @@ pub(crate) mod tests {
     fn a_symbol_is_one_function_wherever_compilers_start_it() {
         let file = |functions| FileCoverage::from_records(Vec::new(), Vec::new(), functions);
         let both = merged(&[file(vec![Function::new("f", 4, 0)]), file(vec![Function::new("f", 6, 2)])]);
-        assert_eq!(both.functions(), [Function::new("f", 4, 2)]);
+        assert_eq!(both, file(vec![Function::new("f", 4, 2)]));
         let namesakes = file(vec![Function::new("get", 4, 0), Function::new("get", 9, 1)]);
         assert_eq!(merged(&[namesakes.clone(), namesakes]).totals().functions, Count::new(1, 2));
     }

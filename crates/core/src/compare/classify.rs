@@ -175,7 +175,7 @@ impl FileChange {
 }
 
 fn uncovered_functions(before: &FileCoverage, now: &FileCoverage) -> Vec<(String, u32)> {
-    let ran: HashSet<_> = before.functions().iter().filter(|function| function.hits > 0).map(|f| f.key()).collect();
-    let stopped = now.functions().iter().filter(|function| function.hits == 0 && ran.contains(&function.key()));
+    let ran: HashSet<_> = before.functions().filter(|function| function.hits > 0).map(|f| f.key()).collect();
+    let stopped = now.functions().filter(|function| function.hits == 0 && ran.contains(&function.key()));
     stopped.map(|function| (function.symbol.to_string(), function.line)).collect()
 }

@@ -95,7 +95,7 @@ impl Evidence {
         }
         alike(before.lines(), now.lines(), |line| (line.number, line.hits > 0))
             && alike(before.branches(), now.branches(), |branch| (branch.line, branch.hits > 0))
-            && alike(before.functions().iter(), now.functions().iter(), |function| function.hits > 0)
+            && alike(before.functions(), now.functions(), |function| function.hits > 0)
             && self.same_text(path, before.text, now.text) == Some(true)
     }
 

@@ -30,11 +30,11 @@ pub struct Instance {
 
 /// Folds the instances of a template and the variants of a constructor or destructor. Overloads stay apart.
 /// Takes one file's functions; the groups are in order of line.
-pub fn fold(functions: &[Function]) -> Vec<FunctionGroup> {
+pub fn fold<'a>(functions: impl IntoIterator<Item = Function<&'a str>>) -> Vec<FunctionGroup> {
     let mut groups: BTreeMap<(String, u32), (u32, Vec<Instance>)> = BTreeMap::new();
     for function in functions {
-        let name = demangle(&function.symbol).into_owned();
-        let instance = Instance { symbol: function.symbol.to_string(), name, hits: function.hits };
+        let name = demangle(function.symbol).into_owned();
+        let instance = Instance { symbol: function.symbol.to_owned(), name, hits: function.hits };
         let (line, instances) = groups.entry(identity(&instance.name, function)).or_default();
         *line = [*line, function.line].into_iter().filter(|&line| line > 0).min().unwrap_or(0);
         instances.push(instance);
@@ -46,7 +46,7 @@ pub fn fold(functions: &[Function]) -> Vec<FunctionGroup> {
 
 /// The instances of a template differ in their parameters too, so only the line tells them from an overload. The
 /// variants of a destructor have one name, but not always one line.
-fn identity(name: &str, function: &Function) -> (String, u32) {
+fn identity(name: &str, function: Function<&str>) -> (String, u32) {
     let general = without_template_arguments(name);
     let stem = stem(&general);
     if stem.contains('…') || name.starts_with('<') {

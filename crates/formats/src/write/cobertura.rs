@@ -36,19 +36,19 @@ fn header(out: &mut impl Write, totals: Totals) -> io::Result<()> {
 fn class(out: &mut impl Write, path: &str, file: &FileCoverage) -> io::Result<()> {
     let (name, rates) = (escape(path::file_name(path)), rates(file.totals()));
     writeln!(out, r#"<class name="{name}" filename="{}" {rates}><methods>"#, escape(path))?;
-    file.functions().iter().try_for_each(|function| method(out, function))?;
+    file.functions().try_for_each(|function| method(out, function))?;
     writeln!(out, "</methods><lines>")?;
     file.lines().try_for_each(|found| line(out, found, file))?;
     writeln!(out, "</lines></class>")
 }
 
-fn method(out: &mut impl Write, function: &Function) -> io::Result<()> {
+fn method(out: &mut impl Write, function: Function<&str>) -> io::Result<()> {
     let Function { symbol, line, hits, .. } = function;
-    let rate = u8::from(*hits > 0);
+    let rate = u8::from(hits > 0);
     write!(
         out,
         r#"<method name="{}" signature="" line-rate="{rate}" branch-rate="1" complexity="0">"#,
-        escape(&**symbol)
+        escape(symbol)
     )?;
     writeln!(out, r#"<lines><line number="{line}" hits="{hits}" branch="false"/></lines></method>"#)
 }

@@ -35,10 +35,10 @@ impl Rows {
             if function.symbol.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(',') {
                 self.number(function.line).text(",");
             }
-            self.text(&function.symbol).text("\n");
+            self.text(function.symbol).text("\n");
         }
         for function in file.functions() {
-            self.text("FNDA:").number(function.hits).text(",").text(&function.symbol).text("\n");
+            self.text("FNDA:").number(function.hits).text(",").text(function.symbol).text("\n");
         }
         self.summary("FN", count);
     }
@@ -71,14 +71,17 @@ impl Rows {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, number: impl Into<u64>) -> &mut Self {
         let number = number.into();
-        // Most hits and ids are one digit, which is not worth a copy.
-        if number < 10 {
-            self.0.push(b'0' + number as u8);
-            return self;
+        let digit = |unit: u64| b'0' + (number / unit % 10) as u8;
+        // Most numbers are short, and copies of a fixed length need no call.
+        match number {
+            0..10 => self.0.push(digit(1)),
+            10..100 => self.0.extend_from_slice(&[digit(10), digit(1)]),
+            100..1000 => self.0.extend_from_slice(&[digit(100), digit(10), digit(1)]),
+            _ => self.0.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
         }
-        self.text(itoa::Buffer::new().format(number))
+        self
     }
 }

@@ -52,5 +52,5 @@ fn branches(file: &FileCoverage) -> Vec<(u32, u64)> {
 
 /// Symbol, line and hits.
 fn functions(file: &FileCoverage) -> Vec<(&str, u32, u64)> {
-    file.functions().iter().map(|function| (&*function.symbol, function.line, function.hits)).collect()
+    file.functions().map(|function| (function.symbol, function.line, function.hits)).collect()
 }

@@ -97,7 +97,7 @@ proptest! {
     #[test]
     fn a_mutated_symbol_gets_a_short_name(bytes in mutated(SYMBOLS.map(String::from).into()), copies in 1..3_usize) {
         let symbol = String::from_utf8_lossy(&bytes).repeat(copies);
-        let groups = symbols::fold(&[Function::new(symbol, 1, 1)]);
+        let groups = symbols::fold([Function::new(symbol, 1, 1).borrowed()]);
         prop_assert!(groups[0].name.chars().count() <= 120);
     }
 }

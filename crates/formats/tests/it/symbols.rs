@@ -40,7 +40,8 @@ fn symbols_that_would_explode_stay_mangled() {
 /// Name, line, hits and number of instances.
 fn folded(functions: &[(&str, u32, u64)]) -> Vec<(String, u32, u64, usize)> {
     let functions: Vec<_> = functions.iter().map(|&(symbol, line, hits)| Function::new(symbol, line, hits)).collect();
-    fold(&functions).into_iter().map(|group| (group.name, group.line, group.hits, group.instances.len())).collect()
+    let groups = fold(functions.iter().map(Function::borrowed));
+    groups.into_iter().map(|group| (group.name, group.line, group.hits, group.instances.len())).collect()
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn instances_and_destructors_fold_but_overloads_and_namesakes_do_not() {
 fn a_long_lambda_name_keeps_what_identifies_it() {
     let parameters = ["shop::checkout::Basket const&"; 8].join(", ");
     let name = format!("shop::Cart::total({parameters})::{{lambda({parameters})#2}}::operator()(int) const");
-    let group = &fold(&[Function::new(&*name, 1, 1)])[0];
+    let group = &fold([Function::new(&*name, 1, 1).borrowed()])[0];
     assert_eq!(group.name, "shop::Cart::total(…)::{lambda(…)#2}::operator()(int) const");
     assert_eq!(group.instances[0].name, name);
     let deep = &folded(&[(&format!("{}run()", "größe::".repeat(50)), 1, 1)])[0].0;

@@ -28,6 +28,15 @@ fn lcov_loses_nothing() {
 }
 
 #[test]
+fn lcov_spells_numbers_of_every_length() {
+    let report = Report::from_iter([("a.c", FileCoverage::from_hits((0..=1000).map(Some)))]);
+    let mut written = Vec::new();
+    write::lcov(files(&report), &mut written).unwrap();
+    let rows: String = (0..=1000).map(|hits| format!("DA:{},{hits}\n", hits + 1)).collect();
+    assert!(String::from_utf8(written).unwrap().contains(&rows));
+}
+
+#[test]
 fn lcov_has_the_summaries_that_other_tools_expect() {
     let report = "TN:\nSF:a.c\nFN:1,f\nFNDA:2,f\nFNF:1\nFNH:1\nBRDA:1,0,0,2\nBRDA:1,0,1,0\nBRF:2\nBRH:1\n\
         DA:1,2\nDA:2,0\nLF:2\nLH:1\nend_of_record\n";

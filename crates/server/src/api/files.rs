@@ -108,8 +108,8 @@ impl FileView {
                 branches: (branches.total > 0).then_some(branches),
             }
         });
-        let functions = file.coverage.functions().iter().map(|function| FunctionView {
-            name: demangle(&function.symbol).into_owned(),
+        let functions = file.coverage.functions().map(|function| FunctionView {
+            name: demangle(function.symbol).into_owned(),
             symbol: function.symbol.to_string(),
             line: (function.line > 0).then_some(function.line),
             hits: function.hits,

@@ -1,0 +1,69 @@
+//! A file's functions in memory. Their symbols share one string, which saves an allocation for each and lets two jobs'
+//! lists be compared at once.
+
+use std::mem::replace;
+
+use crate::Function;
+use crate::coverage::add_repeats;
+
+/// In order of key, and free of repeats.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FunctionList {
+    symbols: Box<str>,
+    /// With the length of each symbol in its place.
+    entries: Box<[Function<usize>]>,
+}
+
+impl FunctionList {
+    pub fn new<'a>(functions: impl Iterator<Item = Function<&'a str>> + Clone) -> Self {
+        let mut symbols = String::with_capacity(functions.clone().map(|function| function.symbol.len()).sum());
+        let entries = functions.map(|function| {
+            symbols.push_str(function.symbol);
+            function.with_symbol(function.symbol.len())
+        });
+        Self { entries: entries.collect(), symbols: symbols.into() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.symbols.len() + size_of_val(&*self.entries)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Function<&str>> {
+        let mut end = 0;
+        self.entries.iter().map(move |entry| {
+            let next = end + entry.symbol;
+            entry.with_symbol(&self.symbols[replace(&mut end, next)..next])
+        })
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let aligned = self.entries.iter().map(Function::key).eq(other.entries.iter().map(Function::key));
+        if aligned && self.symbols == other.symbols {
+            self.entries.iter_mut().zip(&other.entries).for_each(|(ours, theirs)| ours.absorb(theirs));
+        } else {
+            let mut all = self.iter().chain(other.iter()).collect();
+            add_repeats(&mut all, |a: &Function<&str>, b| a.key().cmp(&b.key()), Function::absorb);
+            *self = Self::new(all.iter().copied());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{FileCoverage, Function};
+
+    #[test]
+    fn symbols_that_spell_the_same_when_joined_stay_apart() {
+        let file = |symbols: [&str; 2]| {
+            FileCoverage::from_records(Vec::new(), Vec::new(), symbols.map(|name| Function::new(name, 1, 1)).into())
+        };
+        let mut both = file(["a", "bé"]);
+        both.merge(file(["ab", "é"]));
+        let found: Vec<_> = both.functions().map(|function| (function.symbol, function.hits)).collect();
+        assert_eq!(found, [("a", 1), ("ab", 1), ("bé", 1), ("é", 1)]);
+    }
+}
