@@ -21,9 +21,12 @@ pub fn clean(path: &str) -> String {
 
 /// Whether [`clean`] would leave the path as it is, and it names something.
 pub fn is_clean(path: &str) -> bool {
-    let mut parts = path.strip_prefix('/').unwrap_or(path).split('/').skip_while(|part| *part == "..").peekable();
-    let plain = !path.contains(|c: char| c == '\\' || c.is_control());
-    plain && parts.peek().is_some() && parts.all(|part| !matches!(part, "" | "." | ".."))
+    let parts = path.strip_prefix('/').unwrap_or(path).as_bytes().split(|&byte| byte == b'/');
+    let mut parts = parts.skip_while(|part| *part == b"..").peekable();
+    // The first test spares nearly every path the decoding of its characters.
+    let plain = path.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~') & (byte != b'\\'))
+        || !path.contains(|c: char| c == '\\' || c.is_control());
+    plain && parts.peek().is_some() && parts.all(|part| !matches!(part, b"" | b"." | b".."))
 }
 
 /// The last part of a path.
@@ -47,6 +50,8 @@ mod tests {
         assert_eq!(clean("../../x/../a.c"), "../../a.c");
         assert_eq!(clean("/usr//include/a.h"), "/usr/include/a.h");
         assert_eq!(clean("a\0b"), "a\u{FFFD}b");
+        assert_eq!(clean("größe\u{85}"), "größe\u{FFFD}");
+        assert!(is_clean("src/größe.c") && !is_clean("src/a\u{7F}.c"));
         assert_eq!(clean("./"), "");
     }
 }
