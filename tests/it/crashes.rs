@@ -144,6 +144,24 @@ async fn merged_shards_that_the_database_lost_and_the_server_remembers_are_store
 }
 
 #[tokio::test]
+async fn a_job_whose_chunks_the_database_lost_before_its_manifest_is_refused_and_can_be_sent_again() {
+    let site = Site::external(fresh_database().await);
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    // As if PostgreSQL restarted without the unflushed chunks just after they were looked for.
+    let lose_chunks = "create function lose_chunks() returns trigger language plpgsql
+            as 'begin delete from blobs where address = any(new.refs); return null; end';
+        create trigger lose_chunks after insert on blobs for each row execute function lose_chunks()";
+    sqlx::raw_sql(lose_chunks).execute(&server.database).await.unwrap();
+    assert!(!try_upload(&repo, job("a")).await);
+
+    sqlx::raw_sql("drop function lose_chunks cascade").execute(&server.database).await.unwrap();
+    repo.upload(job("a")).await;
+    repo.expect("a", json!({"lines": count(2, 3)})).await;
+    output_of(site.command("verify"), 0).await;
+}
+
+#[tokio::test]
 async fn a_computation_that_a_killed_server_left_is_taken_up_again() {
     let site = Site::external(fresh_database().await);
     let server = site.serve().await;

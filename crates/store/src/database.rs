@@ -96,14 +96,17 @@ impl Store {
         Ok(Locked { transaction, repo, now })
     }
 
-    /// Also fails unless the blobs that the transaction is going to name are there. A manifest is written after its
-    /// chunks, so it vouches for them.
+    /// Also fails unless the blobs that the transaction is going to name are there, with their chunks: PostgreSQL
+    /// may have restarted without those before the manifest was written.
     pub async fn lock_to_name(&self, repo: RepoId, durability: Durability, roots: &[Address]) -> Result<Locked> {
         let mut transaction = self.pool_for(durability).begin().await?;
         // The innermost subquery hides the number of roots from the planner, which would otherwise plan anew each time.
+        // A shorter reference names a text, which need not be stored.
         let sql = lock_and_select!(
-            "(select root from unnest((select $2::bytea[])) root
-              where (select true from blobs where repo_id = $1 and address = root) is null limit 1),"
+            "(select named from unnest((select $2::bytea[])) root,
+                  unnest(array_prepend(root, (select refs from blobs where repo_id = $1 and address = root))) named
+              where length(named) = length(root)
+                  and (select true from blobs where repo_id = $1 and address = named) is null limit 1),"
         );
         match sqlx::query_as(sql).bind(repo).bind(roots).fetch_one(&mut *transaction).await? {
             (Some(missing), _) => Err(StoreError::MissingBlob(missing)),
