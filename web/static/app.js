@@ -1,13 +1,27 @@
 // Conveniences on top of pages that work without them.
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async (event) => {
+  const { target } = event;
   if (!(target instanceof HTMLElement)) return;
+  if (target instanceof HTMLAnchorElement && target.matches("[data-dialog]") && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    await showInDialog(target.href);
+  }
   if (target.matches("[data-back]")) history.back();
   if (target.matches("[data-copy]")) await copy(target);
 });
 
 document.addEventListener("change", ({ target }) => {
   if (target instanceof HTMLElement) target.closest("form[data-submit-on-change]")?.closest("form")?.requestSubmit();
+});
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement) || form.method !== "get" || !form.closest("[data-dialog], #dialog")) return;
+  event.preventDefault();
+  const address = new URL(form.action);
+  for (const [name, value] of new FormData(form)) address.searchParams.set(name, String(value));
+  await showInDialog(address.href);
 });
 
 const REFRESH_MILLISECONDS = 3000;
@@ -20,17 +34,36 @@ function refreshLater() {
   if (!main) return;
   setTimeout(async () => {
     // The server may be restarting, so a failure only means another try.
-    if (!document.hidden) await refresh(main).catch(() => {});
+    const fresh = !document.hidden && (await fetchPart(location.href, "main"));
+    if (fresh && !fresh.isEqualNode(main)) main.replaceWith(fresh);
     refreshLater();
   }, REFRESH_MILLISECONDS);
 }
 
-/** @param {Element} main */
-async function refresh(main) {
-  const reply = await fetch(location.href);
-  if (!reply.ok) return;
-  const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main");
-  if (fresh && !fresh.isEqualNode(main)) main.replaceWith(fresh);
+/**
+ * Shows the marked part of a page in a dialog, or goes to the page if that fails.
+ * @param {string} address
+ */
+async function showInDialog(address) {
+  const dialog = document.querySelector("#dialog");
+  const part = await fetchPart(address, "[data-dialog-title]");
+  if (!part || !(dialog instanceof HTMLDialogElement)) return location.assign(address);
+  const focused = dialog.querySelector(":focus")?.getAttribute("name");
+  dialog.ariaLabel = part.getAttribute("data-dialog-title");
+  dialog.firstElementChild?.replaceChildren(part);
+  dialog.showModal();
+  const successor = focused && part.querySelector(`[name="${focused}"]`);
+  if (successor instanceof HTMLElement) successor.focus();
+}
+
+/**
+ * @param {string} address
+ * @param {string} selector
+ * @returns {Promise<Element | null>}
+ */
+async function fetchPart(address, selector) {
+  const html = await fetch(address).then((reply) => (reply.ok ? reply.text() : "")).catch(() => "");
+  return new DOMParser().parseFromString(html, "text/html").querySelector(selector);
 }
 
 /** @param {HTMLElement} button */

@@ -1,4 +1,4 @@
-// The source page's keys, line ranges and dialogs. Keys press the element that has them as its `data-key`.
+// The source page's keys and line ranges. Keys press the element that has them as its `data-key`.
 
 /** @typedef {{ first: number, last: number }} Lines */
 
@@ -107,17 +107,6 @@ function goToMiss(key) {
   if (miss) reveal(select(miss));
 }
 
-/** Shows the line's own page in a dialog, or goes there if that fails. */
-async function showLine() {
-  const address = new URL(lineForm.action);
-  for (const input of lineForm.querySelectorAll("input")) address.searchParams.set(input.name, input.value);
-  const html = await fetch(address).then((reply) => reply.text(), String);
-  const detail = new DOMParser().parseFromString(html, "text/html").querySelector("#line-detail");
-  if (!detail) return location.assign(address);
-  element("#line-dialog > div", HTMLElement).replaceChildren(detail);
-  element("#line-dialog", HTMLDialogElement).showModal();
-}
-
 /** Makes the map span the page instead of the listing, so that its marks line up with the scrollbar. */
 function alignMissMap() {
   const { top, height } = listing.getBoundingClientRect();
@@ -134,11 +123,6 @@ listing.addEventListener("click", (event) => {
   const number = numberOf(target.parentElement);
   select(between(event.shiftKey ? (selected?.first ?? number) : number, number));
   if (target.matches("span")) lineForm.requestSubmit();
-});
-
-lineForm.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  await showLine();
 });
 
 document.addEventListener("click", (event) => {

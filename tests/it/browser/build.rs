@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::driver::ENTER;
+use super::driver::{ENTER, ESCAPE};
 use super::{sign_in, stranger};
 use crate::support::{Job, TestApp, numbered};
 
@@ -48,4 +48,26 @@ async fn fully_covered_files_are_hidden_at_a_click() {
     browser.click("[name=hide_covered]").await;
     browser.arrive("hide_covered=true").await;
     assert_eq!(browser.texts("tbody th a").await, ["open.py"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_badge_is_chosen_in_a_dialog_without_leaving_the_build() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::new("a", [numbered("a.py", &[1, 0])])).await;
+    let route = format!("/builds/{}", repo.build("a").await["id"]);
+    let browser = stranger(&app).await;
+    browser.open(&route).await;
+
+    browser.follow("Embed the badge").await;
+    assert_eq!(browser.texts("#dialog[open] h3").await[..4], ["Markdown", "HTML", "reStructuredText", "AsciiDoc"]);
+    browser.assert_faultless().await;
+    browser.click("#dialog option[value=flat-square]").await;
+    browser.wait_until("document.querySelector('#dialog .snippet').innerText.includes('style=flat-square')").await;
+    assert_eq!(browser.run("return document.activeElement.name").await, "style");
+
+    browser.press(ESCAPE).await;
+    browser.wait_until("!document.querySelector('dialog[open]')").await;
+    assert_eq!(browser.run("return location.pathname").await, route);
 }

@@ -90,7 +90,7 @@ async fn the_keyboard_leads_from_a_failed_build_to_its_missed_lines() {
     assert_eq!(browser.texts(SELECTED).await, ["2", "3"]);
     browser.assert_faultless().await;
 
-    for (key, dialog, words) in [("i", "#line-dialog[open]", "unit"), ("?", "#keys[open]", "Up to the folder")] {
+    for (key, dialog, words) in [("i", "#dialog[open]", "unit"), ("?", "#keys[open]", "Up to the folder")] {
         browser.press(key).await;
         assert!(browser.texts(dialog).await[0].contains(words));
         browser.assert_faultless().await;
