@@ -8,6 +8,7 @@ document.addEventListener("click", async (event) => {
     await showInDialog(target.href);
   }
   if (target.matches("[data-back]")) history.back();
+  if (target.matches("[data-close]")) target.closest("dialog")?.close();
   if (target.matches("[data-copy]")) await copy(target);
 });
 

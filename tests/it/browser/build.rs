@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::driver::{ENTER, ESCAPE};
+use super::driver::ENTER;
 use super::{sign_in, stranger};
 use crate::support::{Job, TestApp, numbered};
 
@@ -67,7 +67,7 @@ async fn a_badge_is_chosen_in_a_dialog_without_leaving_the_build() {
     browser.wait_until("document.querySelector('#dialog .snippet').innerText.includes('style=flat-square')").await;
     assert_eq!(browser.run("return document.activeElement.name").await, "style");
 
-    browser.press(ESCAPE).await;
+    browser.click("#dialog > button").await;
     browser.wait_until("!document.querySelector('dialog[open]')").await;
     assert_eq!(browser.run("return location.pathname").await, route);
 }
