@@ -1,34 +1,26 @@
-//! The Coverline server: its commands, routes, pages and workers.
+//! The Coverline server. Each module imports only those listed before it, which scripts/lint checks.
 #![cfg(feature = "server")]
 
-mod accounts;
-mod api;
+// The blank lines keep rustfmt from sorting them.
 mod app;
-mod badge;
-mod browse;
-mod changes;
-mod cleaning;
-pub mod cli;
-mod compute;
-pub mod config;
-mod content;
-mod cpu;
-mod demo;
-mod error;
-mod forges;
-mod http;
-mod insights;
-mod intake;
-mod jobs;
-mod lanes;
-mod manage;
-mod monitoring;
-mod pages;
-mod paging;
-mod protocols;
-mod secrets;
-mod server;
-mod settings_file;
-mod worker;
 
-pub use self::server::{MIGRATIONS, Options, Role, Server};
+mod content;
+
+mod forges;
+
+mod accounts;
+
+mod builds;
+
+mod views;
+
+mod notify;
+
+mod manage;
+
+mod web;
+
+mod run;
+
+pub use self::app::config::{self, Role};
+pub use self::run::{Command, MIGRATIONS, Options, Server};

@@ -15,7 +15,7 @@ struct Cli {
 enum Command {
     #[cfg(feature = "server")]
     #[command(flatten)]
-    Server(Box<coverline::cli::Command>),
+    Server(Box<coverline::Command>),
     #[command(flatten)]
     Uploader(Box<coverline_uploader::Command>),
     /// Print a completion script for a shell

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use coverline_core::blob::{self, Address, Blob, DecodeError};
 use coverline_core::{RepoId, TextDigest};
 
-use crate::bucket::{self, Destination, Place};
+use crate::bucket::{self, Destination, ObjectLocation};
 use crate::{Durability, Result, Store, StoreError};
 
 const CACHE_BYTES: u64 = 96 << 20;
@@ -53,7 +53,7 @@ pub struct NewBlob {
 pub(crate) struct Row {
     pub address: Address,
     #[sqlx(flatten)]
-    pub place: Place,
+    pub place: ObjectLocation,
 }
 
 impl Store {

@@ -27,72 +27,81 @@ pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> 
     Ok(branches)
 }
 
-/// Which of a branch's builds to choose from.
-#[derive(Clone, Copy, Debug)]
-pub enum Among<'a> {
-    All,
-    Completed,
-    /// The completed ones up to `last`. `tip` is taken to have no completed descendant.
-    CompletedUpTo {
-        last: BuildId,
-        tip: Option<BuildId>,
-    },
-    /// Those that can be the `branch` base of `build`: earlier, completed or about to be, and not in `except`.
-    BasesFor {
-        build: BuildId,
-        except: &'a [BuildId],
-    },
-    Only(&'a [BuildId]),
-}
-
-/// Whether the build `$b` is one of those to choose from.
-macro_rules! eligible {
-    ($b:literal) => {
+/// Selects the newest build on the branch `$2` for which `$eligible` holds, a condition on `builds b`: the newest by
+/// ancestry and, where that cannot tell, the later first upload. `$bound` is the index range of `build_id` to search,
+/// and `$is_tip` spares a build the search for eligible descendants.
+macro_rules! select_newest {
+    (bound: $bound:literal, eligible: $eligible:literal, is_tip: $is_tip:literal) => {
         concat!(
-            "(",
-            $b,
-            ".completed or ",
-            $b,
-            ".state = any($3)) and ",
-            $b,
-            ".id < $4 and ",
-            $b,
-            ".id <> all($5)",
-            " and ($6::bigint[] is null or ",
-            $b,
-            ".id = any($6))"
+            "select build_id from branch_builds on_branch where repo_id = $1 and branch = $2 and ",
+            $bound,
+            " and (select ",
+            $eligible,
+            " and (",
+            $is_tip,
+            " or not exists (",
+            descendants_of!("b.sha"),
+            "select from later where (select ",
+            $eligible,
+            " and exists (select from branch_builds where repo_id = $1 and branch = $2 and build_id = b.id offset 0)
+                     from builds b where b.repo_id = $1 and b.commit_key = later.sha and b.pull_request is null)))
+                 from builds b where b.id = on_branch.build_id)
+             order by build_id desc limit 1"
         )
     };
 }
 
-/// The newest by ancestry and, where that cannot tell, the later first upload.
-pub async fn newest(tx: &mut Locked, branch: &BranchName, among: Among<'_>) -> Result<Option<BuildId>> {
-    let sql = concat!(
-        "select build_id from branch_builds on_branch where repo_id = $1 and branch = $2 and build_id < $4 and (
-             select ",
-        eligible!("b"),
-        " and (b.id is not distinct from $7 or not exists (",
-        descendants_of!("b.sha"),
-        "select from later where (
-                 select ",
-        eligible!("d"),
-        " and exists (
-                     select from branch_builds where repo_id = $1 and branch = $2 and build_id = d.id offset 0)
-                 from builds d where d.repo_id = $1 and d.commit_key = later.sha and d.pull_request is null)))
-             from builds b where b.id = on_branch.build_id)
-         order by build_id desc limit 1"
+/// The branch's newest build, in whatever state.
+pub async fn head(tx: &mut Locked, branch: &BranchName) -> Result<Option<BuildId>> {
+    let sql = select_newest!(bound: "true", eligible: "true", is_tip: "false");
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).fetch_optional(tx.db()).await?)
+}
+
+/// The newest of `builds` that is on the branch.
+pub async fn newest_of(tx: &mut Locked, branch: &BranchName, builds: &[BuildId]) -> Result<Option<BuildId>> {
+    let sql = select_newest!(bound: "build_id = any($3)", eligible: "b.id = any($3)", is_tip: "false");
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(builds).fetch_optional(tx.db()).await?)
+}
+
+/// The newest build that can be the `branch` base of `build`: earlier, completed or about to be, and not in `except`.
+pub async fn base_for(
+    tx: &mut Locked,
+    branch: &BranchName,
+    build: BuildId,
+    except: &[BuildId],
+) -> Result<Option<BuildId>> {
+    let sql = select_newest!(
+        bound: "build_id < $3",
+        eligible: "(b.completed or b.state = 'processing') and b.id < $3 and b.id <> all($4)",
+        is_tip: "false"
     );
-    const ANY_STATE: &[&str] = &["open", "processing", "complete", "incomplete", "failed"];
-    let (states, before, except, only): (&[&str], _, &[BuildId], _) = match among {
-        Among::All => (ANY_STATE, i64::MAX, &[], None),
-        Among::Completed => (&[], i64::MAX, &[], None),
-        Among::CompletedUpTo { last, .. } => (&[], last.0 + 1, &[], None),
-        Among::BasesFor { build, except } => (&["processing"], build.0, except, None),
-        Among::Only(ids) => (ANY_STATE, ids.iter().max().map_or(0, |id| id.0 + 1), &[], Some(ids)),
-    };
-    let tip = if let Among::CompletedUpTo { tip, .. } = among { tip } else { None };
-    let query = sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(states).bind(before).bind(except).bind(only);
-    Ok(query.bind(tip).fetch_optional(tx.db()).await?)
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(build).bind(except).fetch_optional(tx.db()).await?)
+}
+
+/// The builds among which the branch's newest completed one must be.
+#[derive(Clone, Copy)]
+struct Contenders {
+    /// The latest upload among them.
+    last: BuildId,
+    /// A build that is taken to have no completed descendant.
+    tip: Option<BuildId>,
+}
+
+impl Contenders {
+    const ALL: Self = Self { last: BuildId(i64::MAX), tip: None };
+}
+
+async fn newest_completed(tx: &mut Locked, branch: &BranchName, among: Contenders) -> Result<Option<BuildId>> {
+    if among.tip == Some(among.last) {
+        return Ok(among.tip);
+    }
+    let sql = select_newest!(
+        bound: "build_id <= $3",
+        eligible: "b.completed and b.id <= $3",
+        is_tip: "b.id is not distinct from $4"
+    );
+    let query = sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(among.last).bind(among.tip);
+    Ok(query.fetch_optional(tx.db()).await?)
 }
 
 /// Which builds can be the newest completed one, now that `newcomer` has completed for the first time. It keeps the
@@ -100,7 +109,7 @@ pub async fn newest(tx: &mut Locked, branch: &BranchName, among: Among<'_>) -> R
 ///
 /// No later upload than these two can be: the latest would have lost to it. And a child of the latest is ahead of it,
 /// so where a child of its own is queued, the look for an even newer one is left to the end of that queue.
-async fn contenders(tx: &mut Locked, branch: &BranchName, newcomer: BuildId) -> Result<Among<'static>> {
+async fn contenders(tx: &mut Locked, branch: &BranchName, newcomer: BuildId) -> Result<Contenders> {
     let sql = "select latest_id, coalesce((
                    select bool_or(coalesce((select sha from builds where id = latest_id) = any(b.parents) and (
                        select state = 'processing' and not completed and branch = $2 from builds
@@ -110,7 +119,7 @@ async fn contenders(tx: &mut Locked, branch: &BranchName, newcomer: BuildId) -> 
                where repo_id = $1 and name = $2 and latest_id is not null";
     let found: Option<(BuildId, bool)> =
         sqlx::query_as(sql).bind(tx.repo).bind(branch).bind(newcomer).fetch_optional(tx.db()).await?;
-    Ok(found.map_or(Among::Completed, |(latest, is_ahead)| Among::CompletedUpTo {
+    Ok(found.map_or(Contenders::ALL, |(latest, is_ahead)| Contenders {
         last: latest.max(newcomer),
         tip: is_ahead.then_some(newcomer),
     }))
@@ -122,12 +131,9 @@ async fn contenders(tx: &mut Locked, branch: &BranchName, newcomer: BuildId) -> 
 pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Option<BuildId>) -> Result<bool> {
     let among = match newcomer {
         Some(newcomer) => contenders(tx, branch, newcomer).await?,
-        None => Among::Completed,
+        None => Contenders::ALL,
     };
-    let latest = match among {
-        Among::CompletedUpTo { last, tip } if tip == Some(last) => tip,
-        _ => newest(tx, branch, among).await?,
-    };
+    let latest = newest_completed(tx, branch, among).await?;
     let sql =
         "update branches set latest_id = $3 from (select latest_id from branches where repo_id = $1 and name = $2) old
                where repo_id = $1 and name = $2 and old.latest_id is distinct from $3

@@ -2,6 +2,10 @@
 //!
 //! A function that takes [`Locked`] joins the caller's transaction, and relies on no other writer being at work in that
 //! repository.
+//!
+//! `offset 0` in a subquery stops PostgreSQL from merging it into the query around it. The subquery then stays an index
+//! lookup for each outer row, whatever the statistics say. Those are stale for a new or fast-growing repository, and a
+//! merged plan would scan all its rows.
 
 pub mod ancestry;
 pub mod announced;

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use coverline_core::blob;
 use coverline_core::text::TextIdentity;
-use coverline_core::{GitBlobId, PullNumber, RepoId, TextDigest};
+use coverline_core::{GitBlobId, PullNumber, RepoId, TextDigest, blob};
 
-use crate::bucket::{self, Place};
+use crate::bucket::{self, ObjectLocation};
 use crate::{Durability, Result, Store};
 
 /// Rows to a statement.
@@ -56,11 +55,11 @@ pub(crate) struct Row {
     md5: [u8; 16],
     normalised: [u8; 16],
     #[sqlx(flatten)]
-    place: Place,
+    place: ObjectLocation,
 }
 
 impl Row {
-    pub(crate) fn into_parts(self) -> (TextIdentity, Place) {
+    pub(crate) fn into_parts(self) -> (TextIdentity, ObjectLocation) {
         (TextIdentity { git: self.git_id, md5: self.md5, normalised: self.normalised }, self.place)
     }
 }

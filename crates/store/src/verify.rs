@@ -10,7 +10,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
 use crate::blobs::{self, Packed};
-use crate::bucket::{self, Bucket, Place, READ_BATCH};
+use crate::bucket::{self, Bucket, ObjectLocation, READ_BATCH};
 use crate::cleaning::{KEEP_OBJECTS, with_needed};
 use crate::database::{SNAPSHOT, connect_for_long_work};
 use crate::{Result, StoreError, texts};
@@ -107,7 +107,7 @@ async fn check_texts(
 }
 
 /// Data whose object has gone reads as empty, and so as damaged.
-async fn read_what_is_there(bucket: Option<&Bucket>, places: Vec<Place>) -> Result<Vec<Vec<u8>>> {
+async fn read_what_is_there(bucket: Option<&Bucket>, places: Vec<ObjectLocation>) -> Result<Vec<Vec<u8>>> {
     let unless_gone = |outcome: Result<Vec<Vec<u8>>>| match outcome {
         Err(StoreError::Bucket(object_store::Error::NotFound { .. })) => Ok(None),
         other => other.map(Some),

@@ -54,3 +54,9 @@ pub async fn watchers(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Res
                ) watcher where id <> $2";
     Ok(sqlx::query_as(sql).bind(tx.repo).bind(source).bind(topics).fetch_all(tx.db()).await?)
 }
+
+/// Queues every build but `source` that watches one of the topics.
+pub async fn wake(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<()> {
+    let watchers: Vec<_> = watchers(tx, source, topics).await?.iter().map(|watcher| watcher.id).collect();
+    crate::builds::facts::recompute(tx, &watchers).await
+}

@@ -28,7 +28,7 @@ pub struct Repo<'a> {
 
 /// Where a job says that its commit is. Only a child names its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum DatabaseLocation {
     /// On `main`, after the commit with the previous number.
     Child,
     /// Somewhere on `main`, which is all that most Coveralls clients say.
@@ -121,13 +121,13 @@ impl Repo<'_> {
     }
 
     /// The body of a Coveralls job for the `commit`th commit.
-    pub fn coveralls_job(&self, commit: u64, place: Place, files: &[Value]) -> String {
+    pub fn coveralls_job(&self, commit: u64, place: DatabaseLocation, files: &[Value]) -> String {
         let sha = |commit: u64| coverline_core::GitBlobId::of(&commit.to_le_bytes()).to_string();
-        let parents = (place == Place::Child).then(|| Vec::from_iter(commit.checked_sub(1).map(sha)));
+        let parents = (place == DatabaseLocation::Child).then(|| Vec::from_iter(commit.checked_sub(1).map(sha)));
         let branch = match place {
-            Place::Child | Place::Unknown => "main".to_owned(),
-            Place::NewBranch => format!("topic{commit}"),
-            Place::PullRequest => format!("refs/pull/{commit}/head"),
+            DatabaseLocation::Child | DatabaseLocation::Unknown => "main".to_owned(),
+            DatabaseLocation::NewBranch => format!("topic{commit}"),
+            DatabaseLocation::PullRequest => format!("refs/pull/{commit}/head"),
         };
         let git = json!({"head": {"id": sha(commit), "parents": parents}, "branch": branch});
         json!({"repo_token": self.token, "service_number": commit, "git": git, "source_files": files}).to_string()

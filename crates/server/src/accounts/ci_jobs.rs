@@ -8,7 +8,7 @@ use coverline_store::upload_access;
 
 use super::heads;
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::error::{Error, Result};
 
 /// Whether the repository's forge has an issuer in the configuration.
 pub fn are_trusted(app: &App, repo: &Repo) -> bool {

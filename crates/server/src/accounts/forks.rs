@@ -8,7 +8,7 @@ use coverline_store::{Durability, upload_access};
 
 use super::heads;
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::error::{Error, Result};
 
 /// What a request counts as besides its body, for the rows and the results that it leads to.
 const REQUEST_BYTES: u64 = 64 << 10;

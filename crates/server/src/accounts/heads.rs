@@ -1,43 +1,20 @@
 //! Asking the forge whether a commit is an open pull request's, for senders whose word is not enough.
 
-use std::num::NonZeroU32;
-use std::time::Duration;
-
-use coverline_core::{PullNumber, RepoId, Sha};
+use coverline_core::{PullNumber, Sha};
 use coverline_forge::{Forge, ForgeError, PullRequest, PullState};
 use coverline_store::repos::Repo;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use moka::sync::Cache;
 
 use super::person::unanswered;
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::caches::ConfirmedPulls;
+use crate::app::error::{Error, Result};
 use crate::forges::repo_ref;
-
-/// Long enough for the requests of one upload, and for shards that end together.
-const LIFETIME: Duration = Duration::from_secs(30);
-/// Strangers cause these checks, and must not use up the forge's rate limit, which statuses need too.
-const CHECKS: Quota = Quota::per_minute(NonZeroU32::new(10).unwrap()).allow_burst(NonZeroU32::new(100).unwrap());
-
-pub(super) struct Confirmed {
-    pulls: Cache<(RepoId, PullNumber, Option<Sha>), PullRequest>,
-    checks: DefaultKeyedRateLimiter<RepoId>,
-}
-
-impl Default for Confirmed {
-    fn default() -> Self {
-        Self {
-            pulls: Cache::builder().max_capacity(10_000).time_to_live(LIFETIME).build(),
-            checks: RateLimiter::keyed(CHECKS),
-        }
-    }
-}
 
 /// The pull request, which must be open and, if `tested` is given, have it as its head or as a test merge of its head.
 /// `None` if the repository's forge is not configured.
 pub async fn confirm(app: &App, repo: &Repo, number: PullNumber, tested: Option<&Sha>) -> Result<Option<PullRequest>> {
     let Some(forge) = app.forges.get(&repo.forge) else { return Ok(None) };
-    let Confirmed { pulls, checks } = &app.accounts.heads;
+    let ConfirmedPulls { pulls, checks } = &app.caches.confirmed_pulls;
     let key = (repo.id, number, tested.cloned());
     if let Some(known) = pulls.get(&key) {
         return Ok(Some(known));

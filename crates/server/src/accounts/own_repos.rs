@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use super::Person;
 use super::person::unanswered;
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::error::{Error, Result};
 
 #[derive(Serialize, ToSchema)]
 pub struct OwnRepository {

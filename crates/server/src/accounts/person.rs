@@ -8,7 +8,7 @@ use coverline_store::users::User;
 
 use super::vault::{Tokens, Vault};
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::error::{Error, Result};
 
 pub struct Person {
     pub user: User,
@@ -42,7 +42,7 @@ impl Person {
                 answer => return answer.map_err(unanswered),
             }
         }
-        let turn = app.accounts.refreshes.clone().acquire_owned().await.map_err(anyhow::Error::from)?;
+        let turn = app.capacity.grant_refreshes.clone().acquire_owned().await.map_err(anyhow::Error::from)?;
         let (person, app) = (self.clone(), app.clone());
         // A refresh revokes the old tokens, so it must go on to store the new ones even if the browser has left.
         let renewing = tokio::spawn(async move {

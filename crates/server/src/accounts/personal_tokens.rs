@@ -6,8 +6,8 @@ use coverline_store::personal_tokens::{self, PersonalToken};
 
 use super::Person;
 use crate::app::App;
-use crate::error::{Error, Result};
-use crate::secrets::{self, TokenKind};
+use crate::app::error::{Error, Result};
+use crate::app::secrets::{self, TokenKind};
 
 const MAX_TOKENS: usize = 50;
 const MAX_NAME_CHARS: usize = 100;

@@ -9,10 +9,10 @@ use coverline_store::repos::TokenHash;
 use coverline_store::sessions;
 
 use super::Person;
+use crate::accounts::Viewer;
 use crate::app::App;
-use crate::error::Result;
-use crate::http::access::Viewer;
-use crate::secrets::{self, TokenKind};
+use crate::app::error::Result;
+use crate::app::secrets::{self, TokenKind};
 
 const SESSION: Slot = Slot("coverline_session");
 const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -14,9 +14,8 @@ use url::Url;
 use super::person::unanswered;
 use super::sessions::{self, Slot};
 use super::vault::Vault;
-use crate::app::App;
-use crate::error::{Error, Result};
-use crate::secrets;
+use crate::app::error::{Error, Result};
+use crate::app::{App, secrets};
 
 const UNDER_WAY: Slot = Slot("coverline_sign_in");
 const TIME_TO_CONSENT: Duration = Duration::from_secs(15 * 60);

@@ -7,9 +7,9 @@ use coverline_core::Time;
 use coverline_forge::{Secret, UserTokens};
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
-use crate::error::Result;
-use crate::secrets;
+use crate::app::config::Config;
+use crate::app::error::Result;
+use crate::app::secrets;
 
 /// So that a token does not expire on its way to the forge.
 const MARGIN: TimeDelta = TimeDelta::minutes(1);

@@ -9,7 +9,7 @@ use coverline_core::settings::Globs;
 use serde::Serialize;
 
 use super::{Content, Files};
-use crate::error::Result;
+use crate::app::error::Result;
 
 impl Content<'_> {
     /// `inputs` must name everything that the value depends on. `make` also gives the value's size in bytes.
@@ -25,7 +25,7 @@ impl Content<'_> {
         let started = Instant::now();
         let (value, bytes) = Box::pin(make).await?;
         let value = Arc::new(value);
-        if !self.app.forge_views.has_gap_since(self.repo, started) {
+        if !self.app.caches.forge_views.has_gap_since(self.repo, started) {
             self.remember(key, &value, bytes);
         }
         Ok(value)

@@ -1,16 +1,11 @@
 //! A repository's blobs and texts as the things that they encode. Decoding runs off the async threads.
 
 mod derived;
-mod file_detail;
-mod file_history;
-mod functions;
-mod highlight;
-mod measured_file;
 mod reports;
 mod saving;
 mod sum;
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -21,48 +16,33 @@ use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::tree::Tree;
 use coverline_core::{RepoId, TextDigest};
 use coverline_store::blobs::Packed;
+use coverline_store::builds::FullBuild;
 use coverline_store::texts::TextScope;
 
-pub use self::file_detail::{Counted, JobHits, Neighbours};
-pub use self::functions::{FunctionPaging, FunctionRow, FunctionSort, FunctionTable, SortOrder};
-pub use self::highlight::Highlighted;
-pub use self::measured_file::MeasuredFile;
 pub use self::reports::{Files, halves};
 pub use self::saving::Unsaved;
 pub use self::sum::{Dispute, MAX_DISPUTES, Sources, Sum};
 use crate::app::App;
-use crate::error::Result;
+use crate::app::error::Result;
 
-const DECODED_BYTES: u64 = 128 << 20;
 /// Roughly how much larger a value is in memory than in its blobs.
 const DECODED_GROWTH: usize = 6;
 /// Decoding less than this takes no longer than handing it to another thread.
 const INLINE_BYTES: usize = 8 << 10;
 
-type Decoded = (Arc<dyn Any + Send + Sync>, u32);
-
-/// Values that pages read again and again. An address names the same value for ever, so none is ever stale.
-pub struct DecodedCache(moka::sync::Cache<(RepoId, Address, TypeId), Decoded>);
-
-impl DecodedCache {
-    pub fn new() -> Self {
-        // The default policy would turn away what was just uploaded, for having been read only once.
-        let cache = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
-        Self(cache.max_capacity(DECODED_BYTES).weigher(|_, value: &Decoded| value.1).build())
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Content<'a> {
-    app: &'a App,
+    pub app: &'a App,
     repo: RepoId,
 }
 
-impl<'a> Content<'a> {
-    pub fn new(app: &'a App, repo: RepoId) -> Self {
-        Self { app, repo }
+impl App {
+    pub fn content(&self, repo: RepoId) -> Content<'_> {
+        Content { app: self, repo }
     }
+}
 
+impl Content<'_> {
     pub async fn manifest<T: ChunkName + Send + Sync + 'static>(self, address: Address) -> Result<Arc<Manifest<T>>> {
         self.single(address, Manifest::decode).await
     }
@@ -96,7 +76,20 @@ impl<'a> Content<'a> {
         self.work(bytes, expand).await
     }
 
-    async fn single<T: Send + Sync + 'static>(self, address: Address, decode: Decoder<Blob, T>) -> Result<Arc<T>> {
+    /// The text, if it is stored and the build may use it.
+    pub async fn text(self, full: &FullBuild, digest: Option<TextDigest>) -> Result<Option<Arc<[u8]>>> {
+        let Some(digest) = digest else { return Ok(None) };
+        let scope = full.build.text_scope();
+        let name = (scope.unverified_in, digest);
+        if let Some(known) = self.already_derived::<Arc<[u8]>>(name)? {
+            return Ok(Some(Arc::clone(&known)));
+        }
+        let Some(text) = self.texts(scope, &[digest]).await?.remove(&digest) else { return Ok(None) };
+        self.derived(name, async { Ok((text.clone(), text.len())) }).await?;
+        Ok(Some(text))
+    }
+
+    pub async fn single<T: Send + Sync + 'static>(self, address: Address, decode: Decoder<Blob, T>) -> Result<Arc<T>> {
         match self.cached(address) {
             Some(value) => Ok(value),
             None => self.decode_and_cache(address, &[address], move |blobs| decode(&blobs[0])).await,
@@ -112,7 +105,7 @@ impl<'a> Content<'a> {
     }
 
     fn cached<T: Send + Sync + 'static>(self, address: Address) -> Option<Arc<T>> {
-        self.app.decoded.0.get(&(self.repo, address, TypeId::of::<T>()))?.0.downcast().ok()
+        self.app.caches.decoded.get(&(self.repo, address, TypeId::of::<T>()))?.0.downcast().ok()
     }
 
     async fn decode_and_cache<T: Send + Sync + 'static>(
@@ -133,7 +126,7 @@ impl<'a> Content<'a> {
 
     fn remember<T: Send + Sync + 'static>(self, key: Address, value: &Arc<T>, bytes: usize) {
         let weight = u32::try_from(200 + bytes).unwrap_or(u32::MAX);
-        self.app.decoded.0.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
+        self.app.caches.decoded.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
     }
 
     /// Runs work on `bytes` of compressed input.

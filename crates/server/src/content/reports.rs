@@ -10,7 +10,7 @@ use coverline_core::{FileCoverage, Report};
 use coverline_store::blobs::Packed;
 
 use super::{Content, packed_bytes};
-use crate::error::Result;
+use crate::app::error::Result;
 
 const CHUNKS_PER_BATCH: usize = 64;
 

@@ -13,7 +13,7 @@ use coverline_store::blobs::{NewBlob, Packed};
 use coverline_store::jobs::StoredReport;
 
 use super::{Content, INLINE_BYTES, Sources};
-use crate::error::Result;
+use crate::app::error::Result;
 
 struct Pending {
     blob: Blob,

@@ -1,10 +1,10 @@
-//! What the server learns from the forges, and what it tells them. Nothing here runs for a repository whose forge is
+//! What the server learns from the forges, and what it queues to tell them. Nothing here runs for a repository whose forge is
 //! not configured.
 
+pub mod announce;
 pub mod learn;
 pub mod progress;
-mod setback;
-pub mod tell;
+pub mod retry;
 pub mod webhook;
 
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use coverline_store::repos::Repo;
 use coverline_store::{Durability, Locked, StoreError};
 
 use crate::app::App;
-use crate::error::Error;
+use crate::app::error::Error;
 
 pub fn repo_ref(repo: &Repo) -> RepoRef {
     let id = repo.forge_repo_id.as_deref().and_then(|id| id.parse().ok());
@@ -29,15 +29,15 @@ pub fn repo_ref(repo: &Repo) -> RepoRef {
 }
 
 /// A repository on its forge.
-struct Remote {
-    app: App,
-    forge: Arc<dyn Forge>,
-    repo: RepoRef,
+pub struct Remote {
+    pub app: App,
+    pub forge: Arc<dyn Forge>,
+    pub repo: RepoRef,
 }
 
 /// Why work with a forge stopped. The forge's faults are tried again at the forge's pace, and ours at the queue's.
 #[derive(Debug, thiserror::Error)]
-enum Failure {
+pub enum Failure {
     #[error(transparent)]
     Forge(#[from] ForgeError),
     #[error(transparent)]
@@ -50,7 +50,7 @@ impl From<StoreError> for Failure {
     }
 }
 
-type Attempt<T> = Result<T, Failure>;
+pub type Attempt<T> = Result<T, Failure>;
 
 impl Remote {
     fn of(app: &App, repo: &Repo) -> Option<Self> {
@@ -58,7 +58,7 @@ impl Remote {
     }
 
     /// For queued work, which can outlive its forge's table in the config file.
-    fn required(app: &App, repo: &Repo) -> Attempt<Self> {
+    pub fn required(app: &App, repo: &Repo) -> Attempt<Self> {
         let gone = || ForgeError::Permanent(format!("the forge `{}` is not in this server's config file", repo.forge));
         Ok(Self::of(app, repo).ok_or_else(gone)?)
     }
@@ -95,13 +95,13 @@ impl Remote {
     }
 }
 
-async fn describe_pull(tx: &mut Locked, pull: &PullRequest) -> Result<(), StoreError> {
+pub async fn describe_pull(tx: &mut Locked, pull: &PullRequest) -> Result<(), StoreError> {
     let (title, is_open) = (one_line(&pull.title, 300), pull.state == PullState::Open);
     pulls::describe(tx, &pulls::Described { number: pull.number, title: &title, is_open, head: &pull.head }).await
 }
 
 /// Ends the work when the time is up or the server stops, neither of which may wait for a forge.
-async fn within<T>(app: &App, limit: Duration, work: impl Future<Output = Attempt<T>>) -> Attempt<T> {
+pub async fn within<T>(app: &App, limit: Duration, work: impl Future<Output = Attempt<T>>) -> Attempt<T> {
     let cut_short = |why: String| Err(ForgeError::Transient(why).into());
     match app.stopping.run_until_cancelled(tokio::time::timeout(limit, work)).await {
         Some(Ok(outcome)) => outcome,

@@ -8,9 +8,9 @@ use coverline_store::forges::lookups::{self, Lookup, LookupState};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Remote, learn, tell};
+use super::{Remote, announce, learn};
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -78,7 +78,7 @@ impl Deliveries {
         let Some(forge) = app.forges.get(&full.repo.forge) else { return Ok(Self::default()) };
         let (db, build) = (app.store.pool(), &full.build);
         let lookup = lookups::get(db, build.repo_id, build.id).await?;
-        let sent = deliveries::at(db, build.repo_id, &tell::places(forge.as_ref(), build)).await?;
+        let sent = deliveries::at(db, build.repo_id, &announce::destinations(forge.as_ref(), build)).await?;
         Ok(Self {
             connected: true,
             links: ForgeLinks::of(app, full).unwrap_or_default(),
@@ -97,7 +97,7 @@ pub async fn retry(app: &App, full: &FullBuild) -> Result<()> {
     };
     let mut tx = app.store.lock(full.repo.id, Durability::Flushed).await?;
     learn::retry(&mut tx, full.build.id).await?;
-    deliveries::ask(&mut tx, full.build.id, &tell::places(forge.as_ref(), &full.build), true).await?;
+    deliveries::ask(&mut tx, full.build.id, &announce::destinations(forge.as_ref(), &full.build), true).await?;
     Ok(tx.commit().await?)
 }
 

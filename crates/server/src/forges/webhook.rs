@@ -11,7 +11,7 @@ use coverline_store::repos::Repo;
 
 use super::{Failure, Remote, within};
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::app::error::{Error, Result};
 
 const REFRESH_TIME: Duration = Duration::from_secs(8);
 

@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 use super::BackupError;
 use super::archive::Writer;
 use super::catalogue::{Table, quoted};
-use crate::bucket::{self, Bucket, Place, READ_BATCH};
+use crate::bucket::{self, Bucket, ObjectLocation, READ_BATCH};
 
 /// The list of the bucket's objects, which a restored copy must not think its own.
 pub(super) const OBJECTS_TABLE: &str = "objects";
@@ -35,7 +35,7 @@ pub(super) async fn write_rows(
     while let Some(batch) = batches.try_next().await? {
         let fields = |row: &[u8]| String::from_utf8_lossy(row).trim_end().split('\t').map(str::to_owned).collect();
         let rows: Vec<Vec<String>> = batch.iter().map(|row| fields(row)).collect();
-        let place = |row: &Vec<String>| Place {
+        let place = |row: &Vec<String>| ObjectLocation {
             data: None,
             object: Some(row[object].clone()),
             object_start: row[start].parse().ok(),

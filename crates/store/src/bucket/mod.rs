@@ -73,7 +73,7 @@ fn random_name() -> String {
 
 /// The columns that hold a row's data, or say where it is.
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
-pub(crate) struct Place {
+pub(crate) struct ObjectLocation {
     pub data: Option<Vec<u8>>,
     pub object: Option<String>,
     pub object_start: Option<i64>,
@@ -90,7 +90,7 @@ pub(crate) struct Places<'a> {
 }
 
 /// The data at each place, in order.
-pub(crate) async fn read(bucket: Option<&Bucket>, places: Vec<Place>) -> Result<Vec<Vec<u8>>> {
+pub(crate) async fn read(bucket: Option<&Bucket>, places: Vec<ObjectLocation>) -> Result<Vec<Vec<u8>>> {
     let mut by_object: HashMap<String, Vec<_>> = HashMap::new();
     let mut all = Vec::with_capacity(places.len());
     for place in places {

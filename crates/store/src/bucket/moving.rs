@@ -6,7 +6,7 @@
 use coverline_core::RepoId;
 use sqlx::AssertSqlSafe;
 
-use super::{Destination, Place, read};
+use super::{Destination, ObjectLocation, read};
 use crate::{Result, Store};
 
 const BATCH_ROWS: i64 = 512;
@@ -33,7 +33,7 @@ struct Row {
     key: Vec<u8>,
     scope: i64,
     #[sqlx(flatten)]
-    place: Place,
+    place: ObjectLocation,
 }
 
 impl Store {

@@ -27,7 +27,7 @@ pub enum DeliveryState {
 }
 
 #[derive(Clone, Debug, sqlx::FromRow)]
-pub struct Place {
+pub struct Destination {
     pub kind: DeliveryKind,
     /// The pull request's number for a comment, and otherwise the commit.
     pub subject: String,
@@ -47,7 +47,7 @@ pub struct Delivery {
     pub repo_id: RepoId,
     pub id: i64,
     #[sqlx(flatten)]
-    pub place: Place,
+    pub place: Destination,
     /// The build that last asked for it.
     pub build_id: BuildId,
     #[sqlx(flatten)]
@@ -59,12 +59,12 @@ pub struct Delivery {
     pub resend: bool,
 }
 
-fn columns(places: &[Place]) -> (Vec<DeliveryKind>, Vec<&str>) {
+fn columns(places: &[Destination]) -> (Vec<DeliveryKind>, Vec<&str>) {
     places.iter().map(|place| (place.kind, place.subject.as_str())).unzip()
 }
 
 /// Has the places brought up to date, and with them a status that the build set before its head was known.
-pub async fn ask(tx: &mut Locked, build: BuildId, places: &[Place], resend: bool) -> Result<()> {
+pub async fn ask(tx: &mut Locked, build: BuildId, places: &[Destination], resend: bool) -> Result<()> {
     let sql = "with asked as (
                    insert into deliveries as d (repo_id, build_id, kind, subject, updated_at)
                    select $1, $2, kind, subject, $5 from unnest($3::text[], $4::text[]) as place (kind, subject)
@@ -84,7 +84,7 @@ pub async fn by_id(db: impl PgExecutor<'_>, repo: RepoId, id: i64) -> Result<Opt
 }
 
 /// Those of `places` that have been asked for, in the same order.
-pub async fn at(db: impl PgExecutor<'_>, repo: RepoId, places: &[Place]) -> Result<Vec<Delivery>> {
+pub async fn at(db: impl PgExecutor<'_>, repo: RepoId, places: &[Destination]) -> Result<Vec<Delivery>> {
     let sql = "select d.* from unnest($2::text[], $3::text[]) with ordinality as place (kind, subject, position), lateral (
                    select * from deliveries where repo_id = $1 and kind = place.kind and subject = place.subject offset 0) d
                order by position";

@@ -21,11 +21,11 @@ use coverline_store::queue::Claim;
 use coverline_store::{Durability, Locked};
 
 pub use self::reader::Reader;
-pub use self::texts::{ViewBudget, text_on_view};
-use super::setback::Setback;
+pub use self::texts::text_on_view;
+use super::retry::NextAttempt;
 use super::{Failure, Remote, within};
 use crate::app::App;
-use crate::error::Result;
+use crate::app::error::Result;
 
 /// The longest that a silent forge delays a build's totals.
 const HOLD: Duration = Duration::from_secs(8);
@@ -77,7 +77,7 @@ pub async fn fail(app: &App, claim: Claim, error: &ForgeError) -> Result<()> {
     let before = current(&mut tx, build).await?;
     // Looking again for news can fail without the build lacking anything.
     let lacks_something = before.state != LookupState::Answered;
-    let retry_at = note_setback(&mut tx, build, &before, error, lacks_something).await?;
+    let retry_at = note_failure(&mut tx, build, &before, error, lacks_something).await?;
     if before.hold_until > tx.now || (before.state == LookupState::Asking && retry_at.is_none()) {
         facts::recompute(&mut tx, &[build]).await?;
     }
@@ -101,14 +101,14 @@ async fn current(tx: &mut Locked, build: BuildId) -> Result<Lookup> {
 }
 
 /// Returns when to try again.
-async fn note_setback(
+async fn note_failure(
     tx: &mut Locked,
     build: BuildId,
     before: &Lookup,
     error: &ForgeError,
     lacks_something: bool,
 ) -> Result<Option<Time>> {
-    let Setback { attempts, retry_at } = Setback::of(error, before.attempts, tx.now);
+    let NextAttempt { attempts, retry_at } = NextAttempt::of(error, before.attempts, tx.now);
     tracing::warn!(%error, %build, attempts, "cannot read from the forge");
     let state = match retry_at {
         _ if !lacks_something => LookupState::Answered,

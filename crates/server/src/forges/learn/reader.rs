@@ -12,7 +12,7 @@ use coverline_store::forges::lookups::{self, Changes, LookupState};
 use futures_util::{StreamExt, stream};
 
 use super::texts::{self, Text, Wanted};
-use crate::error::Result;
+use crate::app::error::Result;
 use crate::forges::{Attempt, Failure, Remote, within};
 
 /// What came in time is kept, so a large change is finished by later attempts.
@@ -125,7 +125,7 @@ impl Reader {
         self.is_answering.store(false, Ordering::Relaxed);
         let mut tx = self.remote.app.store.lock(self.repo, Durability::Relaxed).await?;
         let before = super::current(&mut tx, self.build).await?;
-        if let Some(retry_at) = super::note_setback(&mut tx, self.build, &before, &error, true).await? {
+        if let Some(retry_at) = super::note_failure(&mut tx, self.build, &before, &error, true).await? {
             lookups::enqueue(&mut tx, self.build, retry_at).await?;
         }
         tx.commit().await?;

@@ -4,19 +4,17 @@ use chrono::TimeDelta;
 use coverline_core::upload::PullFacts;
 use coverline_core::{BuildId, Time};
 use coverline_forge::PullRequest;
-use coverline_store::branches::{self, Among};
 use coverline_store::builds::{self, Build, facts};
 use coverline_store::forges::files;
 use coverline_store::forges::lookups::{self, Lookup, LookupState};
 use coverline_store::forges::pulls::{self, Release};
-use coverline_store::watches::Topic;
-use coverline_store::{Locked, ancestry};
+use coverline_store::watches::{self, Topic};
+use coverline_store::{Locked, ancestry, branches};
 
 use super::ask::Answer;
 use crate::app::App;
-use crate::error::Result;
-use crate::forges::{describe_pull, tell};
-use crate::intake;
+use crate::app::error::Result;
+use crate::forges::{announce, describe_pull};
 
 const SHORTEST_PAUSE: TimeDelta = TimeDelta::seconds(3);
 /// How long a forge may lag a push.
@@ -31,7 +29,7 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     let topics: Vec<_> = ancestry::record(tx, &answer.ancestry).await?.iter().map(Topic::from).collect();
     let mut has_news = !topics.is_empty();
     if has_news {
-        intake::wake(tx, id, &topics).await?;
+        watches::wake(tx, id, &topics).await?;
     }
     has_news |= lookups::set_commit_facts(tx, id, answer.parents.as_deref(), answer.settings_file.as_deref()).await?;
     if let Some((pull, facts)) = &answer.pull {
@@ -49,7 +47,7 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
         facts::recompute(tx, &[id]).await?;
     } else if answer.pull.is_some() {
         // The forge may only now show this commit as the head, which the comment waits for.
-        tell::announce(app, tx, &full, full.build.state).await?;
+        announce::announce(app, tx, &full, full.build.state).await?;
     }
     look_again(tx, &full.build, &answer).await
 }
@@ -81,7 +79,7 @@ async fn record_pull(tx: &mut Locked, build: &Build, pull: &PullRequest, facts: 
 async fn look_again(tx: &mut Locked, build: &Build, answer: &Answer) -> Result<Option<Time>> {
     let age = tx.now - build.created_at;
     let may_get_pull = match build.branch.as_ref().filter(|_| answer.awaits_pull && age < PULL_WAIT) {
-        Some(branch) => branches::newest(tx, branch, Among::All).await? == Some(build.id),
+        Some(branch) => branches::head(tx, branch).await? == Some(build.id),
         None => false,
     };
     let pause = (age / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);

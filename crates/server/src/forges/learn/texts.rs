@@ -2,53 +2,24 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coverline_core::text::{self, TextIdentity};
-use coverline_core::{FileCoverage, RepoId, TextDigest};
+use coverline_core::{FileCoverage, TextDigest};
 use coverline_forge::FileText;
 use coverline_store::Durability;
 use coverline_store::builds::{Build, FullBuild, Trust};
 use coverline_store::forges::{files, repos};
 use coverline_store::texts::NewText;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use moka::sync::Cache;
 
 use crate::app::App;
-use crate::error::Result;
+use crate::app::caches::ForgeViewBudget;
+use crate::app::error::Result;
 use crate::forges::{Attempt, Failure, Remote, within};
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 const VIEW_TIME: Duration = Duration::from_secs(8);
-const VIEWS: Quota = Quota::per_hour(NonZeroU32::new(1000).unwrap());
-
-pub struct ViewBudget {
-    /// Keeps a crawler from using up the forge's rate limit, which statuses need too.
-    calls: DefaultKeyedRateLimiter<RepoId>,
-    /// Where the forge has just been slow to fail, so that a page with many files waits for it once.
-    stalled: Cache<RepoId, ()>,
-    /// When a view last went without a text that the forge may yet give.
-    last_gap: Cache<RepoId, Instant>,
-}
-
-impl Default for ViewBudget {
-    fn default() -> Self {
-        Self {
-            calls: RateLimiter::keyed(VIEWS),
-            stalled: Cache::builder().time_to_live(VIEW_TIME * 2).build(),
-            last_gap: Cache::builder().build(),
-        }
-    }
-}
-
-impl ViewBudget {
-    /// If so, what was made of the repository's texts in that time may lack one, and must not be kept.
-    pub fn has_gap_since(&self, repo: RepoId, since: Instant) -> bool {
-        self.last_gap.get(&repo).is_some_and(|at| at >= since)
-    }
-}
 
 /// A file as a report has it.
 #[derive(Clone, Copy)]
@@ -68,7 +39,7 @@ pub(super) struct Text {
 pub async fn text_on_view(app: &App, full: &FullBuild, path: &str, file: &FileCoverage) -> Result<Option<Arc<[u8]>>> {
     let Some(remote) = Remote::of(app, &full.repo) else { return Ok(None) };
     let wanted = Wanted { path, digest: file.text, last_line: file.last_line() };
-    let (ViewBudget { calls, stalled, last_gap }, started) = (&app.forge_views, Instant::now());
+    let (ForgeViewBudget { calls, stalled, last_gap }, started) = (&app.caches.forge_views, Instant::now());
     let gap = || {
         last_gap.insert(full.repo.id, Instant::now());
         None

@@ -1,0 +1,231 @@
+//! Looking up what [`coverline_core::base`] needs, and keeping bases from going in a circle.
+
+use std::collections::HashMap;
+
+use coverline_core::base::{Base, BaseReason, Start};
+use coverline_core::life::{BuildState, Expiry};
+use coverline_core::upload::NamedBase;
+use coverline_core::{BranchName, BuildId, Sha};
+use coverline_store::ancestry::{self, Route};
+use coverline_store::builds::results::{self, BaseLink, Inputs};
+use coverline_store::builds::{self, Build, FullBuild, facts};
+use coverline_store::watches::{self, Topic};
+use coverline_store::{Locked, branches};
+
+use crate::app::error::Result;
+
+pub struct Chosen {
+    pub base: Base,
+    /// It may still be `processing`.
+    pub build: FullBuild,
+    /// Whether it is the very parent or merge base, so that every difference is this build's doing.
+    pub is_exact: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Pick {
+    id: BuildId,
+    reason: BaseReason,
+    commits_back: u32,
+    from_branch: bool,
+}
+
+struct Search<'a> {
+    tx: &'a mut Locked,
+    inputs: &'a Inputs,
+    build: &'a Build,
+    topics: Vec<Topic>,
+    warnings: &'a mut Vec<String>,
+}
+
+/// The branch that a pull request or a new branch is measured against.
+pub fn target(inputs: &Inputs) -> Option<&BranchName> {
+    inputs.stored.build.target.as_ref().or(inputs.queued_for.as_ref()).or(inputs.stored.repo.default_branch.as_ref())
+}
+
+/// Also records the choice, and the news that would change it.
+pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>) -> Result<Option<Chosen>> {
+    let build = &inputs.stored.build;
+    let mut search = Search { tx, inputs, build, topics: Vec::new(), warnings };
+    let start = search.start().await?;
+    let pick = search.pick(&start).await?;
+    let found = search.load_unless_expired(pick).await?;
+    let pick = found.as_ref().map(|(pick, _)| *pick);
+    let Search { tx, topics, .. } = search;
+    let is_final = |(pick, found): &&(Pick, FullBuild)| pick.from_branch && found.build.state != BuildState::Processing;
+    let link = BaseLink {
+        base_id: pick.map(|pick| pick.id),
+        base_from_branch: pick.is_some_and(|pick| pick.from_branch),
+        fallback_id: found.as_ref().filter(is_final).map(|(pick, _)| pick.id).or(inputs.link.fallback_id),
+    };
+    if link != inputs.link {
+        results::set_link(tx, build.id, link).await?;
+    }
+    watches::replace(tx, build.id, &topics).await?;
+    Ok(found.map(|(Pick { id, reason, commits_back, .. }, build)| {
+        let sha = build.build.sha.clone();
+        let is_ideal = matches!(&start, Start::Parent(ideal) | Start::MergeBase(ideal) if Some(ideal) == sha.as_ref());
+        Chosen {
+            base: Base { id, sha, reason, commits_back },
+            build,
+            is_exact: is_ideal || reason == BaseReason::MergeBase,
+        }
+    }))
+}
+
+impl Search<'_> {
+    async fn start(&mut self) -> Result<Start> {
+        let mut parents = self.inputs.parents.clone();
+        if let (None, Some(sha)) = (&parents, &self.build.sha) {
+            parents = ancestry::parents(self.tx, sha).await?;
+            self.topics.extend(parents.is_none().then(|| sha.into()));
+        }
+        Ok(match self.build.pull_request {
+            Some(_) => Start::of_pull_request(
+                parents.as_deref(),
+                self.build.head_sha.as_ref(),
+                self.inputs.merge_base.as_ref(),
+            ),
+            None => Start::of_push(parents.as_deref()),
+        })
+    }
+
+    async fn pick(&mut self, start: &Start) -> Result<Option<Pick>> {
+        if let Some(named) = self.named().await? {
+            return Ok(Some(named));
+        }
+        let by_ancestry = match start {
+            Start::Root => return Ok(None),
+            Start::Unknown => None,
+            Start::Parent(sha) => self.along_first_parents(sha, BaseReason::Parent).await?,
+            Start::MergeBase(sha) => self.along_first_parents(sha, BaseReason::MergeBase).await?,
+            Start::NearestOnTarget(parents) => match self.nearest_on_target(parents).await? {
+                Some(sha) => self.along_first_parents(&sha, BaseReason::MergeBase).await?,
+                None => None,
+            },
+        };
+        if by_ancestry.is_some() {
+            return Ok(by_ancestry);
+        }
+        let own = self.build.branch.as_ref().filter(|_| self.build.pull_request.is_none());
+        self.newest_on(own.into_iter().chain(target(self.inputs)).collect(), BaseReason::Branch).await
+    }
+
+    /// A build without lines cannot be compared with, so the newest one of the target stands in for it.
+    async fn load_unless_expired(&mut self, pick: Option<Pick>) -> Result<Option<(Pick, FullBuild)>> {
+        let has_lines = |(_, found): &(Pick, FullBuild)| found.build.expired != Some(Expiry::Lines);
+        let found = self.load(pick).await?;
+        let Some((expired, _)) = found.as_ref().filter(|found| !has_lines(found)) else { return Ok(found) };
+        self.warnings.push(format!("Build {} would have been the base, but its lines have expired.", expired.id));
+        let other = self.newest_on(target(self.inputs).into_iter().collect(), BaseReason::Branch).await?;
+        Ok(self.load(other).await?.filter(has_lines))
+    }
+
+    async fn load(&mut self, pick: Option<Pick>) -> Result<Option<(Pick, FullBuild)>> {
+        let Some(pick) = pick else { return Ok(None) };
+        Ok(builds::by_id(self.tx.db(), pick.id).await?.map(|found| (pick, found)))
+    }
+
+    async fn named(&mut self) -> Result<Option<Pick>> {
+        let (pick, name) = match &self.inputs.named_base {
+            None => return Ok(None),
+            Some(NamedBase::Branch(branch)) => {
+                (self.newest_on(vec![branch], BaseReason::Explicit).await?, branch.as_str())
+            }
+            Some(NamedBase::Commit(sha)) => {
+                self.topics.push(sha.into());
+                let found = results::named(self.tx, sha, self.build.id).await?;
+                (self.unless_circular(found, (BaseReason::Explicit, 0)).await?, sha.short())
+            }
+        };
+        if pick.is_none() {
+            self.warnings.push(format!(
+                "The base that the upload named, {name}, has no usable build, so the usual rules chose."
+            ));
+        }
+        Ok(pick)
+    }
+
+    async fn along_first_parents(&mut self, start: &Sha, at_start: BaseReason) -> Result<Option<Pick>> {
+        let walk = ancestry::history(self.tx, std::slice::from_ref(start), Route::FirstParents)
+            .await?
+            .along_first_parents(start);
+        self.topics.extend(walk.visited.iter().map(Topic::from));
+        self.unless_circular(walk.found, walk.reason(at_start)).await
+    }
+
+    async fn nearest_on_target(&mut self, parents: &[Sha]) -> Result<Option<Sha>> {
+        self.topics.extend(parents.iter().map(Topic::from));
+        let Some(target) = target(self.inputs) else {
+            self.topics.push(Topic::any_branch());
+            return Ok(None);
+        };
+        let history = ancestry::history(self.tx, parents, Route::To(target)).await?;
+        self.topics.extend(history.0.keys().map(Topic::from));
+        let frontier = history.frontier_on_target(parents);
+        let builds: Vec<_> = frontier.iter().map(|(build, _)| *build).collect();
+        let newest = match builds.as_slice() {
+            [_, _, ..] => branches::newest_of(self.tx, target, &builds).await?,
+            _ => builds.first().copied(),
+        };
+        Ok(frontier.into_iter().find(|(build, _)| Some(*build) == newest).map(|(_, sha)| sha.clone()))
+    }
+
+    /// The newest earlier build of the first of `branches` that has one. Once chosen, it stays.
+    async fn newest_on(&mut self, branches: Vec<&BranchName>, reason: BaseReason) -> Result<Option<Pick>> {
+        let pick = |id| Pick { id, reason, commits_back: 0, from_branch: true };
+        let (build, link) = (self.build.id, self.inputs.link);
+        let mut except = match &self.build.sha {
+            Some(sha) => ancestry::descendant_builds(self.tx, sha).await?,
+            None => Vec::new(),
+        };
+        except.push(build);
+        // The base that it has been waiting for cannot follow it, which saves walking through all those that do.
+        if let ([_], Some(branch), Some(awaited), None) =
+            (&except[..], branches.first(), link.base_id, link.fallback_id)
+            && branches::base_for(self.tx, branch, build, &except).await? == Some(awaited)
+        {
+            return Ok(Some(pick(awaited)));
+        }
+        let followers = results::followers(self.tx, &except).await?;
+        except.extend(followers.iter().map(|follower| follower.id));
+        if let Some(chosen) = link.fallback_id.filter(|chosen| !except.contains(chosen))
+            && builds::by_id(self.tx.db(), chosen).await?.is_some_and(|chosen| chosen.build.completed)
+        {
+            return Ok(Some(pick(chosen)));
+        }
+        for branch in &branches {
+            if let Some(id) = branches::base_for(self.tx, branch, build, &except).await? {
+                return Ok(Some(pick(id)));
+            }
+        }
+        self.topics.extend(branches.into_iter().map(Topic::from));
+        Ok(None)
+    }
+
+    /// Where the candidate's bases lead back to this build, a base that came from a branch gives way. With none to
+    /// give way, the candidate is refused.
+    async fn unless_circular(
+        &mut self,
+        candidate: Option<BuildId>,
+        (reason, commits_back): (BaseReason, u32),
+    ) -> Result<Option<Pick>> {
+        let Some(id) = candidate.filter(|&id| id != self.build.id) else { return Ok(None) };
+        let pick = Pick { id, reason, commits_back, from_branch: false };
+        if self.inputs.link.base_id == candidate {
+            return Ok(Some(pick));
+        }
+        let followers = results::followers(self.tx, &[self.build.id]).await?;
+        let links: HashMap<_, _> = followers.iter().map(|follower| (follower.id, follower.link)).collect();
+        if !links.contains_key(&id) {
+            return Ok(Some(pick));
+        }
+        let mut chain = std::iter::successors(Some(id), |id| links.get(id)?.base_id).take(links.len());
+        let Some(weakest) = chain.find(|id| links.get(id).is_some_and(|link| link.base_from_branch)) else {
+            return Ok(None);
+        };
+        results::set_link(self.tx, weakest, BaseLink::default()).await?;
+        facts::recompute(self.tx, &[weakest]).await?;
+        Ok(Some(pick))
+    }
+}

@@ -1,0 +1,85 @@
+//! Computing a build. It is a function of the build's jobs, base and settings, so doing it again is always safe.
+//!
+//! Planning and publishing each hold the repository's lock briefly. The long part between them holds nothing, and its
+//! results are dropped if the build was asked for again meanwhile.
+
+mod base;
+mod between;
+mod carry;
+mod compare;
+mod judge;
+mod merge;
+mod plan;
+mod publish;
+
+use std::time::Instant;
+
+use coverline_core::life::BuildState;
+use coverline_core::{BuildId, Time};
+use coverline_store::builds::Status;
+use coverline_store::builds::results::{self, Inputs, NewFigures};
+use coverline_store::queue::Claim;
+use coverline_store::{Durability, Locked};
+
+pub use self::between::between;
+use self::plan::Need;
+use self::publish::{Publication, publish};
+use crate::app::App;
+use crate::app::error::Result;
+use crate::forges::learn::{self, Readiness};
+
+pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
+    let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+    let inputs = claimed_inputs(&mut tx, &mut claim).await?;
+    let Some(inputs) = inputs.filter(|inputs| inputs.stored.build.expired.is_none()) else {
+        return put_off(tx, claim, None).await;
+    };
+    let forge = match learn::readiness(app, &mut tx, &inputs.stored).await? {
+        Readiness::Ready(forge) => forge,
+        Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
+    };
+    let Some(planned) = plan::plan(&mut tx, inputs).await? else { return put_off(tx, claim, None).await };
+    let mut publication = planned.publication.clone();
+    if planned.need != Need::Nothing {
+        tx.commit().await?;
+        let started = Instant::now();
+        let (results, warnings) = judge::results(app, &planned, forge.as_ref()).await?;
+        metrics::histogram!("coverline_compute_seconds").record(started.elapsed());
+        publication.status.warnings.extend(warnings);
+        publication.status.pending_jobs = None;
+        let roots = results.1.roots();
+        publication.figures = match planned.need {
+            Need::Verdict => NewFigures::Complete(results.into()),
+            _ => NewFigures::Provisional(results.into()),
+        };
+        tx = app.store.lock_to_name(claim.repo_id, Durability::Relaxed, &roots).await?;
+    }
+    publication.status.warnings.extend(forge.and_then(|forge| forge.warning()));
+    publish(app, &mut tx, claim, &planned.inputs.stored, publication).await?;
+    Ok(tx.commit().await?)
+}
+
+/// The inputs include every request since the claim, so the claim adopts their revision.
+async fn claimed_inputs(tx: &mut Locked, claim: &mut Claim) -> Result<Option<Inputs>> {
+    let inputs = results::inputs(tx, BuildId(claim.subject)).await?;
+    claim.revision = inputs.as_ref().and_then(|inputs| inputs.revision).unwrap_or(claim.revision);
+    Ok(inputs)
+}
+
+async fn put_off(mut tx: Locked, claim: Claim, until: Option<Time>) -> Result<()> {
+    claim.finish(tx.db(), until).await?;
+    Ok(tx.commit().await?)
+}
+
+/// For an error that retries could not mend. Another upload, or a request to compute again, is a fresh start.
+pub async fn fail(app: &App, mut claim: Claim, reason: &str) -> Result<()> {
+    let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+    if let Some(inputs) = claimed_inputs(&mut tx, &mut claim).await? {
+        let failure = Some(format!("The build could not be computed: {reason}."));
+        let status = Status { failure, waiting: None, ..inputs.stored.status.clone() };
+        let publication =
+            Publication { state: BuildState::Failed, status, figures: NewFigures::Keep, look_again: None };
+        publish(app, &mut tx, claim, &inputs.stored, publication).await?;
+    }
+    Ok(tx.commit().await?)
+}

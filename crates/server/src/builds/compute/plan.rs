@@ -1,0 +1,133 @@
+//! Gathering a build's inputs, and deciding its state and whether there are figures to work out.
+
+use std::collections::BTreeSet;
+
+use chrono::TimeDelta;
+use coverline_core::Time;
+use coverline_core::figures::Figures;
+use coverline_core::life::{self, BuildState, Job, Plan, Progress, Run};
+use coverline_core::settings::Settings;
+use coverline_store::builds::results::{Inputs, NewFigures};
+use coverline_store::builds::{Status, Trust};
+use coverline_store::{Locked, branches, jobs, runs};
+
+use super::base::{self, Chosen};
+use super::publish::Publication;
+use crate::app::error::Result;
+
+const MAX_JOB_WARNINGS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    Nothing,
+    /// Totals of the jobs so far, with no comparison: half the jobs would only show losses that are not real.
+    Totals,
+    Verdict,
+}
+
+pub struct Planned {
+    pub inputs: Inputs,
+    pub base: Option<Chosen>,
+    pub plan: Plan,
+    pub need: Need,
+    /// Lacks the figures that `need` calls for.
+    pub publication: Publication,
+}
+
+impl Planned {
+    pub fn settings(&self) -> &Settings {
+        &self.publication.status.settings
+    }
+
+    pub fn base_figures(&self) -> Option<&Figures> {
+        self.base.as_ref()?.build.figures.as_ref()
+    }
+}
+
+/// `None` if the build must wait for its base, which will wake it.
+pub async fn plan(tx: &mut Locked, inputs: Inputs) -> Result<Option<Planned>> {
+    let build = inputs.stored.build.id;
+    let mut status = settings(tx, &inputs).await?;
+    let base = base::choose(tx, &inputs, &mut status.warnings).await?;
+    if base.as_ref().is_some_and(|base| base.build.build.state == BuildState::Processing) {
+        return Ok(None);
+    }
+    let repo = tx.repo;
+    let (runs, jobs) = (runs::of_build(tx, build).await?, jobs::of_build(tx.db(), repo, build).await?);
+    let base_figures = base.as_ref().and_then(|base| Some((base.base.id, base.build.figures.as_ref()?)));
+    let plan = life::plan(&runs, &jobs, base_figures, &status.settings, tx.now);
+    status.warnings.extend(plan.warnings.iter().cloned().chain(job_warnings(&jobs, &plan)));
+    if inputs.stored.build.trust == Trust::Unverified {
+        status.warnings.push("This build was uploaded without a token, so anyone could have sent it.".to_owned());
+    }
+    let (need, publication) = decide(&inputs, &plan, &runs, status, tx.now);
+    Ok(Some(Planned { inputs, base, plan, need, publication }))
+}
+
+/// A pull request is judged by its target's file, so that it cannot loosen its own gates.
+async fn settings(tx: &mut Locked, inputs: &Inputs) -> Result<Status> {
+    let read = |file: Option<&str>| inputs.settings.with_file(file.unwrap_or_default());
+    let (mut settings, mut problems) = read(inputs.settings_file.as_deref());
+    if inputs.stored.build.pull_request.is_some() {
+        let file = match base::target(inputs) {
+            Some(target) => branches::settings_file(tx, target).await?,
+            None => None,
+        };
+        let (of_target, in_target) = read(file.as_deref());
+        settings = of_target;
+        problems.retain(|problem| !in_target.contains(problem));
+        problems.extend(in_target.iter().map(|problem| format!("{problem} (on the target branch)")));
+    }
+    let warnings = problems.iter().map(|problem| format!("A setting was not applied. {problem}")).collect();
+    Ok(Status { settings, settings_problems: problems, warnings, ..Status::default() })
+}
+
+fn job_warnings(jobs: &[Job], plan: &Plan) -> impl Iterator<Item = String> {
+    let counted: BTreeSet<_> = plan.own.iter().map(|job| job.id).collect();
+    let warnings = jobs.iter().filter(|job| counted.contains(&job.id)).flat_map(|job| job.warnings.iter().cloned());
+    warnings.collect::<BTreeSet<_>>().into_iter().take(MAX_JOB_WARNINGS)
+}
+
+fn decide(inputs: &Inputs, plan: &Plan, runs: &[Run], status: Status, now: Time) -> (Need, Publication) {
+    let mut publication =
+        Publication { state: BuildState::Complete, status, figures: NewFigures::Keep, look_again: None };
+    let jobs: Vec<_> = plan.jobs().cloned().collect();
+    if jobs.is_empty() {
+        publication.figures = NewFigures::Clear;
+        if !runs.iter().any(|run| run.nothing_to_measure) {
+            publication.state = BuildState::Failed;
+            publication.status.failure =
+                Some("The build has no job of its own, and none could be carried forward.".to_owned());
+        }
+        return (Need::Nothing, publication);
+    }
+    // The last complete figures go on serving until there are new complete ones.
+    let totals_if_new = if inputs.stored.build.completed { Need::Nothing } else { Need::Totals };
+    let quiet_at = plan.last_job_at + quiet_spell(jobs.len());
+    publication.status.pending_jobs = Some(jobs);
+    let need = match &plan.progress {
+        Progress::Ready => Need::Verdict,
+        Progress::Waiting(waiting) => {
+            let totals_at = Some(quiet_at).filter(|&at| at > now && totals_if_new == Need::Totals);
+            publication.state = BuildState::Open;
+            publication.status.waiting = Some(waiting.clone());
+            publication.look_again = waiting.until.into_iter().chain(totals_at).min();
+            if totals_at.is_some() { Need::Nothing } else { totals_if_new }
+        }
+        Progress::Abandoned(waiting) => {
+            let minutes = publication.status.settings.timeout_minutes.get();
+            let unit = if minutes == 1.0 { "minute" } else { "minutes" };
+            publication.state = BuildState::Incomplete;
+            publication.status.failure =
+                Some(format!("Gave up waiting for {} after {minutes} {unit}.", waiting.describe()));
+            publication.status.waiting = Some(waiting.clone());
+            totals_if_new
+        }
+    };
+    (need, publication)
+}
+
+/// How long an open build must go without a job before its totals so far are worth working out.
+fn quiet_spell(jobs: usize) -> TimeDelta {
+    TimeDelta::seconds(2 + jobs.min(300) as i64)
+}

@@ -1,0 +1,129 @@
+//! Taking a job or a finish call, whichever protocol brought it. When one of these returns, it is on disk.
+
+mod finish;
+pub mod native;
+pub mod parsing;
+mod record;
+mod tidy;
+
+use chrono::TimeDelta;
+use coverline_core::blob::Address;
+use coverline_core::explain::plural;
+use coverline_core::life::{self, Admission, BuildState};
+use coverline_core::upload::{CommitFacts, JobFacts};
+use coverline_core::wire::Receipt;
+use coverline_core::{BuildId, LimitExceeded, percent};
+use coverline_store::builds::facts::{self, BuildFacts};
+use coverline_store::jobs::{self, NewJob, StoredReport};
+use coverline_store::{Durability, runs};
+
+pub use self::finish::finish;
+use crate::accounts::Sender;
+use crate::app::App;
+use crate::app::error::{Error, Result};
+
+/// A job that cannot complete its build only lengthens the list of jobs, which can wait. The finish call does not.
+const MIDWAY_PAUSE: TimeDelta = TimeDelta::milliseconds(500);
+
+/// A job whose report and texts are already stored.
+#[derive(Clone, Debug)]
+pub struct Upload {
+    pub commit: CommitFacts,
+    pub job: JobFacts,
+    pub report: StoredReport,
+    /// The manifest of the commit's file list.
+    pub tree: Option<Address>,
+}
+
+pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receipt> {
+    let Upload { commit, job, report, tree } = upload;
+    let (commit, job) = (sender.vet(app, tidy::commit(commit)).await?, tidy::job(job));
+    if report.files == 0 {
+        return Err(no_files());
+    }
+    let commit_key = commit_key(&commit, &job, report.manifest)?;
+    let (run, service) = (job.run.as_ref(), job.service.as_ref());
+    let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
+
+    let roots: Vec<_> = [report.manifest].into_iter().chain(tree).collect();
+    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
+    let build = record::build(&mut tx, &build).await?;
+    if build.expired.is_some() {
+        return Ok(already_final(app, build.id));
+    }
+    let (mut earlier, mut run) = (Vec::new(), None);
+    if !build.is_new {
+        earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
+        run = runs::of_build(&mut tx, build.id).await?.into_iter().find(|run| run.number == job.run);
+    }
+    let jobs_so_far = earlier.len() as u64;
+    earlier.retain(|known| known.run == job.run);
+    let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
+    if let Admission::New { attempt } = admission {
+        LimitExceeded::check(
+            "the number of jobs in this build",
+            "jobs_per_build",
+            jobs_so_far + 1,
+            app.config.limits.jobs_per_build,
+        )?;
+        let late = build.state == BuildState::Complete && !job.parallel;
+        let id = jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
+        app.store.keep_statistics_current(id);
+    }
+    if admission != Admission::Repeat || build.has_news {
+        let is_midway = job.parallel && build.state == BuildState::Open;
+        let run_at = tx.now + pause_for_more(jobs_so_far).max(if is_midway { MIDWAY_PAUSE } else { TimeDelta::zero() });
+        match build.is_new && !job.parallel {
+            true => facts::enqueue(&mut tx, &[build.id], run_at).await?,
+            false => facts::reopen(&mut tx, build.id, run_at).await?,
+        }
+    }
+    tx.commit().await?;
+    let kind = if admission == Admission::Repeat { "repeat" } else { "new" };
+    metrics::counter!("coverline_uploads_total", "kind" => kind).increment(1);
+
+    let message = match admission {
+        Admission::Repeat => "This job was already received.".to_owned(),
+        Admission::New { .. } => {
+            format!(
+                "Job accepted: {}, {} of lines covered.",
+                plural(report.files, "file"),
+                percent::text(report.totals.lines)
+            )
+        }
+    };
+    Ok(Receipt { build_id: build.id.0, url: app.build_url(build.id), message, warnings: Vec::new() })
+}
+
+/// Running an old commit's CI again is no mistake, but one re-run job must not replace a whole build's results.
+fn already_final(app: &App, build: BuildId) -> Receipt {
+    let warning = "This commit's build is past its retention period, so its results are final. Push a new commit to measure again.";
+    let message = "Nothing was added.".to_owned();
+    Receipt { build_id: build.0, url: app.build_url(build), message, warnings: vec![warning.to_owned()] }
+}
+
+pub fn no_files() -> Error {
+    Error::Invalid(
+        "The job has no file with a coverable line, so it was not stored. Check that the tests ran with coverage on, \
+         and that the report's paths exist in the checkout."
+            .to_owned(),
+    )
+}
+
+fn commit_key(commit: &CommitFacts, job: &JobFacts, report: Address) -> Result<String> {
+    match (&commit.sha, &job.run) {
+        (Some(sha), _) => Ok(sha.to_string()),
+        (None, Some(run)) => Ok(format!("run {run}")),
+        (None, None) if !job.parallel => Ok(format!("report {report}")),
+        (None, None) => Err(Error::Invalid(
+            "A parallel job needs a commit or a run number to join the others. Upload from a git checkout, or set \
+             COVERALLS_SERVICE_NUMBER."
+                .to_owned(),
+        )),
+    }
+}
+
+/// Lets the shards of a large build gather, so that it is not computed once for each of them.
+fn pause_for_more(jobs_so_far: u64) -> TimeDelta {
+    TimeDelta::milliseconds(jobs_so_far.saturating_sub(8).min(100).cast_signed() * 20)
+}

@@ -1,0 +1,162 @@
+//! Checking content that a client has encoded itself. The same limits guard it as guard a raw report.
+
+use bytes::Bytes;
+use coverline_core::blob::{self, Address, Blob, DecodeError, Kind};
+use coverline_core::chunk::{self, ChunkRef};
+use coverline_core::manifest::{ChunkName, Manifest};
+use coverline_core::text::TextIdentity;
+use coverline_core::{ReportLimits, Totals, path, wire};
+use coverline_store::StoreError;
+use coverline_store::blobs::{NewBlob, Packed};
+use coverline_store::jobs::StoredReport;
+use coverline_store::texts::NewText;
+
+use crate::accounts::Sender;
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::content::{Files, Unsaved, halves};
+
+/// How much of each half of a report stays decoded.
+const KEPT_RECORDS: usize = 600_000;
+
+/// Missing or unreadable content is the server's fault everywhere but here.
+pub fn blame_sender(error: Error) -> Error {
+    match error {
+        Error::Store(StoreError::MissingBlob(address)) => {
+            Error::Conflict(format!("The blob {address} has not been sent. Upload again."))
+        }
+        Error::Unreadable(cause) => Error::Invalid(format!(
+            "The upload cannot be read: {cause}. Use the version of `coverline` that the server runs."
+        )),
+        other => other,
+    }
+}
+
+pub async fn store_content(app: &App, sender: &Sender, body: Bytes) -> Result<()> {
+    let limits = app.config.limits.report();
+    let (blobs, texts) = app.cpu.run(move || read_content(&body, &limits)).await.map_err(blame_sender)?;
+    tokio::try_join!(app.store.put_texts(sender.text_scope(), texts), app.store.put_blobs(sender.repo.id, blobs))?;
+    Ok(())
+}
+
+/// Every name is worked out here from the bytes, so a client cannot put one content under another's name.
+fn read_content(body: &[u8], limits: &ReportLimits) -> Result<(Vec<NewBlob>, Vec<NewText>)> {
+    let content = wire::Content::decode(body)?;
+    limits.check_files(content.blobs.len().max(content.texts.len()))?;
+    let mut expanded = 0;
+    let mut expand = |data: &[u8]| -> Result<Vec<u8>> {
+        let bytes = blob::decompress(data)?;
+        expanded += bytes.len() as u64;
+        limits.check_expanded(expanded)?;
+        Ok(bytes)
+    };
+    let (mut blobs, mut texts) = (Vec::new(), Vec::new());
+    for data in content.blobs {
+        let blob = Blob::from_bytes(expand(&data)?);
+        // What a blob holds is checked when a job names it.
+        let is_shape = !blob.is(Kind::Counts) && !blob.is(Kind::Tree);
+        let texts = if is_shape { chunk::texts(&blob)? } else { Vec::new() };
+        blobs.push(NewBlob {
+            packed: Packed { address: blob.address(), data: data.into_vec().into() },
+            blobs: Vec::new(),
+            texts,
+        });
+    }
+    for data in content.texts {
+        texts.push(NewText { identity: TextIdentity::of(&expand(&data)?), data: data.into_vec() });
+    }
+    Ok((blobs, texts))
+}
+
+/// What has been seen of a report so far.
+struct Inspection {
+    limits: ReportLimits,
+    first_paths: Vec<String>,
+    last_path: String,
+    files: usize,
+    totals: Totals,
+    /// Its first chunks, which the build and then its children will read again.
+    kept: Vec<Files>,
+}
+
+impl Inspection {
+    fn add(&mut self, files: Files) -> Result<()> {
+        self.first_paths.extend(files.first().map(|(path, _)| path.clone()));
+        self.files += files.len();
+        for (path, file) in files.iter() {
+            self.limits.check_file(path, file)?;
+            self.check_next(path)?;
+            self.totals += file.totals();
+            self.last_path.clone_from(path);
+        }
+        if self.records() <= KEPT_RECORDS {
+            self.kept.push(files);
+        }
+        self.check_size()
+    }
+
+    fn append(&mut self, later: Self) -> Result<()> {
+        later.first_paths.first().map_or(Ok(()), |path| self.check_next(path))?;
+        self.first_paths.extend(later.first_paths);
+        self.files += later.files;
+        self.totals += later.totals;
+        self.check_size()
+    }
+
+    fn check_next(&self, path: &str) -> Result<()> {
+        if *path <= *self.last_path || !path::is_clean(path) {
+            return Err(DecodeError::Damaged("its paths are malformed or out of order".to_owned()).into());
+        }
+        Ok(())
+    }
+
+    fn check_size(&self) -> Result<()> {
+        self.limits.check_files(self.files)?;
+        Ok(self.limits.check_records(self.records())?)
+    }
+
+    fn records(&self) -> usize {
+        let Totals { lines, branches, functions } = self.totals;
+        (lines + branches + functions).total as usize
+    }
+}
+
+/// Reads the whole report, so that a bad one is refused now and never fails a build later.
+pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<StoredReport> {
+    let limits = app.config.limits.report();
+    let content = app.content(sender.repo.id);
+    let inspect = |chunks| {
+        let (first_paths, last_path, files, totals, kept) = Default::default();
+        content.fold_chunks(chunks, Inspection { limits, first_paths, last_path, files, totals, kept }, Inspection::add)
+    };
+    let (first, second) = halves(chunks);
+    let (mut seen, later) = tokio::try_join!(inspect(first), inspect(second))?;
+    seen.kept.iter().chain(&later.kept).for_each(|files| content.keep_decoded(files));
+    seen.append(later)?;
+    let manifest =
+        save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))
+            .await?;
+    Ok(StoredReport { manifest, files: seen.files as u64, totals: seen.totals })
+}
+
+pub async fn tree(app: &App, sender: &Sender, chunks: Option<Vec<Address>>) -> Result<Option<Address>> {
+    let Some(chunks) = chunks else { return Ok(None) };
+    app.config.limits.report().check_files(chunks.len())?;
+    let manifest =
+        save_manifest(app, sender, &Manifest(chunks.into_iter().map(|chunk| (String::new(), chunk)).collect())).await?;
+    // This checks it, and leaves it decoded for the comparison that follows.
+    app.content(sender.repo.id).tree(manifest).await?;
+    Ok(Some(manifest))
+}
+
+/// The database is asked, because a cache can still hold a chunk that has been collected.
+async fn save_manifest<T: ChunkName>(app: &App, sender: &Sender, manifest: &Manifest<T>) -> Result<Address> {
+    let addresses: Vec<_> = manifest.addresses().collect();
+    if let Some(&missing) = app.store.missing_blobs(sender.repo.id, &addresses).await?.first() {
+        return Err(StoreError::MissingBlob(missing).into());
+    }
+    let mut unsaved = Unsaved::default();
+    let address = unsaved.add_manifest(manifest);
+    app.content(sender.repo.id).save(unsaved).await?;
+    Ok(address)
+}

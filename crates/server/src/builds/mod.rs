@@ -1,0 +1,4 @@
+//! The way from an upload to a verdict: taking jobs in, and computing their build.
+
+pub mod compute;
+pub mod intake;

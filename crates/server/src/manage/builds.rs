@@ -1,0 +1,85 @@
+//! What maintainers do with a build: deleting a job, computing it again, and waiving its verdict.
+
+use coverline_core::figures::{Verdict, Waiver};
+use coverline_core::names::one_line;
+use coverline_core::{BuildId, JobId, RepoId};
+use coverline_store::audit::{self, Action};
+use coverline_store::builds::{self, Build, facts};
+use coverline_store::{Durability, Locked, jobs, overview};
+
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::forges::announce;
+
+pub async fn delete_job(app: &App, build: &Build, job: JobId, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
+    refuse_if_expired(&mut tx, build.id).await?;
+    if !jobs::delete(&mut tx, build.id, job).await? {
+        return Err(Error::NotFound("job in this build"));
+    }
+    audit::record(&mut tx, by, Action::JobDeleted, &format!("Deleted job {job} of {}.", described(build))).await?;
+    let now = tx.now;
+    facts::reopen(&mut tx, build.id, now).await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn recompute(app: &App, repo: RepoId, build: BuildId) -> Result<()> {
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    refuse_if_expired(&mut tx, build).await?;
+    facts::recompute(&mut tx, &[build]).await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn retry_failed_builds(app: &App) -> Result<()> {
+    for (repo, builds) in overview::all_failed_builds(app.store.pool()).await? {
+        let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+        facts::recompute(&mut tx, &builds).await?;
+        tx.commit().await?;
+    }
+    Ok(())
+}
+
+async fn refuse_if_expired(tx: &mut Locked, build: BuildId) -> Result<()> {
+    let expired = builds::by_id(tx.db(), build).await?.and_then(|full| full.build.expired);
+    expired.map_or(Ok(()), |expiry| Err(Error::Conflict(format!("Nothing was changed. {}", expiry.notice()))))
+}
+
+/// Lets a failed verdict through for the build's commit. A new push is judged afresh.
+pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<()> {
+    let reason = one_line(reason, 500);
+    if reason.is_empty() {
+        return Err(Error::Invalid("A waiver needs a reason.".to_owned()));
+    }
+    if !matches!(build.verdict(), Verdict::Failed | Verdict::Waived) {
+        return Err(Error::Conflict(format!(
+            "Only a failed verdict can be waived, and this one is {}.",
+            build.verdict().as_str()
+        )));
+    }
+    let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
+    audit::record(&mut tx, by, Action::Waived, &format!("Waived the verdict of {}: {reason}", described(build)))
+        .await?;
+    let waiver = Waiver { reason, by: by.to_owned(), at: tx.now };
+    set_waiver(app, &mut tx, build.id, Some(&waiver)).await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn withdraw_waiver(app: &App, build: &Build, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
+    set_waiver(app, &mut tx, build.id, None).await?;
+    audit::record(&mut tx, by, Action::WaiverWithdrawn, &format!("Withdrew the waiver of {}.", described(build)))
+        .await?;
+    Ok(tx.commit().await?)
+}
+
+async fn set_waiver(app: &App, tx: &mut Locked, build: BuildId, waiver: Option<&Waiver>) -> Result<()> {
+    builds::set_waiver(tx, build, waiver).await?;
+    let full = builds::by_id(tx.db(), build).await?.ok_or(Error::NotFound("build"))?;
+    announce::announce(app, tx, &full, full.build.state).await
+}
+
+/// With its commit, because the log outlives builds.
+fn described(build: &Build) -> String {
+    let commit = build.sha.as_ref().map(|sha| format!(" (commit {})", sha.short()));
+    format!("build {}{}", build.id, commit.unwrap_or_default())
+}

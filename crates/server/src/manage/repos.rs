@@ -1,0 +1,173 @@
+//! Adding, changing and deleting a repository, and replacing its tokens.
+
+use std::collections::BTreeSet;
+
+use coverline_core::names::one_line;
+use coverline_core::settings::Settings;
+use coverline_core::{BranchName, RepoId};
+use coverline_store::audit::{self, Action};
+use coverline_store::builds::facts;
+use coverline_store::repos::{self, NewRepo, Repo, Visibility};
+use coverline_store::{Durability, Locked, badges, branches, pulls, upload_access};
+use serde_json::{Map, Value, json};
+
+use crate::accounts::{Viewer, own_repos};
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::app::secrets::{self, TokenKind};
+
+/// These begin addresses of the server's own, and a forge's name begins a repository's.
+const RESERVED_FORGES: [&str; 9] =
+    ["api", "builds", "healthz", "jobs", "metrics", "repos", "rerun_build", "upload", "webhook"];
+const MAX_PATH_BYTES: usize = 255;
+
+/// The administrator may add any, and a person those that they administer on their forge. Returns the repository
+/// and its upload token.
+pub async fn add_repo(
+    app: &App,
+    viewer: &Viewer,
+    forge: &str,
+    path: &str,
+    visibility: Visibility,
+    default_branch: Option<&BranchName>,
+) -> Result<(Repo, String)> {
+    let (forge, path) = (forge.trim(), path.trim().trim_matches('/'));
+    check_name(forge, path)?;
+    let on_forge = match viewer {
+        Viewer::Administrator => None,
+        Viewer::Person(person) => Some(own_repos::find(app, person, forge, path).await?),
+        other => return Err(other.refusal("Only the administrator or a repository's maintainer can add it.")),
+    };
+    let path = on_forge.as_ref().map_or(path, |known| &known.path);
+    let token = secrets::new_token(TokenKind::Upload);
+    let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());
+    let forge_is_private = on_forge.as_ref().map(|known| known.visibility == coverline_forge::Visibility::Private);
+    let new =
+        NewRepo { forge, path, visibility, default_branch, forge_repo_id, forge_is_private, added_by: viewer.name() };
+    let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
+    Ok((repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?, token))
+}
+
+fn check_name(forge: &str, path: &str) -> Result<()> {
+    let is_part = |part: &str| {
+        !matches!(part, "" | "." | ".." | "-")
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    };
+    if !is_part(forge) || forge.len() > MAX_PATH_BYTES || RESERVED_FORGES.contains(&forge) {
+        return Err(Error::Invalid(format!(
+            "A forge's name is one word of letters, digits, `.`, `_` and `-`, such as `github`, and none of: {}.",
+            RESERVED_FORGES.join(", ")
+        )));
+    }
+    if !path.split('/').all(is_part) || path.len() > MAX_PATH_BYTES {
+        let remedy =
+            "A repository's path is its name on the forge, such as `acme/shop`: letters, digits, `.`, `_` and `-`.";
+        return Err(Error::Invalid(remedy.to_owned()));
+    }
+    Ok(())
+}
+
+#[derive(Debug, Default)]
+pub struct RepoChanges {
+    /// See [`Settings::patched`].
+    pub settings: Map<String, Value>,
+    pub visibility: Option<Visibility>,
+    /// `Some(None)` unsets it.
+    pub default_branch: Option<Option<BranchName>>,
+}
+
+pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    let was = repos::by_id(tx.db(), repo).await?.ok_or(Error::NotFound("repository"))?;
+    let before = repos::settings(tx.db(), repo).await?;
+    let settings = before.patched(changes.settings)?;
+    if let Some(visibility) = changes.visibility.filter(|&visibility| visibility != was.visibility) {
+        repos::set_visibility(&mut tx, visibility).await?;
+        let detail = match visibility {
+            Visibility::Public => "Made the repository public.",
+            Visibility::Private => "Made the repository private.",
+        };
+        audit::record(&mut tx, by, Action::VisibilityChanged, detail).await?;
+    }
+    let mut differences = differences("", &json!(before), &json!(settings));
+    if let Some(branch) = &changes.default_branch
+        && repos::set_default_branch(&mut tx, branch.as_ref()).await?
+    {
+        differences.push(difference("default_branch", &json!(was.default_branch), &json!(branch)));
+    }
+    for detail in &differences {
+        audit::record(&mut tx, by, Action::SettingChanged, detail).await?;
+    }
+    if !differences.is_empty() {
+        apply_settings(&mut tx, &settings).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+/// A sentence for each setting that differs.
+fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
+    let keys: BTreeSet<_> = [before, after].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
+    let changed = keys.into_iter().filter(|&key| before[key] != after[key]);
+    let describe = |key: &String| match (&before[key], &after[key]) {
+        (was, now) if was.is_object() || now.is_object() => differences(&format!("{prefix}{key}."), was, now),
+        (was, now) => vec![difference(&format!("{prefix}{key}"), was, now)],
+    };
+    changed.flat_map(describe).collect()
+}
+
+fn difference(setting: &str, before: &Value, after: &Value) -> String {
+    let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { one_line(&value.to_string(), 2000) };
+    format!("Changed {setting} from {} to {}.", shown(before), shown(after))
+}
+
+/// Returns the new token. The old one stops working at once.
+pub async fn rotate_upload_token(app: &App, repo: RepoId, by: &str) -> Result<String> {
+    let token = secrets::new_token(TokenKind::Upload);
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    upload_access::set_token(&mut tx, secrets::hash(&token)).await?;
+    audit::record(&mut tx, by, Action::TokenRotated, "Replaced the upload token.").await?;
+    tx.commit().await?;
+    Ok(token)
+}
+
+/// Badges with the old token stop working at once.
+pub async fn rotate_badge_token(app: &App, repo: RepoId, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    badges::retire_token(tx.db(), repo).await?;
+    audit::record(&mut tx, by, Action::TokenRotated, "Replaced the badge token.").await?;
+    Ok(tx.commit().await?)
+}
+
+pub async fn set_fork_uploads(app: &App, repo: &Repo, accepted: bool, by: &str) -> Result<()> {
+    if accepted && repo.visibility == Visibility::Private {
+        return Err(Error::Conflict("Only a public repository can take uploads with no token.".to_owned()));
+    }
+    let mut tx = app.store.lock(repo.id, Durability::Flushed).await?;
+    if upload_access::set_fork_uploads(&mut tx, accepted).await? {
+        let detail = difference("fork_uploads", &json!(!accepted), &json!(accepted));
+        audit::record(&mut tx, by, Action::SettingChanged, &detail).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+/// Changed settings apply to new builds, branch heads and open pull requests. History stays as it was judged.
+async fn apply_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
+    repos::set_settings(tx, settings).await?;
+    let mut current = pulls::open_builds(tx).await?;
+    for branch in branches::names(tx).await? {
+        current.extend(branches::head(tx, &branch).await?);
+        let repo = tx.repo;
+        current.extend(branches::latest(tx.db(), repo, &branch).await?);
+    }
+    let affected = facts::apply_settings(tx, &current).await?;
+    Ok(facts::recompute(tx, &affected).await?)
+}
+
+/// The audit log goes with it, so this is told to the server's log.
+pub async fn delete_repo(app: &App, repo: RepoId, by: &str) -> Result<()> {
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    repos::delete(&mut tx).await?;
+    tx.commit().await?;
+    tracing::info!(%repo, by, "a repository was deleted");
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Any two builds of a repository, named by build, branch or commit.
+
+use coverline_core::compare::{Details, FileChange, LineChange, Tally};
+use coverline_core::figures::Summary;
+use coverline_core::life::Expiry;
+use coverline_core::{BranchName, BuildId, LimitExceeded, Sha};
+use coverline_store::branches;
+use coverline_store::builds::{self, Filter, FullBuild};
+use coverline_store::repos::Repo;
+
+use super::{Changes, Kept};
+use crate::accounts::Viewer;
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::builds::compute;
+
+const BUILDS_PER_COMMIT: u32 = 20;
+
+pub struct Pair {
+    pub base: FullBuild,
+    pub head: FullBuild,
+}
+
+impl Pair {
+    pub async fn named(app: &App, repo: &Repo, base: &str, head: &str) -> Result<Self> {
+        Ok(Self { base: find(app, repo, base).await?, head: find(app, repo, head).await? })
+    }
+
+    pub async fn changes<'a>(&'a self, app: &'a App, viewer: &Viewer) -> Result<Changes<'a>> {
+        let Self { base, head } = self;
+        let results = |full: &'a FullBuild| {
+            Error::if_expired(&full.build, Expiry::Lines)?;
+            let lacking = || Error::Conflict(format!("Build {} has no figures to compare.", full.build.id));
+            full.build.summary.as_ref().zip(full.figures.as_ref()).ok_or_else(lacking)
+        };
+        let ((base_summary, base_figures), (summary, figures)) = (results(base)?, results(head)?);
+        let is_its_base = figures.comparison.as_ref().is_some_and(|found| found.base.id == base.build.id);
+        if let Some(stored) = Changes::of_build(app, head).filter(|_| is_its_base) {
+            return Ok(stored);
+        }
+        let turns = match viewer {
+            Viewer::Stranger | Viewer::Uploader(_) => {
+                let lines = summary.totals.lines.total.max(base_summary.totals.lines.total);
+                let what = "the number of relevant lines in a build that is compared without signing in";
+                LimitExceeded::check(what, "compare_lines", lines, app.config.limits.compare_lines)?;
+                &app.capacity.comparing.strangers
+            }
+            _ => &app.capacity.comparing.others,
+        };
+        let compare = async {
+            let details = compute::between(app, (&base.build, base_figures), (head, figures)).await?;
+            let bytes = size(&details);
+            Ok((details, bytes))
+        };
+        let content = app.content(head.repo.id);
+        let details = match content.already_derived(self.version())? {
+            Some(details) => details,
+            None => {
+                let _turn = turns.lock().await;
+                content.derived(self.version(), compare).await?
+            }
+        };
+        let tallied = details.clone();
+        let tally = app.cpu.run(move || Tally::of(&tallied.files)).await;
+        let base_totals = Some(tally.base_totals(summary.totals));
+        Ok(Changes {
+            app,
+            head,
+            summary: Summary { base_totals, patch: tally.patch(), ..summary.clone() },
+            tally,
+            unreported_files: details.unreported_paths.len() as u64,
+            report: figures.report,
+            details: Kept::Computed(details),
+        })
+    }
+
+    /// Changes whenever the comparison could.
+    pub fn version(&self) -> impl serde::Serialize + Send + use<> {
+        [&self.base, &self.head].map(|full| (full.build.id, full.build.computed_at))
+    }
+}
+
+fn size(details: &Details) -> usize {
+    let of_file = |file: &FileChange| 2 * size_of::<FileChange>() + file.lines.len() * size_of::<LineChange>();
+    details.files.iter().map(of_file).sum()
+}
+
+/// `builds/12` is always a build. Otherwise a branch goes before a commit, and that before a build's id.
+async fn find(app: &App, repo: &Repo, name: &str) -> Result<FullBuild> {
+    let (pool, name) = (app.store.pool(), name.trim());
+    let mut found = name.strip_prefix("builds/").and_then(|id| id.parse().ok()).map(BuildId);
+    if let (None, Some(branch)) = (found, BranchName::parse(name)) {
+        found = branches::latest(pool, repo.id, &branch).await?;
+    }
+    if let (None, Some(commit)) = (found, Sha::parse(name)) {
+        let filter = Filter { commit: Some(&commit), ..Filter::default() };
+        let builds = builds::list(pool, repo.id, filter, BUILDS_PER_COMMIT).await?;
+        let best = builds.iter().min_by_key(|build| (!build.completed, build.pull_request.is_some()));
+        found = best.map(|build| build.id);
+    }
+    let full = match found.or_else(|| name.parse().ok().map(BuildId)) {
+        Some(id) => builds::by_id(pool, id).await?.filter(|full| full.repo.id == repo.id),
+        None => None,
+    };
+    full.ok_or_else(|| {
+        Error::Invalid(format!(
+            "This repository has no build for `{name:.80}`. Name a branch, a commit (seven digits or more), or a build \
+             as in its address, such as `builds/12`."
+        ))
+    })
+}

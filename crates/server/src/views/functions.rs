@@ -1,0 +1,204 @@
+//! The function table of a file or of a whole build, a page at a time.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use coverline_core::blob::Address;
+use coverline_core::compare::Details;
+use coverline_core::life::Expiry;
+use coverline_core::settings::Globs;
+use coverline_core::{FileCoverage, Totals};
+use coverline_formats::symbols::{FunctionGroup, fold};
+use coverline_store::builds::FullBuild;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::app::error::{Error, Result};
+use crate::app::paging::{Paging, page_of};
+use crate::content::{Content, Files};
+
+const FILE_PAGE: usize = 500;
+/// Smaller, since each entry may come from another chunk.
+const BUILD_PAGE: usize = 100;
+
+/// Ties are in order of file and line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FunctionSort {
+    #[default]
+    Hits,
+    Name,
+    Symbol,
+    Line,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SortOrder {
+    #[default]
+    Asc,
+    Desc,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FunctionPaging {
+    pub sort: FunctionSort,
+    pub order: SortOrder,
+    pub page: Option<NonZeroUsize>,
+}
+
+pub struct FunctionTable {
+    /// Of the file or the build. Functions are counted by symbol.
+    pub totals: Totals,
+    pub rows: Vec<FunctionRow>,
+    /// Its total counts folded entries.
+    pub paging: Paging,
+}
+
+pub struct FunctionRow {
+    pub path: String,
+    pub group: FunctionGroup,
+    /// It ran in the base, and now none of its symbols does.
+    pub lost: bool,
+}
+
+/// An entry, as its file and its place among that file's folded functions.
+type FunctionPosition = (Arc<str>, usize);
+
+/// Gathers every entry's key. Only the sorted places are kept, because a build's names can outgrow any cache.
+struct Ranking {
+    sort: FunctionSort,
+    ignore: Globs,
+    keyed: Vec<((u64, Box<str>), FunctionPosition)>,
+}
+
+impl Ranking {
+    fn add(&mut self, files: Files) -> Result<()> {
+        for (path, file) in files.iter().filter(|(path, _)| !self.ignore.matches(path)) {
+            let path = Arc::<str>::from(path.as_str());
+            let groups = fold(file.functions());
+            self.keyed.extend(groups.iter().enumerate().map(|(at, group)| (self.sort.key(group), (path.clone(), at))));
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Vec<FunctionPosition> {
+        self.keyed.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut places: Vec<_> = self.keyed.into_iter().map(|(_, place)| place).collect();
+        places.shrink_to_fit();
+        places
+    }
+}
+
+impl FunctionSort {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Hits => "hits",
+            Self::Name => "name",
+            Self::Symbol => "symbol",
+            Self::Line => "line",
+        }
+    }
+
+    fn key(self, group: &FunctionGroup) -> (u64, Box<str>) {
+        match self {
+            Self::Hits => (group.hits, Box::default()),
+            Self::Name => (0, group.name.to_lowercase().into()),
+            Self::Symbol => (0, group.instances.first().map_or("", |instance| &instance.symbol).into()),
+            Self::Line => (0, Box::default()),
+        }
+    }
+}
+
+impl FunctionPaging {
+    fn pick<T: Clone>(self, sorted: &[T], size: usize) -> (Vec<T>, Paging) {
+        let (items, paging) = match self.order {
+            SortOrder::Asc => page_of(sorted, self.page, size),
+            SortOrder::Desc => page_of(sorted.iter().rev(), self.page, size),
+        };
+        (items.into_iter().cloned().collect(), paging)
+    }
+}
+
+impl FunctionRow {
+    fn new(path: &str, group: FunctionGroup, details: &Details) -> Self {
+        let stopped = details.file(path).map_or(&[][..], |change| &change.uncovered_functions);
+        let is_its = |(symbol, line): &(String, u32)| match &group.instances[..] {
+            [only] => (&only.symbol, group.line) == (symbol, *line),
+            several => several.iter().any(|instance| instance.symbol == *symbol),
+        };
+        let lost = group.hits == 0 && stopped.iter().any(is_its);
+        Self { path: path.to_owned(), group, lost }
+    }
+}
+
+impl Content<'_> {
+    /// Of the whole build if there is no path.
+    pub async fn function_table(
+        self,
+        full: &FullBuild,
+        path: Option<&str>,
+        paging: FunctionPaging,
+    ) -> Result<FunctionTable> {
+        Error::if_expired(&full.build, Expiry::Lines)?;
+        let missing = || Error::NotFound("file in this build");
+        let totals = full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default();
+        if path.is_none() && totals.functions.total == 0 {
+            let (rows, paging) = page_of([], None, BUILD_PAGE);
+            return Ok(FunctionTable { totals, rows, paging });
+        }
+        let figures = full.figures.as_ref().ok_or_else(missing)?;
+        let ignore = &full.status.settings.ignore;
+        let details = match &figures.comparison {
+            Some(comparison) => self.details(comparison.details).await?,
+            None => Arc::default(),
+        };
+        if let Some(path) = path.map(str::to_owned) {
+            let file =
+                self.file(figures.report, &path).await?.filter(|_| !ignore.matches(&path)).ok_or_else(missing)?;
+            return Ok(self.app.cpu.run(move || file_table(&path, &file, paging, &details)).await);
+        }
+        let ranked = self.ranked(figures.report, ignore, paging.sort).await?;
+        let (places, paging) = paging.pick(&ranked, BUILD_PAGE);
+        Ok(FunctionTable { totals, rows: self.rows_at(figures.report, places, details).await?, paging })
+    }
+
+    async fn ranked(self, report: Address, ignore: &Globs, sort: FunctionSort) -> Result<Arc<Vec<FunctionPosition>>> {
+        let rank = async {
+            let ranking = Ranking { sort, ignore: ignore.clone(), keyed: Vec::new() };
+            let ranking = self.fold_report(report, ranking, Ranking::add).await?;
+            let ranked = self.app.cpu.run(move || ranking.finish()).await;
+            // Twice the places, to allow for the paths that they share.
+            let bytes = 2 * size_of_val(&ranked[..]);
+            Ok((ranked, bytes))
+        };
+        self.derived((report, ignore.patterns(), sort.as_str()), rank).await
+    }
+
+    async fn rows_at(
+        self,
+        report: Address,
+        places: Vec<FunctionPosition>,
+        details: Arc<Details>,
+    ) -> Result<Vec<FunctionRow>> {
+        let mut folded = BTreeMap::new();
+        for (path, _) in &places {
+            if !folded.contains_key(path) {
+                let file = self.file(report, path).await?.unwrap_or_default();
+                folded.insert(path.clone(), self.app.cpu.run(move || fold(file.functions())).await);
+            }
+        }
+        let row =
+            |(path, at): &FunctionPosition| Some(FunctionRow::new(path, folded.get(path)?.get(*at)?.clone(), &details));
+        Ok(places.iter().filter_map(row).collect())
+    }
+}
+
+fn file_table(path: &str, file: &FileCoverage, paging: FunctionPaging, details: &Details) -> FunctionTable {
+    let mut groups = fold(file.functions());
+    groups.sort_by_cached_key(|group| paging.sort.key(group));
+    let (groups, paging) = paging.pick(&groups, FILE_PAGE);
+    let rows = groups.into_iter().map(|group| FunctionRow::new(path, group, details));
+    FunctionTable { totals: file.totals(), rows: rows.collect(), paging }
+}

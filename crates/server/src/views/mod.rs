@@ -1,0 +1,12 @@
+//! What the pages and the API both show, read from stored results.
+
+pub mod browse;
+pub mod changes;
+pub mod file_detail;
+mod file_edits;
+pub mod functions;
+pub mod highlight;
+pub mod insights;
+pub mod jobs;
+pub mod measured_file;
+pub mod settings_file;

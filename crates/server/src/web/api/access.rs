@@ -1,0 +1,119 @@
+//! Who may upload to a repository, and its audit log.
+
+use axum::extract::State;
+use coverline_core::{AuditId, Time};
+use coverline_store::audit::{self, Action, Entry};
+use coverline_store::repos::Repo;
+use coverline_store::upload_access;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::accounts::ci_jobs;
+use crate::app::App;
+use crate::app::error::Result;
+use crate::manage;
+use crate::web::access::ManagedRepo;
+use crate::web::input::{Json, Query};
+
+pub fn router() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(get_upload_access, change_upload_access))
+        .routes(routes!(rotate_upload_token))
+        .routes(routes!(get_audit_log))
+}
+
+#[derive(Serialize, ToSchema)]
+struct UploadAccess {
+    /// Whether a fork's pull request may upload with no token. It has no effect while the repository is private.
+    fork_uploads: bool,
+    /// The audience that a CI job asks its OIDC token for. Null unless the forge has an `oidc_issuer`.
+    oidc_audience: Option<String>,
+    /// The id on the forge to which OIDC tokens are bound, once it is known.
+    forge_repo_id: Option<String>,
+}
+
+impl UploadAccess {
+    async fn load(app: &App, repo: Repo) -> Result<Json<Self>> {
+        let fork_uploads = upload_access::fork_uploads(app.store.pool(), repo.id).await?;
+        let oidc_audience = ci_jobs::are_trusted(app, &repo).then(|| app.public_url.clone());
+        Ok(Json(Self { fork_uploads, oidc_audience, forge_repo_id: repo.forge_repo_id }))
+    }
+}
+
+/// Get the ways to upload with no stored secret
+#[utoipa::path(get, path = "/api/v2/repos/{repo_id}/upload-access", params(("repo_id" = i64, Path)), responses((status = OK, body = UploadAccess)))]
+async fn get_upload_access(State(app): State<App>, repo: ManagedRepo) -> Result<Json<UploadAccess>> {
+    UploadAccess::load(&app, repo.item).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct UploadAccessPatch {
+    fork_uploads: bool,
+}
+
+/// Allow or refuse uploads from forks
+#[utoipa::path(patch, path = "/api/v2/repos/{repo_id}/upload-access", params(("repo_id" = i64, Path)), request_body = UploadAccessPatch, responses((status = OK, body = UploadAccess)))]
+async fn change_upload_access(
+    State(app): State<App>,
+    repo: ManagedRepo,
+    Json(patch): Json<UploadAccessPatch>,
+) -> Result<Json<UploadAccess>> {
+    manage::set_fork_uploads(&app, &repo.item, patch.fork_uploads, repo.viewer.name()).await?;
+    UploadAccess::load(&app, repo.item).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct NewUploadToken {
+    /// Shown only this once.
+    upload_token: String,
+}
+
+/// Replace the upload token. The old one stops working at once
+#[utoipa::path(post, path = "/api/v2/repos/{repo_id}/upload-token", params(("repo_id" = i64, Path)), responses((status = OK, body = NewUploadToken)))]
+async fn rotate_upload_token(State(app): State<App>, repo: ManagedRepo) -> Result<Json<NewUploadToken>> {
+    Ok(Json(NewUploadToken {
+        upload_token: manage::rotate_upload_token(&app, repo.item.id, repo.viewer.name()).await?,
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct AuditQuery {
+    /// The `next` of the previous page.
+    before: Option<AuditId>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AuditEntry {
+    id: AuditId,
+    #[schema(value_type = String, format = DateTime)]
+    at: Time,
+    /// A login on the repository's forge, or `the administrator`.
+    actor: String,
+    /// `repo_added`, `setting_changed`, `visibility_changed`, `token_rotated`, `waived`, `waiver_withdrawn` or
+    /// `job_deleted`. More may be added.
+    #[schema(value_type = String)]
+    action: Action,
+    detail: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AuditLog {
+    entries: Vec<AuditEntry>,
+    /// Pass it as `before` for the next page. Null on the last.
+    next: Option<AuditId>,
+}
+
+/// List what maintainers have done to a repository, newest first
+#[utoipa::path(get, path = "/api/v2/repos/{repo_id}/audit", params(("repo_id" = i64, Path), AuditQuery), responses((status = OK, body = AuditLog)))]
+async fn get_audit_log(
+    State(app): State<App>,
+    repo: ManagedRepo,
+    Query(query): Query<AuditQuery>,
+) -> Result<Json<AuditLog>> {
+    let page = audit::page(app.store.pool(), repo.item.id, query.before).await?;
+    let view = |Entry { id, at, actor, action, detail }| AuditEntry { id, at, actor, action, detail };
+    Ok(Json(AuditLog { entries: page.entries.into_iter().map(view).collect(), next: page.next }))
+}

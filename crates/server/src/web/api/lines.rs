@@ -1,0 +1,67 @@
+//! One line of a build's file.
+
+use axum::extract::State;
+use coverline_core::compare::{Cause, Excuse};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::build_view::JobView;
+use crate::app::App;
+use crate::app::error::Result;
+use crate::web::access::VisibleBuild;
+use crate::web::input::{Json, Query};
+
+pub fn router() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_line))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct LineQuery {
+    path: String,
+    number: u32,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LineDetail {
+    path: String,
+    number: u32,
+    /// Null if the line is not relevant.
+    hits: Option<u64>,
+    change: Option<Cause>,
+    excuse: Option<Excuse>,
+    /// How often each branch was taken. Empty if the report only says how many were.
+    branch_hits: Vec<u64>,
+    /// Those for which the line is relevant, most hits first.
+    jobs: Vec<JobOnLine>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct JobOnLine {
+    #[serde(flatten)]
+    job: JobView,
+    hits: u64,
+}
+
+/// Get one line of a file, with the jobs that hit it
+#[utoipa::path(get, path = "/api/v2/builds/{build_id}/line", params(("build_id" = i64, Path), LineQuery), responses((status = OK, body = LineDetail)))]
+async fn get_line(
+    State(app): State<App>,
+    build: VisibleBuild,
+    Query(query): Query<LineQuery>,
+) -> Result<Json<LineDetail>> {
+    let (LineQuery { path, number }, content) = (query, app.content(build.item.repo.id));
+    let file = content.measured_file(&build.item, &path).await?;
+    let jobs = content.jobs_on_line(&build.item, &path, number).await?;
+    let change = file.change.as_ref().and_then(|change| change.line(number));
+    Ok(Json(LineDetail {
+        path,
+        number,
+        hits: file.coverage.hits(number),
+        change: change.map(|change| change.cause),
+        excuse: change.and_then(|change| change.excuse),
+        branch_hits: file.coverage.branch_hits(number),
+        jobs: jobs.into_iter().map(|found| JobOnLine { job: found.job.into(), hits: found.hits }).collect(),
+    }))
+}

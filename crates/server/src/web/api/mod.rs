@@ -1,0 +1,62 @@
+//! `/api/v2`, Coverline's own API. Each route is declared once, for both the router and the OpenAPI document.
+
+mod access;
+mod account;
+mod admin;
+mod badges;
+mod build_view;
+mod builds;
+mod changes;
+mod export;
+mod files;
+mod forges;
+mod functions;
+mod insights;
+mod lines;
+mod listings;
+mod lists;
+mod raw;
+mod repos;
+mod uploads;
+
+use axum::Router;
+use axum::routing::get;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::app::App;
+use crate::web::input::Json;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Coverline", description = "A refusal is a 4xx with a `Refusal` as its body."),
+    components(schemas(coverline_core::wire::Refusal)),
+    security((), ("token" = []))
+)]
+struct Document;
+
+pub fn router() -> Router<App> {
+    let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
+        .merge(access::router())
+        .merge(account::router())
+        .merge(badges::router())
+        .merge(admin::router())
+        .merge(builds::router())
+        .merge(changes::router())
+        .merge(export::router())
+        .merge(files::router())
+        .merge(forges::router())
+        .merge(raw::router())
+        .merge(insights::router())
+        .merge(lists::router())
+        .merge(listings::router())
+        .merge(functions::router())
+        .merge(lines::router())
+        .merge(repos::router())
+        .merge(uploads::router())
+        .split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    router.route("/api/v2/openapi.json", get(async move || Json(document)))
+}

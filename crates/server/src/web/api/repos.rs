@@ -1,0 +1,128 @@
+//! Adding, reading, changing and deleting repositories.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use coverline_core::settings::Settings;
+use coverline_core::{BranchName, RepoId};
+use coverline_store::repos::{self, Repo, Visibility};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::accounts::Viewer;
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::manage::{self, RepoChanges};
+use crate::views::settings_file::SettingsFile;
+use crate::web::access::{ManagedRepo, VisibleRepo};
+use crate::web::input::Json;
+
+pub fn router() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(create_repo)).routes(routes!(get_repo, change_repo, delete_repo))
+}
+
+#[derive(Serialize, ToSchema)]
+struct RepoView {
+    id: RepoId,
+    forge: String,
+    path: String,
+    url: String,
+    #[schema(value_type = String, pattern = "^(public|private)$")]
+    visibility: Visibility,
+    default_branch: Option<BranchName>,
+    /// Without the repository's settings file.
+    settings: Settings,
+    /// The `.coverline.toml` of the default branch's newest complete build, which wins over `settings`.
+    settings_file: Option<SettingsFile>,
+}
+
+impl RepoView {
+    async fn load(app: &App, repo: Repo) -> Result<Self> {
+        let settings = repos::settings(app.store.pool(), repo.id).await?;
+        let settings_file = SettingsFile::read(repos::overrides(app.store.pool(), &repo).await?.file, &settings);
+        let url = format!("{}/{}", app.public_url, repo.slug());
+        let Repo { id, forge, path, visibility, default_branch, .. } = repo;
+        Ok(Self { id, forge, path, url, visibility, default_branch, settings, settings_file })
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRepo {
+    forge: String,
+    path: String,
+    #[schema(value_type = String, pattern = "^(public|private)$")]
+    visibility: Visibility,
+    default_branch: Option<BranchName>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CreatedRepo {
+    #[serde(flatten)]
+    repo: RepoView,
+    /// Shown only this once.
+    upload_token: String,
+}
+
+/// Add a repository
+///
+/// The administrator can add any, and a person those that they administer on their forge.
+#[utoipa::path(post, path = "/api/v2/repos", request_body = NewRepo, responses((status = CREATED, body = CreatedRepo)))]
+async fn create_repo(
+    State(app): State<App>,
+    viewer: Viewer,
+    Json(new): Json<NewRepo>,
+) -> Result<(StatusCode, Json<CreatedRepo>)> {
+    let (repo, upload_token) =
+        manage::add_repo(&app, &viewer, &new.forge, &new.path, new.visibility, new.default_branch.as_ref()).await?;
+    Ok((StatusCode::CREATED, Json(CreatedRepo { repo: RepoView::load(&app, repo).await?, upload_token })))
+}
+
+/// Get a repository
+#[utoipa::path(get, path = "/api/v2/repos/{repo_id}", params(("repo_id" = i64, Path)), responses((status = OK, body = RepoView)))]
+async fn get_repo(State(app): State<App>, repo: VisibleRepo) -> Result<Json<RepoView>> {
+    Ok(Json(RepoView::load(&app, repo.item).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct RepoPatch {
+    /// Each key replaces that setting whole, and null restores its default.
+    #[serde(default)]
+    #[schema(value_type = Settings)]
+    settings: Map<String, Value>,
+    #[schema(value_type = Option<String>, pattern = "^(public|private)$")]
+    visibility: Option<Visibility>,
+    /// Null unsets it.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<BranchName>)]
+    default_branch: Option<Option<BranchName>>,
+}
+
+/// Tells a null from a field that was left out.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+/// Change a repository's settings
+#[utoipa::path(patch, path = "/api/v2/repos/{repo_id}", params(("repo_id" = i64, Path)), request_body = RepoPatch, responses((status = OK, body = RepoView)))]
+async fn change_repo(
+    State(app): State<App>,
+    repo: ManagedRepo,
+    Json(patch): Json<RepoPatch>,
+) -> Result<Json<RepoView>> {
+    let RepoPatch { settings, visibility, default_branch } = patch;
+    manage::change_repo(&app, repo.item.id, RepoChanges { settings, visibility, default_branch }, repo.viewer.name())
+        .await?;
+    let changed = repos::by_id(app.store.pool(), repo.item.id).await?.ok_or(Error::NotFound("repository"))?;
+    Ok(Json(RepoView::load(&app, changed).await?))
+}
+
+/// Delete a repository with all its builds and source
+#[utoipa::path(delete, path = "/api/v2/repos/{repo_id}", params(("repo_id" = i64, Path)), responses((status = NO_CONTENT)))]
+async fn delete_repo(State(app): State<App>, repo: ManagedRepo) -> Result<StatusCode> {
+    manage::delete_repo(&app, repo.item.id, repo.viewer.name()).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,182 @@
+//! A build's files as a folder tree or a flat list.
+
+use askama::Template;
+use axum::extract::State;
+use coverline_core::explain::plural;
+use coverline_core::life::Expiry;
+use coverline_core::{BuildId, JobId, Label};
+use coverline_store::builds::FullBuild;
+
+use super::head::{Head, Tab};
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::app::links::{self, Link};
+use crate::views::browse::{self, Browse, FileList, ListedEntry, Sort, View};
+use crate::views::functions::SortOrder;
+use crate::web::access::VisibleBuild;
+use crate::web::input::Query;
+use crate::web::pages::Page;
+use crate::web::pages::pager::Pager;
+
+#[derive(Template)]
+#[template(source = "{{ head|safe }}{{ browser|safe }}", ext = "html")]
+struct FilesView<'a> {
+    head: &'a Head<'a>,
+    browser: Browser<'a>,
+}
+
+pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Query<Browse>) -> Result<Page> {
+    let (full, id) = (&build.item, build.item.build.id);
+    Error::if_expired(&full.build, Expiry::Lines)?;
+    let list = asked.of_build(&app, full, browse::PAGE).await?;
+    let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).collect();
+    let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };
+    let head = Head::new(&app, full, Tab::Files);
+    Ok(head.page(
+        &build.viewer,
+        "Files",
+        &FilesView { head: &head, browser: Browser { flags, ..Browser::new(full, table) } },
+    ))
+}
+
+/// The table with its controls.
+#[derive(Template)]
+#[template(path = "build/browser.html")]
+pub struct Browser<'a> {
+    table: FileTable<'a>,
+    flags: Vec<&'a Label>,
+    components: Vec<&'a Label>,
+}
+
+impl<'a> Browser<'a> {
+    pub fn new(full: &'a FullBuild, table: FileTable<'a>) -> Self {
+        Self { table, flags: Vec::new(), components: full.status.settings.components.keys().collect() }
+    }
+
+    /// Each folder from the root down, by name and address.
+    fn trail(&self) -> Vec<(&str, Link)> {
+        let folder = &self.table.list.sum.path;
+        let steps = folder.split_inclusive('/').scan(0, |end, name| {
+            *end += name.len();
+            Some((name.trim_end_matches('/'), self.table.folder_link(&folder[..*end])))
+        });
+        std::iter::once(("All files", self.table.folder_link(""))).chain(steps).collect()
+    }
+
+    /// The choices that the form has no control for.
+    fn hidden_fields(&self) -> Vec<(String, String)> {
+        let Browse { folder, sort, order, .. } = self.table.asked.clone();
+        url::form_urlencoded::parse(query(&Browse { folder, sort, order, ..Browse::default() }).as_bytes())
+            .into_owned()
+            .collect()
+    }
+
+    fn choosers(&self) -> Vec<Chooser<'_>> {
+        let Browse { flag, component, .. } = self.table.asked;
+        let all = [("flag", &self.flags, flag), ("component", &self.components, component)];
+        let offered = all.into_iter().filter(|(_, names, _)| !names.is_empty());
+        let choosers = offered.map(|(field, names, chosen)| Chooser {
+            field,
+            options: names.iter().map(|&name| (name, Some(name) == chosen.as_ref())).collect(),
+        });
+        choosers.collect()
+    }
+
+    fn is_flat(&self) -> bool {
+        self.table.asked.view == View::Flat
+    }
+
+    fn pager(&self) -> Pager {
+        Pager::numbered(self.table.link(self.table.asked.clone()), self.table.list.paging)
+    }
+}
+
+struct Chooser<'a> {
+    field: &'static str,
+    options: Vec<(&'a Label, bool)>,
+}
+
+#[derive(Template)]
+#[template(path = "build/files.html")]
+pub struct FileTable<'a> {
+    pub build: BuildId,
+    /// The page that lists these files, without a query.
+    pub here: Link,
+    /// If the files are one job's.
+    pub job: Option<JobId>,
+    pub asked: &'a Browse,
+    pub list: &'a FileList,
+}
+
+struct Column {
+    label: &'static str,
+    class: &'static str,
+    href: Link,
+    order: Option<&'static str>,
+}
+
+impl FileTable<'_> {
+    /// To the first page.
+    fn link(&self, asked: Browse) -> Link {
+        match query(&Browse { page: None, ..asked }) {
+            query if query.is_empty() => self.here.clone(),
+            query => Link::to(format!("{}?{query}", self.here)),
+        }
+    }
+
+    fn folder_link(&self, folder: &str) -> Link {
+        self.link(Browse { folder: folder.to_owned(), ..self.asked.clone() })
+    }
+
+    fn entry_link(&self, entry: &ListedEntry) -> Link {
+        match entry.path.ends_with('/') {
+            true => self.folder_link(&entry.path),
+            false => links::source(self.build, &entry.path)
+                .with_some("flag", self.asked.flag.as_ref())
+                .with_some("job", self.job),
+        }
+    }
+
+    fn name<'e>(&self, entry: &'e ListedEntry) -> &'e str {
+        entry.path.strip_prefix(&self.list.sum.path).unwrap_or(&entry.path)
+    }
+
+    fn size(&self, entry: &ListedEntry) -> String {
+        plural(entry.files as u64, "file")
+    }
+
+    fn has(&self, column: Sort) -> bool {
+        let sum = &self.list.sum;
+        match column {
+            Sort::Delta => sum.before.is_some(),
+            Sort::Branches => sum.totals.branches.total > 0,
+            Sort::Functions => sum.totals.functions.total > 0,
+            _ => true,
+        }
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let all = [
+            (Sort::Name, "Name", "grow"),
+            (Sort::Lines, "Lines", "number"),
+            (Sort::Delta, "Change", "number wide-only"),
+            (Sort::Relevant, "Relevant", "number wide-only"),
+            (Sort::Missed, "Missed", "number"),
+            (Sort::Branches, "Branches", "number wide-only"),
+            (Sort::Functions, "Functions", "number wide-only"),
+        ];
+        let column = |(sort, label, class)| {
+            let (order, reversed) = match (sort == self.asked.sort).then(|| self.asked.order()) {
+                Some(SortOrder::Asc) => (Some("ascending"), Some(SortOrder::Desc)),
+                Some(SortOrder::Desc) => (Some("descending"), Some(SortOrder::Asc)),
+                None => (None, None),
+            };
+            Column { label, class, order, href: self.link(Browse { sort, order: reversed, ..self.asked.clone() }) }
+        };
+        all.into_iter().filter(|(sort, ..)| self.has(*sort)).map(column).collect()
+    }
+}
+
+fn query(asked: &Browse) -> String {
+    serde_urlencoded::to_string(asked).unwrap_or_default()
+}

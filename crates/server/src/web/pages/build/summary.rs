@@ -1,0 +1,196 @@
+//! A build's own page: the answer first, then the lines behind it, then what it was made from.
+
+use askama::Template;
+use axum::extract::State;
+use coverline_core::base::Base;
+use coverline_core::explain::{self, list, plural};
+use coverline_core::figures::{Summary, Verdict};
+use coverline_core::gates::{Check, CheckState};
+use coverline_core::life::{BuildState, Waiting};
+use coverline_core::{Count, Label};
+use coverline_store::builds::{Build, FullBuild};
+
+use super::files::FileTable;
+use super::head::{Head, Tab};
+use super::jobs::JobTable;
+use super::overview::{Reasons, Stats};
+use super::sections::{self, Excerpts, Table};
+use crate::accounts::Access;
+use crate::app::App;
+use crate::app::error::Result;
+use crate::app::links::{self, Link};
+use crate::forges::progress::Deliveries;
+use crate::views::browse::{Browse, Sort, View};
+use crate::views::changes::{Changes, Extent, Show};
+use crate::views::jobs::BuildJob;
+use crate::web::access::VisibleBuild;
+use crate::web::pages::Page;
+
+// These keep the page's size and cost the same for a build of any size.
+const JOBS_SHOWN: usize = 15;
+const ENTRIES_SHOWN: usize = 10;
+const GROUPS_SHOWN: usize = 30;
+const WITH_EXCERPTS: Extent =
+    Extent { page: None, files: 10, rows_per_file: 30, rows: 60, highlighted_bytes: 0 }.highlighted();
+const TABLE_ONLY: Extent = Extent { rows: 0, ..WITH_EXCERPTS };
+
+#[derive(Template)]
+#[template(path = "build/summary.html")]
+struct SummaryView<'a> {
+    head: &'a Head<'a>,
+    full: &'a FullBuild,
+    build: &'a Build,
+    is_maintainer: bool,
+    checks: Vec<Check>,
+    stats: Option<Stats<'a>>,
+    base: Option<(&'a Base, Reasons<'a>)>,
+    rendered: &'a Rendered,
+    jobs: JobTable<'a>,
+    forge: Deliveries,
+}
+
+/// The parts that need more than the build's row, and so are made once for each computation.
+struct Rendered {
+    findings: String,
+    files: String,
+}
+
+pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page> {
+    let (full, build) = (&granted.item, &granted.item.build);
+    let inputs = (build.id, build.computed_at, full.figures.as_ref().map(|figures| figures.listing));
+    let rendered = app.content(full.repo.id).derived(inputs, Rendered::new(&app, full)).await?;
+    let jobs = app.store.current_jobs(full).await?;
+    let more = jobs.len().saturating_sub(JOBS_SHOWN);
+    let jobs: Vec<_> = jobs.into_iter().take(JOBS_SHOWN).map(BuildJob::from).collect();
+    let comparison = full.figures.as_ref().and_then(|figures| figures.comparison.as_ref());
+    let mut checks = full.checks();
+    checks.sort_by_key(|check| check.state != CheckState::Failed);
+    let head = Head::new(&app, full, Tab::Summary);
+    let view = SummaryView {
+        head: &head,
+        full,
+        build,
+        is_maintainer: granted.access == Access::Manage,
+        checks,
+        stats: build.summary.as_ref().map(|summary| Stats { summary, tally: comparison.map(|found| &found.tally) }),
+        base: comparison.map(|found| (&found.base, Reasons { tally: &found.tally })),
+        rendered: &rendered,
+        jobs: JobTable { build: build.id, jobs: &jobs, more },
+        forge: Deliveries::load(&app, full).await?,
+    };
+    let page = head.page(&granted.viewer, "Summary", &view);
+    Ok(if build.state.is_settled() { page } else { page.refreshing() })
+}
+
+impl Rendered {
+    async fn new(app: &App, full: &FullBuild) -> Result<(Self, usize)> {
+        let findings = match Changes::of_build(app, full) {
+            Some(changes) => findings(&changes).await?,
+            None => String::new(),
+        };
+        let (id, asked) = (full.build.id, Browse { view: View::Flat, sort: Sort::Missed, ..Browse::default() });
+        let list = asked.of_build(app, full, ENTRIES_SHOWN).await?;
+        let files =
+            FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list }
+                .render()?;
+        let bytes = findings.capacity() + files.capacity();
+        Ok((Self { findings, files }, bytes))
+    }
+}
+
+/// Each section's table, and for those that can fail a check, the lines themselves.
+async fn findings(changes: &Changes<'_>) -> Result<String> {
+    let (build, mut html) = (changes.head.build.id, String::new());
+    let mut shows: Vec<_> = sections::findings(changes).map(|(show, _)| show).collect();
+    if shows.is_empty() {
+        shows.push(Show::All);
+    }
+    for show in shows {
+        let extent = if matches!(show, Show::Uncovered | Show::Lost) { WITH_EXCERPTS } else { TABLE_ONLY };
+        let section = changes.section(show, extent).await?;
+        if section.paging.total > 0 {
+            let is_whole = section.paging.pages == 1
+                && section.files.iter().all(|file| file.excerpt.as_ref().is_some_and(|excerpt| !excerpt.truncated));
+            let rest = links::build_page(build, "changes").with("show", sections::wording(show).key);
+            Table::new(changes, &section, (!is_whole).then_some(rest)).render_into(&mut html)?;
+            Excerpts { build, section: &section }.render_into(&mut html)?;
+        }
+    }
+    Ok(html)
+}
+
+/// The totals by flag, or by component.
+struct Groups<'a> {
+    heading: &'static str,
+    rows: Vec<(&'a Label, Link, Count)>,
+    more: usize,
+}
+
+impl SummaryView<'_> {
+    fn link(&self, page: &str) -> Link {
+        links::build_page(self.build.id, page)
+    }
+
+    fn export_link(&self, format: &str) -> Link {
+        Link::to(format!("/api/v2/builds/{}/export", self.build.id)).with("format", format)
+    }
+
+    fn awaited(&self, waiting: &Waiting) -> Vec<String> {
+        let runs = waiting.open_runs.iter().map(|run| match run {
+            Some(run) => format!("The finish call of run {run}"),
+            None => "The finish call of its run".to_owned(),
+        });
+        let flags = (!waiting.flags.is_empty()).then(|| format!("Flags that its base had: {}", list(&waiting.flags)));
+        let jobs = (waiting.jobs > 0).then(|| format!("{} of those expected", plural(waiting.jobs.into(), "more job")));
+        runs.chain(flags).chain(jobs).collect()
+    }
+
+    /// Whose figures stand on the page of a build that is not complete.
+    fn standing_figures(&self) -> Option<&'static str> {
+        let is_stale = self.build.state != BuildState::Complete && self.build.summary.is_some();
+        is_stale.then_some(match self.build.completed {
+            true => "The figures below are its last complete ones.",
+            false => "The figures below are those of the jobs so far.",
+        })
+    }
+
+    fn check_state(&self, check: &Check) -> &'static str {
+        match check.state {
+            CheckState::Passed => "passed",
+            CheckState::Failed => "failed",
+            CheckState::Pending => "pending",
+            CheckState::Skipped => "skipped",
+        }
+    }
+
+    /// Where to see the lines that failed a check.
+    fn evidence(&self, check: &Check) -> Option<Link> {
+        let link = match check.name.rsplit('.').next() {
+            Some("min_total") => self.link("files").with("view", "flat").with("sort", "missed"),
+            Some("min_patch") => self.link("changes").with("show", sections::wording(Show::Uncovered).key),
+            Some("max_lost") => self.link("changes").with("show", sections::wording(Show::Lost).key),
+            _ => self.link("changes"),
+        };
+        (check.state == CheckState::Failed).then_some(link)
+    }
+
+    fn why_base(&self, base: &Base) -> String {
+        explain::base(base)
+    }
+
+    fn may_waive(&self) -> bool {
+        self.is_maintainer && self.build.verdict() == Verdict::Failed
+    }
+
+    fn groups(&self) -> Vec<Groups<'_>> {
+        let Some(Summary { flags, components, measure, .. }) = &self.build.summary else { return Vec::new() };
+        let all = [("Flags", "flag", flags), ("Components", "component", components)];
+        let groups = all.into_iter().filter(|(.., totals)| !totals.is_empty()).map(|(heading, field, totals)| {
+            let rows = totals
+                .iter()
+                .map(|(name, totals)| (name, self.link("files").with(field, name), totals.headline(*measure)));
+            Groups { heading, rows: rows.take(GROUPS_SHOWN).collect(), more: totals.len().saturating_sub(GROUPS_SHOWN) }
+        });
+        groups.collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! The HTML pages: their routes, and what they share.
+
+mod accounts;
+mod admin;
+mod assets;
+mod build;
+mod coveralls;
+pub mod first_upload;
+mod page;
+mod pager;
+mod refusal;
+mod repo;
+pub mod show;
+mod source;
+
+use axum::extract::{Request, State};
+use axum::http::Uri;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Router, middleware};
+use percent_encoding::percent_decode_str;
+use tower::ServiceExt;
+use tower_http::csrf::CsrfLayer;
+use url::Url;
+
+pub use self::page::Page;
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::web::access::RepoName;
+use crate::web::credentials::OriginIsChecked;
+
+pub fn router(app: &App) -> Router<App> {
+    let of_repo = repo_routes().fallback(async || Error::NotFound("page")).with_state(app.clone());
+    own_routes()
+        .merge(admin::routes())
+        .route("/-/static/{name}", get(assets::serve))
+        .fallback_service(Router::new().fallback(enter_repo).with_state(of_repo))
+        .layer(middleware::from_fn_with_state(app.clone(), coveralls::after_pages))
+        .layer(same_origin_forms(app))
+        .layer(middleware::from_fn_with_state(app.clone(), refusal::as_page))
+        .layer(Extension(OriginIsChecked))
+}
+
+/// The pages whose address does not start with a repository's name.
+fn own_routes() -> Router<App> {
+    Router::new().merge(accounts::own_routes()).merge(build::routes()).merge(source::routes()).merge(repo::own_routes())
+}
+
+/// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.
+fn repo_routes() -> Router<App> {
+    Router::new().merge(accounts::repo_routes()).merge(repo::repo_routes()).route("/compare", get(build::compare))
+}
+
+/// A repository's path can have any number of parts, which a route's pattern cannot express.
+async fn enter_repo(State(routes): State<Router>, mut request: Request) -> Result<Response> {
+    let (name, rest) = split_address(request.uri()).ok_or(Error::NotFound("page"))?;
+    *request.uri_mut() = rest;
+    request.extensions_mut().insert(name);
+    Ok(routes.oneshot(request).await.into_response())
+}
+
+fn split_address(address: &Uri) -> Option<(RepoName, Uri)> {
+    let (name, rest) = address.path().split_once("/-/").unwrap_or((address.path(), ""));
+    let name = percent_decode_str(name.trim_matches('/')).decode_utf8_lossy();
+    let (forge, path) = name.split_once('/')?;
+    let query = address.query().map(|query| format!("?{query}")).unwrap_or_default();
+    Some((RepoName { forge: forge.to_owned(), path: path.to_owned() }, format!("/{rest}{query}").parse().ok()?))
+}
+
+/// The public origin is trusted by name, because a proxy may rewrite `Host`.
+fn same_origin_forms(app: &App) -> CsrfLayer {
+    let origin = Url::parse(&app.public_url).map(|url| url.origin().ascii_serialization());
+    origin.ok().and_then(|origin| CsrfLayer::new().add_trusted_origin(origin).ok()).unwrap_or_default()
+}

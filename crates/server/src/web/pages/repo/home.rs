@@ -1,0 +1,31 @@
+//! The repositories that the viewer may see.
+
+use askama::Template;
+use axum::extract::State;
+use coverline_store::repos::Visibility;
+
+use super::chart;
+use crate::accounts::Viewer;
+use crate::app::App;
+use crate::app::error::Result;
+use crate::app::links::{self, Link};
+use crate::views::insights::directory::{self, RepoQuery, Repos};
+use crate::web::input::Query;
+use crate::web::pages::Page;
+use crate::web::pages::pager::Pager;
+
+#[derive(Template)]
+#[template(path = "repo/home.html")]
+struct HomeView {
+    found: Repos,
+    query: RepoQuery,
+    is_signed_in: bool,
+    pager: Pager,
+}
+
+pub async fn show(State(app): State<App>, viewer: Viewer, Query(query): Query<RepoQuery>) -> Result<Page> {
+    let found = directory::repos(&app, &viewer, &query).await?;
+    let pager = Pager::new(Link::to("/").with("q", &query.q), query.after.is_empty(), "after", found.next.as_ref());
+    let is_signed_in = !matches!(viewer, Viewer::Stranger | Viewer::Uploader(_));
+    Ok(Page::new(&viewer, "Repositories", &HomeView { found, query, is_signed_in, pager }))
+}

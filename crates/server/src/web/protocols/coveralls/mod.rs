@@ -1,0 +1,29 @@
+//! What Coveralls clients call. None of them retries, so under load a request waits rather than fails.
+
+mod envelope;
+mod fields;
+mod job;
+mod webhook;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::routing::{get, post};
+
+use crate::accounts::{ForkClaim, Sender};
+use crate::app::App;
+use crate::app::error::{Error, Result};
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route("/api/v1/jobs", post(job::receive).layer(DefaultBodyLimit::disable()))
+        .route("/webhook", post(webhook::finish))
+        .route("/rerun_build", get(webhook::recompute).post(webhook::recompute))
+}
+
+/// A bad token is a 422, because the official client prints the body of no other refusal.
+async fn sender(app: &App, token: Option<&str>, fork: Option<ForkClaim>) -> Result<Sender> {
+    Sender::with_token_or_fork(app, token, fork).await.map_err(|error| match error {
+        Error::Unauthorized(message) => Error::Invalid(format!("{message} Clients read it from COVERALLS_REPO_TOKEN.")),
+        other => other,
+    })
+}
