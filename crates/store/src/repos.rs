@@ -28,7 +28,12 @@ pub struct Repo {
     pub id: RepoId,
     pub forge: String,
     pub path: String,
+    /// Strangers may read only once the forge has confirmed it, which the next two fields are for.
     pub visibility: Visibility,
+    /// When the forge last showed it as public.
+    pub forge_public_at: Option<Time>,
+    /// A maintainer made it public while the forge did not show it so.
+    pub public_anyway: bool,
     /// As set, or else the forge's, or else a guess from the uploads so far.
     pub default_branch: Option<BranchName>,
     pub forge_repo_id: Option<String>,
@@ -47,6 +52,7 @@ impl Repo {
 macro_rules! repo_columns {
     () => {
         "r.id as repo_id, r.forge, r.path, r.visibility, r.forge_repo_id, r.created_at as repo_created_at,
+         r.forge_public_at, r.public_anyway,
          coalesce(r.default_branch, r.forge_default_branch, r.seen_default_branch) as default_branch"
     };
 }
@@ -140,12 +146,11 @@ pub async fn set_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
     Ok(())
 }
 
+/// One that is made public against the forge's last word stays so, whatever the forge says.
 pub async fn set_visibility(tx: &mut Locked, visibility: Visibility) -> Result<()> {
-    sqlx::query("update repos set visibility = $2 where id = $1")
-        .bind(tx.repo)
-        .bind(visibility)
-        .execute(tx.db())
-        .await?;
+    let sql =
+        "update repos set visibility = $2, public_anyway = $2 = 'public' and forge_is_private is true where id = $1";
+    sqlx::query(sql).bind(tx.repo).bind(visibility).execute(tx.db()).await?;
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod audit;
 mod ci_tokens;
 mod forks;
 mod people;
+mod privacy;
 mod routes;
 mod walk;
 

@@ -50,22 +50,6 @@ async fn a_maintainer_adds_their_own_repositories(setup: Setup) {
 }
 
 #[tokio::test]
-async fn a_repository_that_turns_private_before_its_first_build_is_hidden() {
-    let scene = Scene::new(Setup::GitLab).await;
-    let there = scene.forge.create_repo(Visibility::Public).await;
-    let form = [("forge", "work"), ("path", &there.path), ("visibility", "public")];
-    let added = scene.sign_in(Person::Maintainer).await.submit("/-/new", &form).await.text;
-    let token = added[added.find("cvl_upload_").unwrap()..].split(['<', '"']).next().unwrap();
-    there.make_private().await;
-
-    let git = json!({"head": {"id": there.commit("main", &[("a.py", "one\ntwo\n")]).await}, "branch": "main"});
-    let receipt = json_of(super::coveralls_job(&scene.app, json!({"repo_token": token, "git": git}))).await;
-    let route = format!("/api/v2/builds/{}", receipt["build_id"]);
-    scene.app.get(&format!("{route}?wait=60")).await;
-    assert_eq!(refusal_of(scene.app.request(Method::GET, &route)).await.0, 404);
-}
-
-#[tokio::test]
 async fn people_add_only_under_the_configured_owners() {
     let scene = Scene::with_config(Setup::GitLab, "accounts.add_under = ['work/others']").await;
     let there = scene.forge.create_repo(Visibility::Public).await;

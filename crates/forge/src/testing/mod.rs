@@ -98,6 +98,10 @@ enum Action<'a> {
     DeleteComments(PullNumber),
     Rename(&'a str),
     MakePrivate,
+    /// Only on Gitea.
+    RemoveCollaborator(Person),
+    /// Only on Gitea.
+    Promote(Person),
     SetDefaultBranch(&'a str),
     AddWebhook(&'a Url),
 }
@@ -108,6 +112,9 @@ trait Site: Send + Sync {
     async fn config(&self, redirect: &Url) -> ForgeConfig;
     fn token(&self, person: Person) -> Secret;
     async fn authorize(&self, url: &Url, person: Person) -> Url;
+    async fn revoke_grants(&self, _: Person) {
+        panic!("a stand-in has no account settings");
+    }
     async fn create_repo(&self, visibility: Visibility, git: &Git) -> ForgeRepoId;
     async fn path(&self, repo: ForgeRepoId) -> String;
     async fn open_pull(&self, repo: ForgeRepoId, branch: &str, target: &str) -> PullNumber;
@@ -154,6 +161,11 @@ impl TestForge {
     /// Signs in and consents at an authorization URL. Gives the address that the browser is sent back to.
     pub async fn authorize(&self, url: &Url, person: Person) -> Url {
         self.site.authorize(url, person).await
+    }
+
+    /// Revokes every application that the person has authorized. Only on Gitea.
+    pub async fn revoke_grants(&self, person: Person) {
+        self.site.revoke_grants(person).await;
     }
 
     /// An empty repository whose default branch is `main`.

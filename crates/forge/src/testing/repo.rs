@@ -82,6 +82,16 @@ impl TestRepo {
         self.act(Action::MakePrivate).await;
     }
 
+    /// Only on Gitea.
+    pub async fn remove_collaborator(&self, person: Person) {
+        self.act(Action::RemoveCollaborator(person)).await;
+    }
+
+    /// Lets the person administer it. Only on Gitea.
+    pub async fn promote(&self, person: Person) {
+        self.act(Action::Promote(person)).await;
+    }
+
     pub async fn set_default_branch(&self, branch: &str) {
         self.act(Action::SetDefaultBranch(branch)).await;
     }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use coverline_core::RepoId;
 use coverline_forge::Permission;
 use coverline_store::personal_tokens;
-use coverline_store::repos::{self, Repo, Visibility};
+use coverline_store::repos::{self, Repo};
 
 use crate::accounts::{Person, ci_jobs};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::secrets::{self, TokenKind};
+use crate::forges::privacy;
 
 /// Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ impl Viewer {
             Self::Uploader(own) if *own == repo.id => Access::Verdicts,
             Self::Uploader(_) | Self::Stranger => Access::None,
         };
-        Ok(if repo.visibility == Visibility::Public { granted.max(Access::Read) } else { granted })
+        Ok(if granted < Access::Read && privacy::is_public(app, repo).await { Access::Read } else { granted })
     }
 
     /// A token that is not known makes a stranger.

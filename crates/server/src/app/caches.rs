@@ -10,6 +10,7 @@ use coverline_core::figures::Part;
 use coverline_core::{BuildId, Label, PullNumber, RepoId, Sha, Time, UserId};
 use coverline_forge::{Permission, PullRequest};
 use coverline_store::cleaning::GRACE;
+use futures_util::future::{BoxFuture, Shared};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
@@ -28,6 +29,7 @@ pub struct Caches {
     pub permissions: PermissionCache,
     pub confirmed_pulls: ConfirmedPulls,
     pub forge_views: ForgeViewBudget,
+    pub privacy: PrivacyChecks,
 }
 
 impl Default for Caches {
@@ -40,6 +42,7 @@ impl Default for Caches {
             permissions: PermissionCache::default(),
             confirmed_pulls: ConfirmedPulls::default(),
             forge_views: ForgeViewBudget::default(),
+            privacy: PrivacyChecks::default(),
         }
     }
 }
@@ -75,6 +78,27 @@ impl Default for ConfirmedPulls {
         Self {
             pulls: Cache::builder().max_capacity(10_000).time_to_live(Duration::from_secs(30)).build(),
             checks: RateLimiter::keyed(CHECKS),
+        }
+    }
+}
+
+/// Whether the repository is still public, or `None` if the forge gave no answer.
+pub type PrivacyCheck = Shared<BoxFuture<'static, Option<bool>>>;
+
+/// The questions that readers cause, of whether a forge still shows a repository as public.
+pub struct PrivacyChecks {
+    /// Those under way or just ended, so that a forge that fails is left alone a while.
+    pub checks: Cache<RepoId, PrivacyCheck>,
+    /// By the forge's name. Keeps a crawler from using up its rate limit, which statuses need too.
+    pub calls: DefaultKeyedRateLimiter<String>,
+}
+
+impl Default for PrivacyChecks {
+    fn default() -> Self {
+        const CALLS: Quota = Quota::per_minute(NonZeroU32::new(30).unwrap()).allow_burst(NonZeroU32::new(500).unwrap());
+        Self {
+            checks: Cache::builder().time_to_live(Duration::from_secs(20)).build(),
+            calls: RateLimiter::keyed(CALLS),
         }
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod announce;
 pub mod learn;
+pub mod privacy;
 pub mod progress;
 pub mod retry;
 pub mod webhook;
@@ -10,15 +11,11 @@ pub mod webhook;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coverline_core::RepoId;
 use coverline_core::names::one_line;
-use coverline_forge::{
-    Forge, ForgeError, ForgeRepoId, OrAbsent, PullRequest, PullState, RepoRef, Repository, Visibility,
-};
-use coverline_store::audit::{self, Action};
+use coverline_forge::{Forge, ForgeError, ForgeRepoId, PullRequest, PullState, RepoRef};
 use coverline_store::forges::{pulls, repos};
 use coverline_store::repos::Repo;
-use coverline_store::{Durability, Locked, StoreError};
+use coverline_store::{Locked, StoreError};
 
 use crate::app::App;
 use crate::app::error::Error;
@@ -65,33 +62,13 @@ impl Remote {
 
     /// Learns the repository's id, path, default branch and visibility.
     async fn refresh(&self, repo: &Repo) -> Attempt<()> {
-        let Some(found) = self.forge.repository(&self.repo).await.or_absent()? else {
-            // Files are read by path, so those of a repository that has taken this one's must not be shown either.
-            if self.repo.id.is_some()
-                && let Some(other) = self.forge.repository(&RepoRef::by_path(&repo.path)).await.or_absent()?
-            {
-                self.follow_privacy(repo.id, &other).await?;
-            }
-            return Ok(());
-        };
-        self.follow_privacy(repo.id, &found).await?;
+        let Some(found) = self.read_and_follow_privacy(repo.id).await?.found else { return Ok(()) };
         let described = repos::Described {
             forge_repo_id: &found.id.to_string(),
             path: &found.path,
             default_branch: found.default_branch.as_ref(),
         };
         Ok(repos::describe(self.app.store.pool(), repo.id, &described).await?)
-    }
-
-    /// One that turns private on the forge does so here. The reverse is left to a maintainer.
-    async fn follow_privacy(&self, repo: RepoId, on_forge: &Repository) -> Result<(), StoreError> {
-        let mut tx = self.app.store.lock(repo, Durability::Relaxed).await?;
-        if repos::note_privacy(&mut tx, on_forge.visibility == Visibility::Private).await? {
-            coverline_store::repos::set_visibility(&mut tx, coverline_store::repos::Visibility::Private).await?;
-            let detail = "Made the repository private, as it now is on the forge.";
-            audit::record(&mut tx, "the forge", Action::VisibilityChanged, detail).await?;
-        }
-        tx.commit().await
     }
 }
 

@@ -15,6 +15,7 @@ use crate::accounts::{Viewer, own_repos};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::secrets::{self, TokenKind};
+use crate::forges::privacy;
 
 /// These begin addresses of the server's own, and a forge's name begins a repository's.
 const RESERVED_FORGES: [&str; 9] =
@@ -45,7 +46,12 @@ pub async fn add_repo(
     let new =
         NewRepo { forge, path, visibility, default_branch, forge_repo_id, forge_is_private, added_by: viewer.name() };
     let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
-    Ok((repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?, token))
+    let mut repo =
+        repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?;
+    if visibility == Visibility::Public && privacy::check(app, &repo).await == Some(false) {
+        repo.visibility = Visibility::Private;
+    }
+    Ok((repo, token))
 }
 
 fn check_name(forge: &str, path: &str) -> Result<()> {

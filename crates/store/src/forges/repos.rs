@@ -3,8 +3,9 @@
 use coverline_core::{BranchName, RepoId, Time};
 use sqlx::PgExecutor;
 
+use crate::Result;
+use crate::audit::Action;
 use crate::repos::{Repo, repo_columns};
-use crate::{Locked, Result};
 
 pub struct Described<'a> {
     pub forge_repo_id: &'a str,
@@ -32,14 +33,39 @@ pub async fn is_described_since(db: impl PgExecutor<'_>, id: RepoId, since: Time
     Ok(sqlx::query_scalar(sql).bind(id).bind(since).fetch_one(db).await?)
 }
 
-/// Returns whether it has turned private on the forge while it is public here.
-pub async fn note_privacy(tx: &mut Locked, is_private: bool) -> Result<bool> {
-    let sql = "with noted as (update repos set forge_is_private = $2 where id = $1)
-               select exists (select from repos where id = $1 and $2 and not forge_is_private and visibility = 'public')";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(is_private).fetch_one(tx.db()).await?)
+/// What a forge shows of a repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shown {
+    Public,
+    Private,
+    /// It is deleted, or hidden from the account that asks.
+    Nothing,
+    /// It is gone, and a private repository has its path.
+    PrivateSuccessor,
 }
 
-/// `None` if the forge has not said.
+/// Makes it private unless the forge shows it as public or it is public anyway. Returns whether it is still public.
+/// Readers cause this, so it does not wait for the repository's lock.
+pub async fn follow_privacy(db: impl PgExecutor<'_>, id: RepoId, shown: Shown) -> Result<bool> {
+    let sql = "with was as (select visibility, public_anyway and $3 as anyway from repos where id = $1 for no key update),
+                    noted as (
+                        update repos r set forge_is_private = not $2, forge_public_at = case when $2 then now() end,
+                            public_anyway = anyway, visibility = case when $2 or anyway then r.visibility else 'private' end
+                        from was where id = $1 returning r.visibility, r.visibility <> was.visibility as has_changed),
+                    logged as (insert into audit_log (repo_id, at, actor, action, detail)
+                               select $1, now(), 'the forge', $4, $5 from noted where has_changed)
+               select exists (select from noted where visibility = 'public')";
+    // Files are read by path, so a confirmation for this repository must not publish its successor's.
+    let keeps_confirmation = matches!(shown, Shown::Private | Shown::Nothing);
+    let detail = match shown {
+        Shown::Public | Shown::Private => "Made the repository private, as it is on the forge.",
+        Shown::Nothing | Shown::PrivateSuccessor => "Made the repository private, because the forge does not show it.",
+    };
+    let query = sqlx::query_scalar(sql).bind(id).bind(shown == Shown::Public).bind(keeps_confirmation);
+    Ok(query.bind(Action::VisibilityChanged).bind(detail).fetch_one(db).await?)
+}
+
+/// Whether the forge does not show it as public. `None` if the forge has not said.
 pub async fn is_private(db: impl PgExecutor<'_>, id: RepoId) -> Result<Option<bool>> {
     let sql = "select bool_or(forge_is_private) from repos where id = $1";
     Ok(sqlx::query_scalar(sql).bind(id).fetch_one(db).await?)

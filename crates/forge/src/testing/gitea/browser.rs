@@ -8,13 +8,28 @@ use url::Url;
 
 use super::process::PASSWORD;
 
-pub async fn authorize(client: &Client, url: &Url, login: &str) -> Url {
+async fn sign_in(client: &Client, site: &Url, login: &str) -> Cookies {
     let mut cookies = Cookies::default();
-    let sign_in = url.join("/user/login").unwrap();
+    let sign_in = site.join("/user/login").unwrap();
     let mut fields = hidden_fields(cookies.send(client.get(sign_in.clone())).await).await;
     fields.extend([("user_name".into(), login.into()), ("password".into(), PASSWORD.into())]);
     cookies.send(client.post(sign_in).form(&fields)).await;
+    cookies
+}
 
+pub async fn revoke_grants(client: &Client, site: &Url, login: &str) {
+    let mut cookies = sign_in(client, site, login).await;
+    let settings = site.join("/user/settings/applications").unwrap();
+    let fields = hidden_fields(cookies.send(client.get(settings.clone())).await).await;
+    let page = cookies.send(client.get(settings)).await.text().await.unwrap();
+    for address in page.split('"').filter(|value| value.starts_with('/') && value.contains("/revoke/")) {
+        let reply = cookies.send(client.post(site.join(address).unwrap()).form(&fields)).await;
+        assert!(reply.status().is_success(), "{address}: {}", reply.status());
+    }
+}
+
+pub async fn authorize(client: &Client, url: &Url, login: &str) -> Url {
+    let mut cookies = sign_in(client, url, login).await;
     let mut reply = cookies.send(client.get(url.clone())).await;
     // Consent is asked for only the first time.
     if !reply.status().is_redirection() {

@@ -101,6 +101,10 @@ impl Site for RealGitea {
         browser::authorize(&self.client, url, &person.login()).await
     }
 
+    async fn revoke_grants(&self, person: Person) {
+        browser::revoke_grants(&self.client, &self.url, &person.login()).await;
+    }
+
     async fn create_repo(&self, visibility: Visibility, _git: &Git) -> ForgeRepoId {
         let name = format!("demo-{}", REPOS.fetch_add(1, Ordering::Relaxed));
         let repo = json!({ "name": name, "private": visibility == Visibility::Private, "default_branch": "main" });
@@ -140,6 +144,13 @@ impl Site for RealGitea {
             Action::Close(pull) => edit(format!("/pulls/{pull}"), json!({ "state": "closed" })),
             Action::Rename(name) => edit(String::new(), json!({ "name": name })),
             Action::MakePrivate => edit(String::new(), json!({ "private": true })),
+            Action::RemoveCollaborator(person) => {
+                (Person::Maintainer, Method::DELETE, format!("/collaborators/{}", person.login()), Value::Null)
+            }
+            Action::Promote(person) => {
+                let tail = format!("/collaborators/{}", person.login());
+                (Person::Maintainer, Method::PUT, tail, json!({ "permission": "admin" }))
+            }
             Action::SetDefaultBranch(branch) => edit(String::new(), json!({ "default_branch": branch })),
             Action::AddWebhook(url) => {
                 let config = json!({ "url": url, "content_type": "json", "secret": WEBHOOK_SECRET });

@@ -117,6 +117,7 @@ fn apply(repo: &mut Repo, action: Action<'_>) -> Vec<Happening> {
             repo.visibility = Visibility::Private;
             Vec::new()
         }
+        Action::RemoveCollaborator(_) | Action::Promote(_) => panic!("a stand-in's people have fixed rights"),
         Action::SetDefaultBranch(branch) => {
             repo.default_branch = branch.to_owned();
             vec![Happening::DefaultBranchChanged]

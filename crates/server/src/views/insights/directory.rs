@@ -3,7 +3,7 @@
 use coverline_core::{Count, PullNumber, RepoId};
 use coverline_store::builds::Build;
 use coverline_store::lists::{self, Branch, Pull, Pulls, RepoFilter};
-use coverline_store::repos::{Repo, Visibility};
+use coverline_store::repos::Repo;
 use futures_util::future::try_join_all;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -12,6 +12,7 @@ use super::cut_page;
 use crate::accounts::{Access, Viewer};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::forges::privacy;
 
 const PAGE: u32 = 30;
 const SPARKLINE_BUILDS: u32 = 20;
@@ -80,7 +81,7 @@ async fn visible(app: &App, viewer: &Viewer, query: &RepoQuery) -> Result<(Vec<R
 }
 
 async fn may_read(app: &App, viewer: &Viewer, repo: &Repo) -> Result<bool> {
-    Ok(repo.visibility == Visibility::Public || viewer.access(app, repo).await? >= Access::Read)
+    Ok(privacy::is_listed(app, repo) || viewer.access(app, repo).await? >= Access::Read)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -11,12 +11,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use coverline_core::BranchName;
 use coverline_core::figures::Summary;
-use coverline_store::repos::{Repo, Visibility};
+use coverline_store::repos::Repo;
 use coverline_store::{branches, outside_names};
 
 pub use self::look::Options;
 use crate::app::error::{Error, Result};
 use crate::app::{App, links, secrets};
+use crate::forges::privacy;
 use crate::web::input::{Path, Query};
 
 const HEADERS: [(axum::http::HeaderName, &str); 3] = [
@@ -83,7 +84,7 @@ async fn find(app: &App, name: &str, options: &Options) -> Result<Option<Shown>>
 async fn find_on(app: &App, forge: &str, path: &str, options: &Options) -> Result<Option<Shown>> {
     let branch = options.branch.as_ref().map(BranchName::as_str);
     let Some((repo, summary)) = branches::badge(app.store.pool(), forge, path, branch).await? else { return Ok(None) };
-    let open = repo.visibility == Visibility::Public || token::opens(app, repo.id, options.token.as_deref()).await?;
+    let open = privacy::is_listed(app, &repo) || token::opens(app, repo.id, options.token.as_deref()).await?;
     Ok(open.then_some(Shown { summary }))
 }
 

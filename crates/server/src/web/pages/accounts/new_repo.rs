@@ -44,6 +44,7 @@ struct ChooseView<'a> {
 struct AddedView<'a> {
     repo: &'a Repo,
     token: &'a str,
+    is_held_private: bool,
     first_upload: FirstUpload,
 }
 
@@ -73,7 +74,9 @@ fn page(viewer: &Viewer, content: &impl Template) -> Page {
 pub async fn add(State(app): State<App>, viewer: Viewer, Form(form): Form<NewRepo>) -> Response {
     match manage::add_repo(&app, &viewer, &form.forge, &form.path, form.visibility, None).await {
         Ok((repo, token)) => {
-            let view = AddedView { repo: &repo, token: &token, first_upload: FirstUpload::new(&app, &repo) };
+            let is_held_private = repo.visibility != form.visibility;
+            let view =
+                AddedView { repo: &repo, token: &token, is_held_private, first_upload: FirstUpload::new(&app, &repo) };
             (StatusCode::CREATED, NOT_STORED, Page::new(&viewer, "Added", &view).in_repo(&repo)).into_response()
         }
         Err(error @ (Error::Invalid(_) | Error::Conflict(_))) if matches!(viewer, Viewer::Administrator) => {
