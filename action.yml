@@ -22,6 +22,12 @@ inputs:
   parallel:
     description: Whether more jobs follow, and a finish step after them
     default: "false"
+  pr:
+    description: The pull request's number, where the event does not give it
+  branch:
+    description: The branch that was tested, where it is not the event's
+  target:
+    description: The branch that the pull request is to be merged into, where the event does not give it
   carryforward:
     description: For finish, the flags to reuse from the base if they did not run, as a,b or all
   wait:
@@ -60,6 +66,9 @@ runs:
         INPUT_FLAG: ${{ inputs.flag }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_PARALLEL: ${{ inputs.parallel }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_BRANCH: ${{ inputs.branch }}
+        INPUT_TARGET: ${{ inputs.target }}
         INPUT_CARRYFORWARD: ${{ inputs.carryforward }}
         INPUT_WAIT: ${{ inputs.wait }}
         INPUT_SOFT_FAIL: ${{ inputs.soft-fail }}

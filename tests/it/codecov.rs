@@ -59,7 +59,7 @@ async fn an_upload_in_steps_can_go_to_any_server() {
 }
 
 #[tokio::test]
-async fn reports_are_merged_and_fixed_and_each_flag_gets_a_job() {
+async fn reports_are_merged_and_fixed_and_several_flags_make_one_job() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     let said = json!({"commitid": sha("a"), "branch": "topic", "pullid": "7", "flags": ["unit,linux"]});
@@ -69,9 +69,27 @@ async fn reports_are_merged_and_fixed_and_each_flag_gets_a_job() {
     payload["report_fixes"] =
         json!({"value": {"src/a.c": {"lines": [3], "eof": null}, "src/b.c": {"lines": [], "eof": 8}}});
     json_of(put(&app, &location).json(&payload)).await;
-    let jobs = json!([{"flag": "linux"}, {"flag": "unit"}]);
+    let jobs = json!([{"flag": "linux", "flags": ["linux", "unit"]}]);
     let build = repo.expect("a", json!({"pull_request": 7, "files": 2, "lines": count(2, 3), "jobs": jobs})).await;
     assert!(build["warnings"].to_string().contains("coverage.txt was left out"), "{build}");
+}
+
+#[tokio::test]
+async fn an_upload_counts_once_in_the_build_and_in_each_of_its_flags() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"expected_jobs": 2})).await;
+    for (flags, state) in [("unit,linux,py311", "open"), ("unit", "complete")] {
+        let said = json!({"commitid": sha("a"), "branch": "main", "flags": [flags]});
+        let location = location(call(&repo, "upload-coverage", said)).await;
+        json_of(put(&app, &location).json(&payload(&[("lcov.info", LCOV)]))).await;
+        repo.expect("a", json!({"state": state})).await;
+    }
+    let build = repo.build("a").await;
+    for (flag, hits) in [("", 6), ("&flag=unit", 6), ("&flag=linux", 3), ("&flag=py311", 3)] {
+        let file = app.get(&format!("/api/v2/builds/{}/file?path=src/a.c{flag}", build["id"])).await;
+        assert_eq!(file["lines"][0]["hits"], hits, "{flag}");
+    }
 }
 
 #[tokio::test]

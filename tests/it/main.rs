@@ -23,6 +23,7 @@ mod insights;
 mod life;
 mod operations;
 mod order;
+mod pipelines;
 mod raw;
 mod repo_pages;
 mod repo_settings;

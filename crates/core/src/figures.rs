@@ -102,7 +102,13 @@ pub struct CountedJob {
     pub id: JobId,
     pub run: Option<Label>,
     pub flag: Option<Label>,
+    /// See [`crate::upload::JobFacts::more_flags`].
+    #[serde(default)]
+    pub more_flags: Vec<Label>,
     pub name: Option<Label>,
+    /// How many other legs of a matrix sent the same data.
+    #[serde(default)]
+    pub equal_legs: u32,
     pub report: Address,
     pub files: u64,
     pub totals: Totals,
@@ -113,13 +119,31 @@ pub struct CountedJob {
     pub carried_from: Option<BuildId>,
 }
 
+impl CountedJob {
+    pub fn flags(&self) -> impl Iterator<Item = &Label> {
+        self.flag.iter().chain(&self.more_flags)
+    }
+
+    /// The flag of each [`Part`] that it goes into.
+    pub fn parts(&self) -> impl Iterator<Item = Option<&Label>> {
+        std::iter::once(self.flag.as_ref()).chain(self.more_flags.iter().map(Some))
+    }
+
+    /// How much it counts towards `expected_jobs`.
+    pub fn uploads(&self) -> u64 {
+        1 + u64::from(self.equal_legs)
+    }
+}
+
 impl From<&Job> for CountedJob {
     fn from(job: &Job) -> Self {
         Self {
             id: job.id,
             run: job.run.clone(),
             flag: job.flag.clone(),
+            more_flags: job.more_flags.clone(),
             name: job.name.clone(),
+            equal_legs: u32::try_from(job.legs.len().saturating_sub(1)).unwrap_or(u32::MAX),
             report: job.report,
             files: job.files.unsigned_abs(),
             totals: job.totals,

@@ -24,6 +24,8 @@ pub struct CommitFacts {
     /// For a pull request, the branch that it comes from.
     pub branch: Option<BranchName>,
     pub pull_request: Option<PullFacts>,
+    /// Where the uploader found the branch that its pull request or merge queue feeds.
+    pub target_tip: Option<BranchTip>,
     /// The base that the uploader asked for.
     pub base: Option<NamedBase>,
     pub message: Option<String>,
@@ -49,6 +51,13 @@ pub struct PullFacts {
     pub changed_paths: Option<Vec<String>>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct BranchTip {
+    pub branch: BranchName,
+    pub sha: Sha,
+}
+
 impl PullFacts {
     pub fn numbered(number: PullNumber) -> Self {
         Self { number, head: None, target: None, merge_base: None, changed_paths: None }
@@ -68,6 +77,14 @@ impl CommitFacts {
     pub fn parents(&self) -> Option<&[Sha]> {
         let tested = self.ancestry.iter().find(|commit| Some(&commit.sha) == self.sha.as_ref())?;
         Some(&tested.parents)
+    }
+
+    /// Makes these the facts of `equal`, another merge of the same parents.
+    pub fn rename(&mut self, equal: &Sha) {
+        let Some(own) = self.sha.replace(equal.clone()) else { return };
+        let head = self.pull_request.as_mut().and_then(|pull| pull.head.as_mut());
+        let mentions = self.ancestry.iter_mut().map(|commit| &mut commit.sha).chain(head);
+        mentions.filter(|sha| **sha == own).for_each(|sha| sha.clone_from(equal));
     }
 
     /// Learns the parents and the pull request's head from a test merge's subject, `Merge <head> into <base>`.
@@ -100,7 +117,12 @@ pub struct JobFacts {
     /// From 1. `None` if the client cannot tell.
     pub attempt: Option<u32>,
     pub flag: Option<Label>,
+    /// Codecov's protocol allows several flags. `flag` is then the first in order, and these are the rest.
+    #[serde(skip)]
+    pub more_flags: Vec<Label>,
     pub name: Option<Label>,
+    /// Tells this CI job from the others of its run, so that two legs of a matrix with equal data are not taken for a retry.
+    pub leg: Option<Label>,
     /// More jobs follow, and a finish call after them.
     pub parallel: bool,
     /// The CI system's name.

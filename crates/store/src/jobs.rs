@@ -1,25 +1,26 @@
 //! Accepted uploads.
 
 use coverline_core::blob::Address;
-use coverline_core::life::Job;
+use coverline_core::life::{Job, PathSample};
 use coverline_core::upload::JobFacts;
-use coverline_core::{BuildId, JobId, RepoId, Totals};
+use coverline_core::{BuildId, JobId, Label, RepoId, Totals};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
 use crate::{Locked, Result};
 
 /// A report that is already in the blob store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredReport {
     pub manifest: Address,
     pub files: u64,
+    pub paths: PathSample,
     pub totals: Totals,
 }
 
 pub struct NewJob<'a> {
     pub facts: &'a JobFacts,
-    pub report: StoredReport,
+    pub report: &'a StoredReport,
     pub attempt: i32,
     /// See [`Job::late`].
     pub late: bool,
@@ -32,8 +33,9 @@ pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<Jo
                    on conflict (repo_id, build_id, number)
                    do update set parallel = runs.parallel or $15, alias = coalesce(runs.alias, $16))
                insert into jobs
-                   (repo_id, build_id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings)
-               values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) returning id";
+                   (repo_id, build_id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings,
+                    more_flags, paths, legs)
+               values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $17, $18, $19) returning id";
     let query = sqlx::query_scalar(sql)
         .bind(tx.repo)
         .bind(build)
@@ -50,13 +52,24 @@ pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<Jo
         .bind(&job.facts.url)
         .bind(&job.facts.warnings)
         .bind(job.facts.parallel)
-        .bind(&job.facts.run_alias);
+        .bind(&job.facts.run_alias)
+        .bind(&job.facts.more_flags)
+        .bind(&job.report.paths)
+        .bind(job.facts.leg.as_slice());
     Ok(query.fetch_one(tx.db()).await?)
+}
+
+/// Notes that one more CI job has sent this job's data.
+pub async fn add_leg(tx: &mut Locked, build: BuildId, job: JobId, leg: &Label) -> Result<()> {
+    let sql = "update jobs set legs = array_append(legs, $4) where repo_id = $1 and build_id = $2 and id = $3";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(job).bind(leg).execute(tx.db()).await?;
+    Ok(())
 }
 
 /// Replaced ones too, in order of arrival.
 pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<Job>> {
-    let sql = "select id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings
+    let sql = "select id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings,
+                   more_flags, paths, legs
                from jobs where repo_id = $1 and build_id = $2 order by id";
     Ok(sqlx::query_as(sql).bind(repo).bind(build).fetch_all(db).await?)
 }

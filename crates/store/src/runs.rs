@@ -35,6 +35,22 @@ pub async fn finish(tx: &mut Locked, build: BuildId, number: Option<&Label>, cal
     Ok(query.bind(call.nothing_to_measure).execute(tx.db()).await?.rows_affected() > 0)
 }
 
+/// The commit of the build in which run `number` has already tested a merge of these parents.
+pub async fn tested_merge(
+    tx: &mut Locked,
+    number: &Label,
+    parents: &[Sha],
+    trust: Trust,
+    pull_request: Option<PullNumber>,
+) -> Result<Option<Sha>> {
+    let sql = "select b.sha from runs u, lateral (select * from builds where id = u.build_id offset 0) b
+               where u.repo_id = $1 and u.number = $2 and b.parents = $3 and b.trust = $4
+                   and b.pull_request is not distinct from $5 and b.sha is not null
+               order by u.started_at desc limit 1";
+    let query = sqlx::query_scalar(sql).bind(tx.repo).bind(number).bind(parents).bind(trust).bind(pull_request);
+    Ok(query.fetch_optional(tx.db()).await?)
+}
+
 /// How a finish call narrows down the runs that it could mean.
 #[derive(Clone, Copy, Debug)]
 pub enum Lookup<'a> {

@@ -8,7 +8,7 @@ use coverline_core::{Label, Report};
 
 use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
-use crate::commit::{CommitArgs, Tested};
+use crate::commit::{CommitArgs, Origin, Tested};
 use crate::error::{Error, Status};
 use crate::git::Git;
 use crate::outcome::OutcomeArgs;
@@ -39,7 +39,7 @@ impl FinishArgs {
         let env = Env::current();
         let ci = Ci::detect(&env);
         let git = Git::open(Path::new("."))?;
-        let Tested { facts: commit, warnings, .. } = self.commit.describe(&git, &ci)?;
+        let Tested { facts: commit, warnings, .. } = self.commit.describe(&git, &ci, Origin::MayAsk)?;
         warnings.iter().for_each(console::warn);
         let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
         let facts = FinishFacts {

@@ -11,7 +11,7 @@ use coverline_core::{Label, Report};
 
 use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
-use crate::commit::{CommitArgs, Tested};
+use crate::commit::{CommitArgs, Origin, Tested};
 use crate::console::{self, counted, covered};
 use crate::error::{Error, Status};
 use crate::git::{FileList, Git};
@@ -104,7 +104,8 @@ impl UploadArgs {
 
     fn inspect_checkout(&self, ci: &Ci) -> Result<(Git, FileList, Tested), Error> {
         let git = Git::open(Path::new("."))?;
-        let (files, tested) = together(|| git.files(), || self.commit.describe(&git, ci));
+        let origin = if self.dry_run { Origin::Offline } else { Origin::MayAsk };
+        let (files, tested) = together(|| git.files(), || self.commit.describe(&git, ci, origin));
         let tested = tested?;
         Ok((git, files?, tested))
     }
@@ -139,7 +140,9 @@ impl UploadArgs {
             run: label(&self.run).or_else(|| ci.run.clone()).or_else(|| Label::parse(commit.sha.as_ref()?.as_str())),
             attempt: self.attempt.or(ci.attempt),
             flag: label(&self.flag),
+            more_flags: Vec::new(),
             name: label(&self.name),
+            leg: ci.leg.clone(),
             parallel: self.parallel,
             service: ci.service.clone(),
             url: ci.url.clone(),

@@ -30,6 +30,9 @@ async fn inputs_reach_the_uploader_as_text() {
             ("INPUT_EXECUTABLE", env!("CARGO_BIN_EXE_coverline")),
             ("INPUT_SERVER", &app.url),
             ("INPUT_TOKEN", &repo.token),
+            ("INPUT_PR", "7"),
+            ("INPUT_BRANCH", "topic"),
+            ("INPUT_TARGET", "release"),
         ];
         bash(checkout.path(), &[&format!("{ROOT}/scripts/action/run")], &[&always, inputs].concat()).await
     };
@@ -42,6 +45,7 @@ async fn inputs_reach_the_uploader_as_text() {
     assert!(finished.status.success(), "{finished:?}");
     let build = app.get(&format!("/api/v2/builds/{}", repo.builds("").await[0]["id"])).await;
     assert_has(&build, &json!({"state": "complete", "lines": count(1, 1), "jobs": [{"flag": flag}]}));
+    assert_has(&build, &json!({"pull_request": 7, "branch": "topic", "target": "release"}));
     assert!(!checkout.path().join("ran").exists());
     for wrong in [("INPUT_COMMAND", "serve"), ("INPUT_WAIT", "yes")] {
         assert_eq!(run(&[wrong]).await.status.code(), Some(2));

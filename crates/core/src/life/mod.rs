@@ -1,6 +1,7 @@
 //! The life of a build: which jobs count, what it waits for, and which run a finish call closes.
 
 mod finish;
+mod path_sample;
 mod plan;
 mod reruns;
 #[cfg(test)]
@@ -8,7 +9,8 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::finish::{FinishTarget, run_to_finish};
+pub use self::finish::{FinishTarget, run_to_finish, superseded_runs};
+pub use self::path_sample::PathSample;
 pub use self::plan::{Carried, Plan, Progress, Waiting, plan};
 pub use self::reruns::{Admission, admit};
 use crate::blob::Address;
@@ -97,10 +99,16 @@ pub struct Job {
     pub run: Option<Label>,
     pub attempt: i32,
     pub flag: Option<Label>,
+    /// See [`crate::upload::JobFacts::more_flags`].
+    pub more_flags: Vec<Label>,
     pub name: Option<Label>,
+    /// The CI jobs that sent it. See [`crate::upload::JobFacts::leg`].
+    pub legs: Vec<Label>,
     /// Its report's manifest. Equal data has an equal address.
     pub report: Address,
     pub files: i64,
+    /// `None` for a job that version 0.1.0 stored.
+    pub paths: Option<PathSample>,
     #[cfg_attr(feature = "sql", sqlx(json))]
     pub totals: Totals,
     pub received_at: Time,
@@ -109,4 +117,10 @@ pub struct Job {
     pub service: Option<Label>,
     pub url: Option<String>,
     pub warnings: Vec<String>,
+}
+
+impl Job {
+    pub fn flags(&self) -> impl Iterator<Item = &Label> {
+        self.flag.iter().chain(&self.more_flags)
+    }
 }

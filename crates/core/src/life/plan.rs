@@ -64,7 +64,7 @@ pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, setti
         let expired = plan.carry(runs, base_id, base, settings, began);
         waiting.flags = plan.awaited_flags(runs, base, settings.timeout()).difference(&expired).cloned().collect();
     }
-    let counted = u32::try_from(plan.own.len() + plan.carried.len()).unwrap_or(u32::MAX);
+    let counted = u32::try_from(plan.jobs().map(CountedJob::uploads).sum::<u64>()).unwrap_or(u32::MAX);
     waiting.jobs = settings.expected_jobs.unwrap_or(0).saturating_sub(counted);
     // A run whose every job was replaced has nothing left to finish.
     let open = runs.iter().filter(|run| run.is_open() && surviving.iter().any(|job| job.run == run.number));
@@ -91,21 +91,24 @@ impl Plan {
         began: Time,
     ) -> BTreeSet<Label> {
         let mut expired = BTreeSet::new();
+        let own: BTreeSet<_> = self.own.iter().flat_map(CountedJob::flags).collect();
+        let asker = |flag: &Label| runs.iter().find(|run| run.carry.includes(flag));
+        let is_wanted = |flag: &&Label| {
+            let by_setting = !self.own.is_empty() && settings.carryforward.includes(flag);
+            !own.contains(flag) && (by_setting || asker(flag).is_some())
+        };
         for job in &base.jobs {
-            let Some(flag) = job.flag.as_ref().filter(|_| self.own.iter().all(|own| own.flag != job.flag)) else {
-                continue;
-            };
-            let asker = runs.iter().find(|run| run.carry.includes(flag));
-            if asker.is_none() && (self.own.is_empty() || !settings.carryforward.includes(flag)) {
-                continue;
-            }
+            let flags: Vec<_> = job.flags().filter(is_wanted).cloned().collect();
+            let Some((flag, more_flags)) = flags.split_first() else { continue };
             if base.jobs_expired || began - job.ran_at > settings.max_carried_age() {
-                expired.insert(flag.clone());
+                expired.extend(flags);
                 continue;
             }
-            self.delays.insert(flag.clone(), base.delays.get(flag).copied().unwrap_or(0));
+            self.delays.extend(flags.iter().map(|flag| (flag.clone(), base.delays.get(flag).copied().unwrap_or(0))));
             self.carried.push(Carried(CountedJob {
-                run: asker.map_or(&job.run, |run| &run.number).clone(),
+                run: asker(flag).map_or(&job.run, |run| &run.number).clone(),
+                flag: Some(flag.clone()),
+                more_flags: more_flags.to_vec(),
                 carried_from: job.carried_from.or(Some(base_id)),
                 ..job.clone()
             }));
@@ -120,18 +123,18 @@ impl Plan {
     }
 
     fn awaited_flags(&self, runs: &[Run], base: &Figures, timeout: TimeDelta) -> BTreeSet<Label> {
-        let present: BTreeSet<_> = self.jobs().map(|job| &job.flag).collect();
+        let present: BTreeSet<_> = self.jobs().flat_map(CountedJob::flags).collect();
         let is_finished =
             |number: &Option<Label>| runs.iter().any(|run| run.number == *number && run.finished_attempt.is_some());
-        let finished: BTreeSet<_> = self.jobs().filter(|job| is_finished(&job.run)).map(|job| &job.flag).collect();
-        let spoken_for: BTreeSet<_> =
-            base.jobs.iter().filter(|job| finished.contains(&job.flag)).map(|job| &job.run).collect();
+        let finished: BTreeSet<_> =
+            self.jobs().filter(|job| is_finished(&job.run)).flat_map(CountedJob::parts).collect();
+        let shares_a_flag = |job: &&CountedJob| job.parts().any(|flag| finished.contains(&flag));
+        let spoken_for: BTreeSet<_> = base.jobs.iter().filter(shares_a_flag).map(|job| &job.run).collect();
         let released: BTreeSet<_> =
-            base.jobs.iter().filter(|job| spoken_for.contains(&job.run)).map(|job| &job.flag).collect();
+            base.jobs.iter().filter(|job| spoken_for.contains(&job.run)).flat_map(CountedJob::flags).collect();
         let is_prompt = |flag: &&Label| TimeDelta::seconds(base.delays.get(*flag).copied().unwrap_or(0)) <= timeout;
-        let absent =
-            base.jobs.iter().map(|job| &job.flag).filter(|flag| !present.contains(flag) && !released.contains(flag));
-        absent.flatten().filter(is_prompt).cloned().collect()
+        let of_base = base.jobs.iter().flat_map(CountedJob::flags);
+        of_base.filter(|flag| !present.contains(flag) && !released.contains(flag)).filter(is_prompt).cloned().collect()
     }
 
     fn settle(&mut self, waiting: Waiting, now: Time) {
@@ -167,7 +170,7 @@ fn delays(jobs: &[Job]) -> BTreeMap<Label, i64> {
     in_order.sort_by_key(|job| job.received_at);
     let mut delays = BTreeMap::new();
     for job in &in_order {
-        if let Some(flag) = &job.flag {
+        for flag in job.flags() {
             // Rounded up, so that a delay past the timeout never reads as within it.
             let waited = job.received_at - in_order[0].received_at;
             delays.entry(flag.clone()).or_insert(waited.num_seconds() + i64::from(waited.subsec_nanos() > 0));
@@ -180,8 +183,9 @@ fn delays(jobs: &[Job]) -> BTreeMap<Label, i64> {
 fn late_jobs_warning(jobs: &[Job], prompt_until: Time) -> Option<String> {
     let late: Vec<_> =
         jobs.iter().filter(|job| job.late && job.attempt == 1 && job.received_at <= prompt_until).collect();
-    let has_own_flag =
-        |job: &Job| job.flag.is_some() && jobs.iter().filter(|other| other.flag == job.flag).count() == 1;
+    let has_own_flag = |job: &Job| {
+        job.flags().any(|flag| jobs.iter().flat_map(Job::flags).filter(|other| *other == flag).count() == 1)
+    };
     (late.len() > 1 || late.iter().any(|job| !has_own_flag(job))).then(|| {
         format!(
             "{} came after this build was complete, so an earlier verdict saw only part of it. Upload with \

@@ -35,9 +35,12 @@ fn job(id: u8, run: &str, flag: &str, attempt: i32) -> Job {
         run: Label::parse(run),
         attempt,
         flag: Label::parse(flag),
+        more_flags: Vec::new(),
         name: None,
+        legs: Vec::new(),
         report: Address([id; 32]),
         files: 1,
+        paths: Some(PathSample::of(["a.py"])),
         totals: Totals::default(),
         received_at: minute(0),
         late: false,
@@ -90,10 +93,73 @@ fn a_later_attempt_replaces_by_flag_unless_the_flag_is_sharded() {
     assert_eq!(counted(&runs, &[job(1, "1", "", 1), job(2, "1", "", 2)], None), [1, 2]);
 }
 
+fn named(name: &str, job: Job) -> Job {
+    Job { name: Label::parse(name), ..job }
+}
+
 #[test]
-fn a_named_shard_replaces_only_its_namesake() {
-    let named = |id, name, attempt| Job { name: Label::parse(name), ..job(id, "1", "unit", attempt) };
-    assert_eq!(counted(&[run("1", 0)], &[named(1, "a", 1), named(2, "b", 1), named(3, "a", 2)], None), [2, 3]);
+fn a_named_shard_replaces_only_the_one_job_of_its_flag_and_name() {
+    let after_rerun = |flag, name| {
+        let jobs =
+            [named("a", job(1, "1", "unit", 1)), named(name, job(2, "1", flag, 1)), named("a", job(3, "1", "unit", 2))];
+        counted(&[run("1", 0)], &jobs, None)
+    };
+    assert_eq!(after_rerun("unit", "b"), [2, 3]);
+    assert_eq!(after_rerun("e2e", "a"), [2, 3]);
+    assert_eq!(after_rerun("unit", "a"), [1, 2, 3]);
+}
+
+#[test]
+fn no_job_is_replaced_by_one_that_measures_other_files() {
+    let runs = [run("1", 0), run("2", 61)];
+    let elsewhere = |job| Job { paths: Some(PathSample::of(["b.js"])), ..job };
+    assert_eq!(counted(&runs, &[job(1, "1", "unit", 1), elsewhere(job(2, "1", "unit", 2))], None), [1, 2]);
+    assert_eq!(
+        counted(&runs, &[named("a", job(1, "1", "", 1)), elsewhere(named("a", job(2, "1", "", 2)))], None),
+        [1, 2]
+    );
+    assert_eq!(counted(&runs, &[job(1, "1", "", 1), elsewhere(job(2, "1", "", 1)), job(3, "2", "", 1)], None), [2, 3]);
+}
+
+#[test]
+fn an_equal_job_from_another_leg_is_no_retry_and_makes_its_flag_sharded() {
+    let leg = |name| Label::parse(name).unwrap();
+    let linux = Job { legs: vec![leg("linux")], ..job(1, "1", "unit", 1) };
+    let sent_by = |name| {
+        let facts = JobFacts { flag: Label::parse("unit"), leg: Label::parse(name), ..JobFacts::default() };
+        admit(None, std::slice::from_ref(&linux), &facts, linux.report)
+    };
+    assert_eq!([sent_by("linux"), sent_by("")], [Admission::Repeat, Admission::Repeat]);
+    assert_eq!(sent_by("mac"), Admission::EqualLeg(JobId(1), leg("mac")));
+    let both = Job { legs: vec![leg("linux"), leg("mac")], ..linux };
+    assert_eq!(counted(&[run("1", 0)], &[both, job(2, "1", "unit", 2)], None), [1, 2]);
+}
+
+#[test]
+fn each_of_a_jobs_flags_is_awaited_and_carried() {
+    let on_linux = |job| Job { more_flags: vec![Label::parse("linux").unwrap()], ..job };
+    let base = base(&[run("a", 0)], &[on_linux(job(8, "a", "api", 1)), on_linux(job(9, "a", "e2e", 1))]);
+    assert_eq!(awaited(&plan_at(0, &[run("1", 0)], &[job(1, "1", "api", 1)], Some(&base))), ["e2e", "linux"]);
+    let carrying = [Run { carry: Carry::All, ..finished("1") }];
+    let plan = plan_at(0, &carrying, &[on_linux(job(1, "1", "api", 1))], Some(&base));
+    let [Carried(e2e)] = plan.carried.as_slice() else { panic!("{plan:?}") };
+    assert_eq!(e2e.flags().map(Label::as_str).collect::<Vec<_>>(), ["e2e"]);
+}
+
+#[test]
+fn a_finished_run_supersedes_only_an_earlier_one_whose_work_it_did_again() {
+    let supersedes = |started, cancelled: &[Job]| {
+        let runs = [Run { started_at: minute(started), ..open("1") }, Run { started_at: minute(5), ..finished("2") }];
+        let jobs = [cancelled, &[named("a", job(8, "2", "unit", 1)), named("b", job(9, "2", "unit", 1))]].concat();
+        !superseded_runs(Label::parse("2").as_ref(), &runs, &jobs).is_empty()
+    };
+    let unit = |id| job(id, "1", "unit", 1);
+    assert!(supersedes(0, &[named("a", unit(1))]) && supersedes(0, &[unit(1), unit(2)]));
+    assert!(!supersedes(9, &[unit(1)]));
+    assert!(!supersedes(0, &[unit(1), unit(2), unit(3)]));
+    assert!(!supersedes(0, &[named("c", unit(1))]));
+    assert!(!supersedes(0, &[job(1, "1", "e2e", 1)]));
+    assert!(!supersedes(0, &[Job { service: Label::parse("jenkins"), ..unit(1) }]));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use coverline_core::blob::{Address, Blob};
 use coverline_core::chunk::{self, Chunk, ChunkRef};
 use coverline_core::compare::{Details, Flips};
+use coverline_core::life::PathSample;
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::tree::Tree;
@@ -92,7 +93,8 @@ impl Content<'_> {
         let encoding = self.work(size, move || {
             let mut unsaved = Unsaved::default();
             let manifest = unsaved.add_report(&report, &sources);
-            (unsaved, StoredReport { manifest, files: report.files.len() as u64, totals: report.totals() })
+            let paths = PathSample::of(report.files.keys().map(String::as_str));
+            (unsaved, StoredReport { manifest, files: report.files.len() as u64, paths, totals: report.totals() })
         });
         let (unsaved, stored) = encoding.await;
         self.save(unsaved).await?;

@@ -1,10 +1,12 @@
 //! What a CI system's environment says about the job.
 
+mod actions;
 mod systems;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use coverline_core::{BranchName, Label, PullNumber, Sha};
 
@@ -33,6 +35,20 @@ impl Env {
         self.get(name).map(str::to_owned)
     }
 
+    /// The values of those that are set, as one.
+    fn joined(&self, names: &[&str]) -> Option<Label> {
+        Label::parse(&names.iter().filter_map(|name| self.get(name)).collect::<Vec<_>>().join(" "))
+    }
+
+    /// CircleCI leaves `~` as it was written.
+    fn folder(&self, name: &str) -> Option<PathBuf> {
+        let path = self.get(name)?;
+        Some(match path.strip_prefix("~/") {
+            Some(below) => PathBuf::from(self.get("HOME")?).join(below),
+            None => path.into(),
+        })
+    }
+
     fn count(&self, name: &str) -> Option<u32> {
         self.get(name)?.parse().ok()
     }
@@ -54,6 +70,8 @@ pub enum Trigger {
     /// A tag, or another ref that is no branch.
     OtherRef,
     Pull(Pull),
+    /// A pull request from this branch, whose number the system does not give.
+    UnnumberedPull(Option<BranchName>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +86,8 @@ pub struct Pull {
     pub merge_base: Option<Sha>,
     /// The commit that the system checks out unless told otherwise, if that is the target's and not the pull request's.
     pub unrelated_commit: Option<Sha>,
+    /// The run is a push's, and the system has only found a pull request that has to do with its branch.
+    pub is_guessed: bool,
 }
 
 impl Pull {
@@ -80,6 +100,7 @@ impl Pull {
             target_commit: None,
             merge_base: None,
             unrelated_commit: None,
+            is_guessed: false,
         }
     }
 }
@@ -91,9 +112,15 @@ pub struct Ci {
     /// The commit that `trigger` is about, which a job need not have checked out.
     pub commit: Option<Sha>,
     pub trigger: Trigger,
+    /// The job uploads for an earlier run, which `commit`, `trigger` and `run` describe.
+    pub is_follow_up: bool,
     pub run: Option<Label>,
     /// From 1.
     pub attempt: Option<u32>,
+    /// See [`coverline_core::upload::JobFacts::leg`].
+    pub leg: Option<Label>,
+    /// The folder that the system gives the job for its checkout.
+    pub workspace: Option<PathBuf>,
     pub url: Option<String>,
     /// `owner/name`; for a pull request, of the repository that it is sent to.
     pub repository: Option<String>,

@@ -1,8 +1,8 @@
 //! The variables of each CI system.
 
 use coverline_core::{BranchName, Label, PullNumber, Sha};
-use serde_json::Value;
 
+use super::actions::{gitea, github};
 use super::{Ci, Env, Pull, Trigger};
 
 pub struct System {
@@ -28,18 +28,18 @@ pub const ALL: &[System] = &[
 ];
 
 /// The variables that describe a trigger. Of each list, the first with a usable value counts.
-struct TriggerVariables {
+pub struct TriggerVariables {
     /// On a pull request, several systems put the target here.
-    branch: &'static [&'static str],
-    tag: &'static [&'static str],
-    pull: &'static [&'static str],
-    source: &'static [&'static str],
-    target: &'static [&'static str],
-    head: &'static [&'static str],
+    pub branch: &'static [&'static str],
+    pub tag: &'static [&'static str],
+    pub pull: &'static [&'static str],
+    pub source: &'static [&'static str],
+    pub target: &'static [&'static str],
+    pub head: &'static [&'static str],
 }
 
 impl TriggerVariables {
-    fn read(&self, env: &Env) -> Trigger {
+    pub fn read(&self, env: &Env) -> Trigger {
         match env.first(self.pull, pull_number) {
             Some(number) => Trigger::Pull(self.read_pull(env, number)),
             None if self.tag.iter().any(|name| env.get(name).is_some()) => Trigger::OtherRef,
@@ -47,7 +47,7 @@ impl TriggerVariables {
         }
     }
 
-    fn read_pull(&self, env: &Env, number: PullNumber) -> Pull {
+    pub fn read_pull(&self, env: &Env, number: PullNumber) -> Pull {
         Pull {
             source: env.first(self.source, BranchName::parse),
             target: env.first(self.target, BranchName::parse),
@@ -68,61 +68,6 @@ fn ref_trigger(name: &str) -> Trigger {
     BranchName::parse(name).map_or(Trigger::OtherRef, Trigger::Branch)
 }
 
-fn github(env: &Env) -> Ci {
-    actions(env, "GITHUB_RUN_ID")
-}
-
-fn gitea(env: &Env) -> Ci {
-    actions(env, "GITHUB_RUN_NUMBER")
-}
-
-/// `page_variable` names the run in the address of its page.
-fn actions(env: &Env, page_variable: &str) -> Ci {
-    let url = || {
-        let (server, repository) = (env.get("GITHUB_SERVER_URL")?, env.get("GITHUB_REPOSITORY")?);
-        Some(format!("{server}/{repository}/actions/runs/{}", env.get(page_variable)?))
-    };
-    Ci {
-        commit: env.first(&["GITHUB_SHA"], Sha::parse),
-        trigger: actions_trigger(env),
-        run: env.first(&["GITHUB_RUN_ID"], Label::parse),
-        attempt: env.count("GITHUB_RUN_ATTEMPT"),
-        url: url(),
-        repository: env.text("GITHUB_REPOSITORY"),
-        service: None,
-    }
-}
-
-fn actions_trigger(env: &Env) -> Trigger {
-    const VARIABLES: TriggerVariables = TriggerVariables {
-        branch: &["GITHUB_REF", "GITHUB_REF_NAME"],
-        tag: &[],
-        pull: &["GITHUB_REF"],
-        source: &["GITHUB_HEAD_REF"],
-        target: &["GITHUB_BASE_REF"],
-        head: &[],
-    };
-    let read_event = |path: &str| serde_json::from_slice::<Value>(&std::fs::read(path).ok()?).ok();
-    let event = env.first(&["GITHUB_EVENT_PATH"], read_event).unwrap_or_default();
-    let field = |path: &str| event.get("pull_request")?.pointer(path);
-    let text = |path: &str| field(path)?.as_str();
-    let runs_on_target = env.is("GITHUB_EVENT_NAME", "pull_request_target");
-    let number_in_event = field("/number").and_then(Value::as_i64).and_then(|number| number.try_into().ok());
-    let pull = match (VARIABLES.read(env), number_in_event) {
-        (Trigger::Pull(pull), _) => pull,
-        (_, Some(number)) if runs_on_target => VARIABLES.read_pull(env, number),
-        (other, _) => return other,
-    };
-    Trigger::Pull(Pull {
-        source: pull.source.or_else(|| BranchName::parse(text("/head/ref")?)),
-        target: pull.target.or_else(|| BranchName::parse(text("/base/ref")?)),
-        head: text("/head/sha").and_then(Sha::parse),
-        target_commit: text("/base/sha").and_then(Sha::parse),
-        unrelated_commit: env.first(&["GITHUB_SHA"], Sha::parse).filter(|_| runs_on_target),
-        ..pull
-    })
-}
-
 fn gitlab(env: &Env) -> Ci {
     let variables = TriggerVariables {
         branch: &["CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME"],
@@ -141,6 +86,9 @@ fn gitlab(env: &Env) -> Ci {
         commit: env.first(&["CI_COMMIT_SHA"], Sha::parse),
         trigger,
         run: env.first(&["CI_PIPELINE_ID"], Label::parse),
+        // A retried job has a new id and the same name.
+        leg: env.joined(&["CI_JOB_NAME", "CI_NODE_INDEX"]).or_else(|| env.joined(&["CI_JOB_ID"])),
+        workspace: env.folder("CI_PROJECT_DIR"),
         url: env.text("CI_JOB_URL"),
         repository: env.text("CI_MERGE_REQUEST_PROJECT_PATH").or_else(|| env.text("CI_PROJECT_PATH")),
         ..Ci::default()
@@ -151,19 +99,33 @@ fn circleci(env: &Env) -> Ci {
     let variables = TriggerVariables {
         branch: &["CIRCLE_BRANCH"],
         tag: &["CIRCLE_TAG"],
-        pull: &["CIRCLE_PR_NUMBER", "CIRCLE_PULL_REQUEST"],
+        pull: &["CIRCLE_PR_NUMBER"],
         source: &["CIRCLE_BRANCH"],
         target: &[],
         head: &["CIRCLE_SHA1"],
     };
     let repository = env.get("CIRCLE_PROJECT_USERNAME").zip(env.get("CIRCLE_PROJECT_REPONAME"));
+    let repository = repository.map(|(owner, name)| format!("{owner}/{name}"));
+    // The addresses are also those of pull requests that send this branch to other repositories.
+    let is_here = |url: &&str| {
+        repository.as_ref().is_none_or(|name| url.to_lowercase().contains(&format!("/{}/pull", name.to_lowercase())))
+    };
+    let guess = |urls: &str| urls.split(',').filter(is_here).find_map(pull_number);
+    let trigger = match (variables.read(env), env.first(&["CIRCLE_PULL_REQUEST", "CIRCLE_PULL_REQUESTS"], guess)) {
+        (Trigger::Branch(_) | Trigger::Unknown, Some(number)) => {
+            Trigger::Pull(Pull { is_guessed: true, ..variables.read_pull(env, number) })
+        }
+        (trigger, _) => trigger,
+    };
     Ci {
         commit: env.first(&["CIRCLE_SHA1"], Sha::parse),
-        trigger: variables.read(env),
-        // CIRCLE_BUILD_NUM differs from job to job.
-        run: env.first(&["CIRCLE_WORKFLOW_ID"], Label::parse),
+        trigger,
+        // "Rerun from failed" is a new workflow in the same workspace, and CIRCLE_BUILD_NUM differs from job to job.
+        run: env.first(&["CIRCLE_WORKFLOW_WORKSPACE_ID", "CIRCLE_WORKFLOW_ID"], Label::parse),
+        leg: env.joined(&["CIRCLE_JOB", "CIRCLE_NODE_INDEX"]),
+        workspace: env.folder("CIRCLE_WORKING_DIRECTORY"),
         url: env.text("CIRCLE_BUILD_URL"),
-        repository: repository.map(|(owner, name)| format!("{owner}/{name}")),
+        repository,
         ..Ci::default()
     }
 }
@@ -183,6 +145,8 @@ fn buildkite(env: &Env) -> Ci {
         trigger: variables.read(env),
         run: env.first(&["BUILDKITE_BUILD_ID"], Label::parse),
         attempt: env.count("BUILDKITE_RETRY_COUNT").map(|retries| retries.saturating_add(1)),
+        leg: env.joined(&["BUILDKITE_JOB_ID"]),
+        workspace: env.folder("BUILDKITE_BUILD_CHECKOUT_PATH"),
         url: url.map(|(build, job)| format!("{build}#{job}")),
         ..Ci::default()
     }
@@ -209,9 +173,11 @@ fn azure(env: &Env) -> Ci {
         trigger: variables.read(env),
         run: env.first(&["BUILD_BUILDID"], Label::parse),
         attempt: env.count("SYSTEM_JOBATTEMPT"),
+        leg: env.joined(&["SYSTEM_JOBID"]),
+        workspace: env.folder("BUILD_SOURCESDIRECTORY"),
         url: url(),
         repository: env.text("BUILD_REPOSITORY_NAME"),
-        service: None,
+        ..Ci::default()
     }
 }
 
@@ -229,9 +195,11 @@ fn travis(env: &Env) -> Ci {
         trigger: variables.read(env),
         run: env.first(&["TRAVIS_BUILD_ID"], Label::parse),
         attempt: env.is("TRAVIS_JOB_RESTARTED", "true").then_some(2),
+        leg: env.joined(&["TRAVIS_JOB_NUMBER"]),
+        workspace: env.folder("TRAVIS_BUILD_DIR"),
         url: env.text("TRAVIS_JOB_WEB_URL"),
         repository: env.text("TRAVIS_REPO_SLUG"),
-        service: None,
+        ..Ci::default()
     }
 }
 
@@ -249,9 +217,11 @@ fn woodpecker(env: &Env) -> Ci {
         trigger: variables.read(env),
         run: env.first(&["CI_PIPELINE_NUMBER"], Label::parse),
         attempt: Some(env.count("CI_PIPELINE_RERUNS").unwrap_or(0).saturating_add(1)),
+        leg: env.joined(&["CI_WORKFLOW_NUMBER", "CI_STEP_NAME"]),
+        workspace: env.folder("CI_WORKSPACE"),
         url: env.text("CI_STEP_URL"),
         repository: env.text("CI_REPO"),
-        service: None,
+        ..Ci::default()
     }
 }
 
@@ -268,6 +238,8 @@ fn drone(env: &Env) -> Ci {
         commit: env.first(&["DRONE_COMMIT_SHA"], Sha::parse),
         trigger: variables.read(env),
         run: env.first(&["DRONE_BUILD_NUMBER"], Label::parse),
+        leg: env.joined(&["DRONE_STAGE_NUMBER", "DRONE_STEP_NUMBER"]),
+        workspace: env.folder("DRONE_WORKSPACE"),
         url: env.text("DRONE_BUILD_LINK"),
         repository: env.text("DRONE_REPO"),
         ..Ci::default()
@@ -289,9 +261,11 @@ fn bitbucket(env: &Env) -> Ci {
         trigger: variables.read(env),
         run: env.first(&["BITBUCKET_BUILD_NUMBER"], Label::parse),
         attempt: env.count("BITBUCKET_STEP_RUN_NUMBER"),
+        leg: env.joined(&["BITBUCKET_STEP_UUID"]),
+        workspace: env.folder("BITBUCKET_CLONE_DIR"),
         url: page.map(|(name, run)| format!("https://bitbucket.org/{name}/addon/pipelines/home#!/results/{run}")),
         repository: env.text("BITBUCKET_REPO_FULL_NAME"),
-        service: None,
+        ..Ci::default()
     }
 }
 
@@ -318,6 +292,8 @@ fn jenkins(env: &Env) -> Ci {
         commit: env.first(&["GIT_COMMIT"], Sha::parse),
         trigger,
         run: env.first(&["BUILD_NUMBER"], with_job),
+        leg: env.joined(&["STAGE_NAME", "NODE_NAME", "WORKSPACE"]),
+        workspace: env.folder("WORKSPACE"),
         url: env.text("BUILD_URL"),
         ..Ci::default()
     }

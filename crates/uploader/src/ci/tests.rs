@@ -7,6 +7,7 @@ fn detect(variables: &str) -> String {
     let trigger = match ci.trigger {
         Trigger::Unknown => "unknown".to_owned(),
         Trigger::OtherRef => "no branch".to_owned(),
+        Trigger::UnnumberedPull(_) => "some pull request".to_owned(),
         Trigger::Branch(name) => format!("branch {name}"),
         Trigger::Pull(pull) => {
             let [source, target] = [pull.source, pull.target].map(|name| show(name.map(|name| name.to_string())));
@@ -148,4 +149,42 @@ fn an_azure_project_name_is_escaped_in_the_link() {
     ];
     let url = Ci::detect(&variables.into_iter().collect()).url;
     assert_eq!(url.unwrap(), "https://example.com/acme/Web%20Shop/_build/results?buildId=5");
+}
+
+#[test]
+fn circleci_keeps_its_run_in_a_rerun_and_names_pull_requests_to_other_repositories() {
+    let circle = |more| {
+        detect(&format!(
+            "CIRCLECI=true CIRCLE_BRANCH=topic CIRCLE_PROJECT_USERNAME=acme CIRCLE_PROJECT_REPONAME=shop {more}"
+        ))
+    };
+    assert_eq!(
+        circle("CIRCLE_WORKFLOW_ID=second CIRCLE_WORKFLOW_WORKSPACE_ID=first"),
+        "circleci, branch topic, run first.-"
+    );
+    assert_eq!(
+        circle("CIRCLE_PULL_REQUEST=https://example.com/not-acme/shop/pull/9"),
+        "circleci, branch topic, run -.-"
+    );
+    assert_eq!(
+        circle("CIRCLE_PULL_REQUESTS=https://example.com/fork/shop/pull/9,https://example.com/Acme/shop/pull/7"),
+        "circleci, #7 topic into - at -, run -.-"
+    );
+}
+
+#[test]
+fn a_follow_up_workflow_speaks_of_the_run_that_it_follows() {
+    let following = |event: &str, sent_to: u32| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let pull = serde_json::json!({"number": 7, "head": {"ref": "topic", "sha": "bbbbbbb"},
+            "base": {"ref": "main", "repo": {"id": sent_to}}});
+        let run = serde_json::json!({"id": 41, "run_attempt": 2, "event": event, "head_sha": "aaaaaaa",
+            "head_branch": "topic", "repository": {"id": 1}, "pull_requests": [pull]});
+        std::fs::write(&file, serde_json::json!({"workflow_run": run}).to_string()).unwrap();
+        let own = "GITHUB_ACTIONS=true GITHUB_EVENT_NAME=workflow_run GITHUB_REF=refs/heads/main GITHUB_RUN_ID=42";
+        detect(&format!("{own} GITHUB_EVENT_PATH={}", file.path().display()))
+    };
+    assert_eq!(following("push", 1), "github-actions, branch topic, run 41.2");
+    assert_eq!(following("pull_request", 1), "github-actions, #7 topic into main at aaaaaaa, run 41.2");
+    assert_eq!(following("pull_request", 2), "github-actions, some pull request, run 41.2");
 }

@@ -1,6 +1,7 @@
 //! Commits, and what changed between them.
 
-use coverline_core::Sha;
+use coverline_core::upload::Ancestor;
+use coverline_core::{BranchName, Sha};
 
 use super::output::{self, Change, History};
 use super::{Git, GitError};
@@ -9,11 +10,25 @@ const ANCESTRY_LIMIT: &str = "--max-count=100";
 
 impl Git {
     pub fn history(&self) -> Result<History, GitError> {
+        self.history_from("HEAD")
+    }
+
+    /// The commit and its first-parent ancestors. Empty if the clone lacks it.
+    pub fn ancestry(&self, commit: &Sha) -> Vec<Ancestor> {
+        self.history_from(commit.as_str()).map(|history| history.ancestry).unwrap_or_default()
+    }
+
+    fn history_from(&self, start: &str) -> Result<History, GitError> {
         // `--header` prints each commit as it is stored. `--parents` would show a shallow clone's oldest as a root.
-        let arguments = ["rev-list", "--header", "--encoding=UTF-8", "--first-parent", ANCESTRY_LIMIT, "HEAD", "--"];
+        let arguments = ["rev-list", "--header", "--encoding=UTF-8", "--first-parent", ANCESTRY_LIMIT, start, "--"];
         let printed = self.run(&arguments)?;
         output::history(&String::from_utf8_lossy(&printed))
-            .ok_or_else(|| GitError::NoCheckout("git lists no commit at HEAD".to_owned()))
+            .ok_or_else(|| GitError::NoCheckout(format!("git lists no commit at {start}")))
+    }
+
+    pub fn is_only_a_tag(&self, name: &BranchName) -> bool {
+        let exists = |prefix: &str| self.resolve(&format!("refs/{prefix}/{name}")).is_some();
+        exists("tags") && !exists("remotes/origin") && !exists("heads")
     }
 
     /// The commit that a ref or a shortened id names, if the clone has it.

@@ -4,6 +4,7 @@ mod files;
 mod history;
 mod objects;
 mod output;
+mod remote;
 #[cfg(test)]
 pub mod scratch;
 
@@ -15,6 +16,8 @@ use coverline_core::BranchName;
 
 pub use files::{FileList, read_inside};
 pub use output::{Change, History};
+
+use crate::ci::{Ci, Env};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -30,19 +33,33 @@ pub enum GitError {
 pub struct Git {
     root: PathBuf,
     branch: Option<BranchName>,
+    /// Git is told where the repository is, and then does not ask who owns it.
+    is_trusted: bool,
 }
 
 impl Git {
     /// Opens the checkout that `folder` is in.
+    ///
+    /// Git refuses one that another user owns, as the runner's is to a container job. The CI system's workspace is
+    /// trusted all the same, since the job already runs its code.
     pub fn open(folder: &Path) -> Result<Self, GitError> {
-        let printed = run(folder, &["rev-parse", "--show-toplevel", "--symbolic-full-name", "HEAD"]);
+        Self::open_at(folder, false).or_else(|refusal| {
+            let workspace = Ci::detect(&Env::current()).workspace;
+            let root = workspace.and_then(|workspace| checkout_within(&workspace, folder));
+            root.map_or(Err(refusal), |root| Self::open_at(&root, true))
+        })
+    }
+
+    fn open_at(folder: &Path, is_trusted: bool) -> Result<Self, GitError> {
+        let unopened = Self { root: folder.to_owned(), branch: None, is_trusted };
+        let printed = unopened.run(&["rev-parse", "--show-toplevel", "--symbolic-full-name", "HEAD"]);
         let printed = printed.map_err(|error| match error {
             GitError::Failed { message, .. } => GitError::NoCheckout(message),
             other => other,
         })?;
         let printed = String::from_utf8_lossy(&printed);
         let (root, head) = printed.trim_end().rsplit_once('\n').unwrap_or((printed.trim_end(), ""));
-        Ok(Self { root: root.into(), branch: BranchName::parse(head) })
+        Ok(Self { root: root.into(), branch: BranchName::parse(head), is_trusted })
     }
 
     pub fn root(&self) -> &Path {
@@ -61,7 +78,24 @@ impl Git {
     }
 
     fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
-        run(&self.root, arguments)
+        let output = self.command().args(arguments).stdin(Stdio::null()).output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        Err(GitError::Failed { command: arguments.join(" "), message })
+    }
+
+    fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        git.arg("-C").arg(&self.root).arg("--no-replace-objects");
+        if self.is_trusted {
+            // Before 2.38, git ignores `safe.directory` on the command line.
+            git.args(["--git-dir=.git", "--work-tree=."]);
+        }
+        // A partial clone would otherwise fetch what it lacks, one object at a time, and might ask for a password.
+        git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_TERMINAL_PROMPT", "0");
+        git
     }
 
     /// For questions that a shallow or partial clone may be unable to answer.
@@ -70,18 +104,9 @@ impl Git {
     }
 }
 
-fn command(folder: &Path) -> Command {
-    let mut git = Command::new("git");
-    // A partial clone would otherwise fetch what it lacks, one object at a time, and might ask for a password.
-    git.arg("-C").arg(folder).arg("--no-replace-objects").env("GIT_NO_LAZY_FETCH", "1").env("GIT_TERMINAL_PROMPT", "0");
-    git
-}
-
-fn run(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
-    let output = command(folder).args(arguments).stdin(Stdio::null()).output()?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    let message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-    Err(GitError::Failed { command: arguments.join(" "), message })
+/// The root of the checkout that `folder` is in, if that root is `workspace` or below it.
+fn checkout_within(workspace: &Path, folder: &Path) -> Option<PathBuf> {
+    let (workspace, folder) = (workspace.canonicalize().ok()?, folder.canonicalize().ok()?);
+    let mut within = folder.ancestors().take_while(|above| above.starts_with(&workspace));
+    within.find(|above| above.join(".git").exists()).map(Path::to_owned)
 }

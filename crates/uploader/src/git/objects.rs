@@ -6,7 +6,7 @@ use std::process::Stdio;
 use coverline_core::GitBlobId;
 
 use super::output::next_text;
-use super::{Git, GitError, command};
+use super::{Git, GitError};
 
 impl Git {
     /// Hands over each text in turn, leaving out those that the clone lacks and those too large to send.
@@ -18,7 +18,7 @@ impl Git {
         if ids.is_empty() {
             return Ok(());
         }
-        let mut git = command(&self.root);
+        let mut git = self.command();
         git.args(["cat-file", "--batch", "--buffer"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -61,21 +61,30 @@ impl<'a> Merger<'a> {
     /// All of a flag's jobs must come in one call.
     pub async fn add(&mut self, jobs: &[CountedJob]) -> Result<()> {
         let mut by_flag: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        jobs.iter().for_each(|job| by_flag.entry(job.flag.clone()).or_default().push(job.report));
-        for (flag, inputs) in by_flag {
-            let rules = flag.as_ref().and_then(|flag| self.settings.flags.get(flag)).cloned().unwrap_or_default();
-            let part = self.part(flag, inputs).await?;
-            let totals = self.add_part(&part, &rules).await?;
-            self.flags.extend(part.flag.clone().map(|flag| (flag, totals)));
+        jobs.iter().for_each(|job| job.parts().for_each(|flag| by_flag.entry(flag).or_default().push(job)));
+        for (flag, jobs) in by_flag {
+            let rules = flag.and_then(|flag| self.settings.flags.get(flag)).cloned().unwrap_or_default();
+            let part = self.part(flag.cloned(), jobs.iter().map(|job| job.report).collect()).await?;
+            // A job with several flags is in a part for each, and comes into the sum with its first.
+            let first_here: Vec<_> = jobs.iter().filter(|job| job.flag.as_ref() == flag).collect();
+            let totals = if first_here.len() == jobs.len() {
+                self.add_report(part.report, &rules).await?
+            } else {
+                for job in first_here {
+                    self.add_report(job.report, &rules).await?;
+                }
+                Self::new(self.app, self.build, self.settings).add_report(part.report, &rules).await?
+            };
+            self.flags.extend(flag.map(|flag| (flag.clone(), totals)));
             self.parts.push(part);
         }
         Ok(())
     }
 
-    /// Returns the part's own totals.
-    async fn add_part(&mut self, part: &Part, rules: &Rules) -> Result<Totals> {
+    /// Returns the report's own totals.
+    async fn add_report(&mut self, report: Address, rules: &Rules) -> Result<Totals> {
         let content = self.app.content(self.build.repo.id);
-        let manifest = content.manifest::<ChunkRef>(part.report).await?;
+        let manifest = content.manifest::<ChunkRef>(report).await?;
         let (first, second) = halves(&manifest.0);
         let later = second.first().map(|(from, _)| self.sum.split_off(from)).unwrap_or_default();
         let ignore = &self.settings.ignore;

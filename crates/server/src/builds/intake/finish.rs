@@ -2,14 +2,14 @@
 
 use coverline_core::blob::Address;
 use coverline_core::explain::list;
-use coverline_core::life::{self, FinishTarget};
+use coverline_core::life::{self, FinishTarget, Run};
 use coverline_core::upload::{Carry, CommitFacts, FinishFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, Label};
 use coverline_store::builds::expiry;
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::runs::{self, Lookup};
-use coverline_store::{Durability, Locked};
+use coverline_store::{Durability, Locked, jobs};
 
 use super::{already_final, record, tidy};
 use crate::accounts::Sender;
@@ -23,8 +23,9 @@ pub async fn finish(
     call: &FinishFacts,
     tree: Option<Address>,
 ) -> Result<Receipt> {
-    let commit = sender.vet(app, tidy::commit(commit)).await?;
+    let mut commit = sender.vet(app, tidy::commit(commit)).await?;
     let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, tree.as_slice()).await?;
+    record::adopt_equal_merge(&mut tx, &mut commit, call.run.as_ref(), sender.trust()).await?;
     let pull_request = commit.pull_request.as_ref().map(|pull| pull.number);
     if let Some(sha) = &commit.sha
         && let Some(build) = expiry::of_commit(&mut tx, sha, pull_request, sender.trust()).await?
@@ -36,6 +37,7 @@ pub async fn finish(
         None => (build_without_jobs(&mut tx, sender, &commit, call, tree).await?, call.run.clone()),
     };
     if runs::finish(&mut tx, build, number.as_ref(), call).await? {
+        close_superseded(&mut tx, build, number.as_ref()).await?;
         let now = tx.now;
         facts::reopen(&mut tx, build, now).await?;
     }
@@ -43,6 +45,17 @@ pub async fn finish(
     let message =
         number.map_or_else(|| "The run is finished.".to_owned(), |number| format!("Run {number} is finished."));
     Ok(Receipt { build_id: build.0, url: app.build_url(build), message, warnings: Vec::new() })
+}
+
+async fn close_superseded(tx: &mut Locked, build: BuildId, finished: Option<&Label>) -> Result<()> {
+    let (repo, runs) = (tx.repo, runs::of_build(tx, build).await?);
+    if runs.iter().any(Run::is_open) {
+        let jobs = jobs::of_build(tx.db(), repo, build).await?;
+        for run in life::superseded_runs(finished, &runs, &jobs) {
+            runs::finish(tx, build, run.number.as_ref(), &FinishFacts::default()).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn find_run(

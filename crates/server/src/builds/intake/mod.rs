@@ -37,16 +37,16 @@ pub struct Upload {
 
 pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receipt> {
     let Upload { commit, job, report, tree } = upload;
-    let (commit, job) = (sender.vet(app, tidy::commit(commit)).await?, tidy::job(job));
+    let (mut commit, job) = (sender.vet(app, tidy::commit(commit)).await?, tidy::job(job));
     if report.files == 0 {
         return Err(no_files());
     }
-    let commit_key = commit_key(&commit, &job, report.manifest)?;
-    let (run, service) = (job.run.as_ref(), job.service.as_ref());
-    let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
-
     let roots: Vec<_> = [report.manifest].into_iter().chain(tree).collect();
     let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
+    let (run, service) = (job.run.as_ref(), job.service.as_ref());
+    record::adopt_equal_merge(&mut tx, &mut commit, run, sender.trust()).await?;
+    let commit_key = commit_key(&commit, &job, report.manifest)?;
+    let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
     let build = record::build(&mut tx, &build).await?;
     if build.expired.is_some() {
         return Ok(already_final(app, build.id));
@@ -56,18 +56,22 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
         run = runs::of_build(&mut tx, build.id).await?.into_iter().find(|run| run.number == job.run);
     }
-    let jobs_so_far = earlier.len() as u64;
+    let jobs_so_far = earlier.iter().map(|job| job.legs.len().max(1) as u64).sum::<u64>();
     earlier.retain(|known| known.run == job.run);
     let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
-    if let Admission::New { attempt } = admission {
+    if admission != Admission::Repeat {
         LimitExceeded::check(
             "the number of jobs in this build",
             "jobs_per_build",
             jobs_so_far + 1,
             app.config.limits.jobs_per_build,
         )?;
+    }
+    if let Admission::EqualLeg(equal, leg) = &admission {
+        jobs::add_leg(&mut tx, build.id, *equal, leg).await?;
+    } else if let Admission::New { attempt } = admission {
         let late = build.state == BuildState::Complete && !job.parallel;
-        let id = jobs::add(&mut tx, build.id, &NewJob { facts: &job, report, attempt, late }).await?;
+        let id = jobs::add(&mut tx, build.id, &NewJob { facts: &job, report: &report, attempt, late }).await?;
         app.store.keep_statistics_current(id);
     }
     if admission != Admission::Repeat || build.has_news {
@@ -84,6 +88,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
 
     let message = match admission {
         Admission::Repeat => "This job was already received.".to_owned(),
+        Admission::EqualLeg(..) => "Another job of this run sent the same data, so its hits count once.".to_owned(),
         Admission::New { .. } => {
             format!(
                 "Job accepted: {}, {} of lines covered.",

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use coverline_core::blob::{self, Address, Blob, DecodeError, Kind};
 use coverline_core::chunk::{self, ChunkRef};
+use coverline_core::life::PathSample;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::text::TextIdentity;
 use coverline_core::{ReportLimits, Totals, path, wire};
@@ -74,6 +75,7 @@ struct Inspection {
     first_paths: Vec<String>,
     last_path: String,
     files: usize,
+    paths: PathSample,
     totals: Totals,
     /// Its first chunks, which the build and then its children will read again.
     kept: Vec<Files>,
@@ -86,6 +88,7 @@ impl Inspection {
         for (path, file) in files.iter() {
             self.limits.check_file(path, file)?;
             self.check_next(path)?;
+            self.paths.add(path);
             self.totals += file.totals();
             self.last_path.clone_from(path);
         }
@@ -99,6 +102,7 @@ impl Inspection {
         later.first_paths.first().map_or(Ok(()), |path| self.check_next(path))?;
         self.first_paths.extend(later.first_paths);
         self.files += later.files;
+        self.paths.append(later.paths);
         self.totals += later.totals;
         self.check_size()
     }
@@ -126,8 +130,12 @@ pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<S
     let limits = app.config.limits.report();
     let content = app.content(sender.repo.id);
     let inspect = |chunks| {
-        let (first_paths, last_path, files, totals, kept) = Default::default();
-        content.fold_chunks(chunks, Inspection { limits, first_paths, last_path, files, totals, kept }, Inspection::add)
+        let (first_paths, last_path, files, paths, totals, kept) = Default::default();
+        content.fold_chunks(
+            chunks,
+            Inspection { limits, first_paths, last_path, files, paths, totals, kept },
+            Inspection::add,
+        )
     };
     let (first, second) = halves(chunks);
     let (mut seen, later) = tokio::try_join!(inspect(first), inspect(second))?;
@@ -136,7 +144,7 @@ pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<S
     let manifest =
         save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))
             .await?;
-    Ok(StoredReport { manifest, files: seen.files as u64, totals: seen.totals })
+    Ok(StoredReport { manifest, files: seen.files as u64, paths: seen.paths, totals: seen.totals })
 }
 
 pub async fn tree(app: &App, sender: &Sender, chunks: Option<Vec<Address>>) -> Result<Option<Address>> {

@@ -1,13 +1,29 @@
 //! Recording what has been said of a commit, and waking the builds that the news concerns.
 
-use coverline_core::upload::Ancestor;
+use coverline_core::Label;
+use coverline_core::upload::{Ancestor, CommitFacts};
 use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts, Recorded};
 use coverline_store::forges::pulls::{Release, release};
 use coverline_store::watches::{self, Topic};
-use coverline_store::{Locked, ancestry, branches, pulls};
+use coverline_store::{Locked, ancestry, branches, pulls, runs};
 
 use crate::app::error::Result;
+
+/// Each machine of a Jenkins or Bitbucket run makes its own merge commit. The first to upload names it for them all.
+pub async fn adopt_equal_merge(
+    tx: &mut Locked,
+    commit: &mut CommitFacts,
+    run: Option<&Label>,
+    trust: Trust,
+) -> Result<()> {
+    let (Some(run), Some(parents @ [_, _])) = (run, commit.parents()) else { return Ok(()) };
+    let pull_request = commit.pull_request.as_ref().map(|pull| pull.number);
+    if let Some(first) = runs::tested_merge(tx, run, parents, trust, pull_request).await? {
+        commit.rename(&first);
+    }
+    Ok(())
+}
 
 pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
     let commit = said.commit;

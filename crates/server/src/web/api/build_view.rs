@@ -83,7 +83,10 @@ pub struct BuildView {
 pub struct JobView {
     id: JobId,
     run: Option<Label>,
+    /// The first of `flags`.
     flag: Option<Label>,
+    /// Only an upload from one of Codecov's clients can have several.
+    flags: Vec<Label>,
     name: Option<Label>,
     /// The build that ran it, if that is another.
     carried_from: Option<BuildId>,
@@ -192,8 +195,9 @@ impl BuildView {
 
 impl From<CountedJob> for JobView {
     fn from(job: CountedJob) -> Self {
+        let flags = job.flags().cloned().collect();
         let CountedJob { id, run, flag, name, carried_from, files, totals, service, url, ran_at, .. } = job;
-        Self { id, run, flag, name, carried_from, files, totals, service, ci_url: url, ran_at }
+        Self { id, run, flag, flags, name, carried_from, files, totals, service, ci_url: url, ran_at }
     }
 }
 

@@ -62,6 +62,7 @@ impl Call {
         JobFacts {
             run: self.run(),
             name: self.0.first(&["/name"], Label::parse),
+            leg: self.0.first(&["/job_code", "/job"], Label::parse),
             service: self.0.first(&["/ci_service", "/service"], Label::parse),
             url: self.0.first(&["/ci_url", "/build_url"], |url| (url.len() <= MAX_URL_BYTES).then(|| url.to_owned())),
             ..JobFacts::default()

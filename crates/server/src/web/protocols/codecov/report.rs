@@ -27,7 +27,6 @@ pub struct Proof {
     ticket: String,
 }
 
-/// A job has one flag, so an upload with several becomes a job for each.
 pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: Body) -> Result<Json<Receipt>> {
     let Ticket { repo, unverified_in, commit, job, flags, .. } =
         Ticket::open(&proof.ticket, ticket::key(&app).await?, Utc::now())?;
@@ -40,15 +39,9 @@ pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: B
     let (Resolved { report, warnings }, room) = parsing::read(&app, &sender, &body, parse).await?;
     let report = Measured::from(report).save(&app, &sender).await?;
     drop(room);
-    let upload = |flag| {
-        let job = JobFacts { flag, warnings: warnings.clone(), ..job.clone() };
-        Upload { commit: commit.clone(), job, report, tree: None }
-    };
     let mut flags = flags.into_iter();
-    let receipt = intake::accept(&app, &sender, upload(flags.next())).await?;
-    for flag in flags {
-        intake::accept(&app, &sender, upload(Some(flag))).await?;
-    }
+    let job = JobFacts { flag: flags.next(), more_flags: flags.collect(), warnings: warnings.clone(), ..job };
+    let receipt = intake::accept(&app, &sender, Upload { commit, job, report, tree: None }).await?;
     Ok(Json(Receipt { warnings, ..receipt }))
 }
 

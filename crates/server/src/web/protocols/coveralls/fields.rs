@@ -52,7 +52,7 @@ impl Fields {
             message: self.0.text("/git/head/message"),
             committer: self.0.text("/git/head/committer_name").or(self.0.text("/git/head/author_name")),
             committer_email: self.0.text("/git/head/committer_email").or(self.0.text("/git/head/author_email")),
-            settings_file: None,
+            ..CommitFacts::default()
         }
     }
 
@@ -63,7 +63,9 @@ impl Fields {
             run_alias: self.label(&["/service_number"]).and(self.label(&["/service_job_id"])),
             attempt: self.0.first(&["/service_attempt"], |text| text.parse().ok().filter(|&attempt| attempt > 0)),
             flag: self.label(&["/flag_name"]),
+            more_flags: Vec::new(),
             name: None,
+            leg: self.label(&["/service_job_id"]),
             parallel: self.is_on("/parallel"),
             service: self.label(&["/service_name"]),
             url: self
