@@ -20,6 +20,7 @@ pub mod listing;
 pub mod manifest;
 mod merge;
 pub mod names;
+pub mod outline;
 pub mod path;
 pub mod percent;
 pub mod series;

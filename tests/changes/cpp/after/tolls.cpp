@@ -1,0 +1,3 @@
+int toll(int km) {
+    return km / 10; // unreported
+}

@@ -1,0 +1,5 @@
+package tickets
+
+func Printer() string {
+	return "LPT1"
+}

@@ -1,0 +1,5 @@
+package tolls
+
+func Toll(km int) int {
+	return km / 10 // unreported
+}

@@ -1,0 +1,5 @@
+class Tolls {
+    static int toll(int km) {
+        return km / 10; // unreported
+    }
+}

@@ -1,0 +1,3 @@
+exports.toll = (km) => {
+  return km / 10; // unreported
+};

@@ -1,0 +1,1 @@
+fun toll(km: Int) = km / 10 // unreported

@@ -1,0 +1,6 @@
+<?php
+
+function toll(int $km): int
+{
+    return intdiv($km, 10); // unreported
+}

@@ -1,0 +1,2 @@
+def toll(km: int) -> int:
+    return km // 10  # unreported

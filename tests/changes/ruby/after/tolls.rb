@@ -1,0 +1,3 @@
+def toll(km)
+  km / 10 # unreported
+end

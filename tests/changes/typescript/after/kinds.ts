@@ -1,0 +1,3 @@
+export interface Ticket {
+  fare(km: number): number;
+}

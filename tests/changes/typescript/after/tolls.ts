@@ -1,0 +1,1 @@
+export const toll = (km: number): number => km / 10; // unreported
