@@ -25,6 +25,7 @@ mod operations;
 mod order;
 mod pipelines;
 mod raw;
+mod releases;
 mod repo_pages;
 mod repo_settings;
 mod retention;
