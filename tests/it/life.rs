@@ -171,6 +171,43 @@ async fn deleting_a_bad_job_mends_its_build_and_the_next() {
 }
 
 #[tokio::test]
+async fn a_deleted_job_stops_counting_while_its_build_awaits_another() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 1, 1, 0]).parents(&[])).await;
+    repo.upload(Job::of("a", &[1, 1, 0, 0])).await;
+    repo.configure(json!({"expected_jobs": 2})).await;
+    repo.upload(Job::of("b", &[1, 0, 0, 0]).parents(&["a"])).await;
+    repo.upload(Job::of("b", &[0, 1, 0, 0])).await;
+    let build = repo.expect("b", json!({"lines": count(2, 4)})).await;
+    let delete = async |job: usize| {
+        let route = format!("/api/v2/builds/{}/jobs/{}", build["id"], build["jobs"][job]["id"]);
+        json_of(app.admin(Method::DELETE, &route)).await;
+    };
+
+    delete(1).await;
+    repo.expect("b", json!({"state": "open", "lines": count(1, 4), "comparison": null, "waiting": {"jobs": 1}})).await;
+    assert!(app.page("/repos/github/acme/shop/badge.svg").await.contains(">75%<"));
+    delete(0).await;
+    repo.expect("b", json!({"state": "open", "coverage": null, "jobs": [], "waiting": {"jobs": 2}})).await;
+}
+
+#[tokio::test]
+async fn a_running_build_stays_open_when_its_only_job_is_deleted() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[0, 0]).parallel()).await;
+    let build = repo.expect("a", json!({"state": "open"})).await;
+    json_of(app.admin(Method::DELETE, &format!("/api/v2/builds/{}/jobs/{}", build["id"], build["jobs"][0]["id"])))
+        .await;
+    repo.expect("a", json!({"state": "open", "verdict": "pending", "jobs": [], "failure": null})).await;
+
+    repo.upload(Job::of("a", &[1, 0]).parallel()).await;
+    repo.finish("a").await;
+    repo.expect("a", json!({"lines": count(1, 2)})).await;
+}
+
+#[tokio::test]
 async fn a_waiting_client_gets_the_finished_build() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

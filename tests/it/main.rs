@@ -24,6 +24,7 @@ mod life;
 mod operations;
 mod order;
 mod pipelines;
+mod queue;
 mod raw;
 mod releases;
 mod repo_pages;

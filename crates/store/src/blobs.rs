@@ -7,7 +7,7 @@ use coverline_core::blob::{self, Address, Blob, DecodeError};
 use coverline_core::{RepoId, TextDigest};
 
 use crate::bucket::{self, Destination, ObjectLocation};
-use crate::{Durability, Result, Store, StoreError};
+use crate::{Durability, Result, Store, StoreError, repos};
 
 const CACHE_BYTES: u64 = 96 << 20;
 /// Rows to a statement.
@@ -87,6 +87,8 @@ impl Store {
                        select $1, address, data, ($5::bytea[])[lag(last, 1, 0) over (order by place) + 1 : last], $6, start, bytes
                        from unnest($2::bytea[], $3::bytea[], $4::int[], $7::bigint[], $8::bigint[])
                            with ordinality as new (address, data, last, start, bytes, place)
+                       -- The repository is locked before any blob, as its deletion does it, or the two could deadlock.
+                       where exists (select from repos where id = $1 for key share)
                        on conflict (repo_id, address) do update set condemned_at = null, stored_at = now()
                        where blobs.condemned_at is not null";
             let addresses: Vec<_> = batch.iter().map(|blob| blob.packed.address).collect();
@@ -114,6 +116,9 @@ impl Store {
                 self.cache.insert((repo, address), data.clone());
                 found.insert(address, data);
             }
+        }
+        if wanted.iter().any(|address| !found.contains_key(address)) {
+            repos::by_id(self.pool(), repo).await?.ok_or(StoreError::RepoDeleted)?;
         }
         let packed = |&address| {
             Ok(Packed { address, data: found.get(&address).ok_or(StoreError::MissingBlob(address))?.clone() })

@@ -8,6 +8,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
 
 use crate::bucket::Bucket;
+use crate::lock_waiters::LockWaiters;
 use crate::{Result, StoreError, blobs};
 
 /// How long a request waits for the database before it gets a 503.
@@ -19,14 +20,23 @@ const FEW_JOBS: i64 = 64;
 
 pub(crate) const SNAPSHOT: &str = "begin isolation level repeatable read read only";
 
-/// Takes the lock of the repository `$1`, and selects the time after `$columns`. Until the commit, no statement is
+/// Overrules a database that is set not to wait for the disk, and leaves a stricter setting as it is.
+macro_rules! flush_commits {
+    () => {
+        "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
+    };
+}
+
+/// Takes the lock of the repository `$1`, and selects the time after `$columns`, or null if the repository has been
+/// deleted. `for key share` sees a deletion that this statement had to wait for. Until the commit, no statement is
 /// planned anew for its arguments: that takes longer than running it, and others are waiting.
 macro_rules! lock_and_select {
     ($columns:literal) => {
         concat!(
             "select ",
             $columns,
-            " clock_timestamp(), set_config('plan_cache_mode', 'force_generic_plan', true) from pg_advisory_xact_lock($1)"
+            " (select clock_timestamp() from repos where id = $1 for key share),
+             set_config('plan_cache_mode', 'force_generic_plan', true) from pg_advisory_xact_lock($1)"
         )
     };
 }
@@ -34,7 +44,8 @@ macro_rules! lock_and_select {
 /// Without the timeouts that a shared database server often sets, and that reading everything would run into.
 pub(crate) async fn connect_for_long_work(database: &PgConnectOptions) -> sqlx::Result<PgConnection> {
     let mut connection = PgConnection::connect_with(database).await?;
-    connection.execute("set statement_timeout = 0; set idle_in_transaction_session_timeout = 0").await?;
+    let setup = concat!("set statement_timeout = 0; set idle_in_transaction_session_timeout = 0; ", flush_commits!());
+    connection.execute(setup).await?;
     Ok(connection)
 }
 
@@ -50,6 +61,7 @@ pub enum Durability {
 pub struct Store {
     flushed: PgPool,
     relaxed: PgPool,
+    lock_waiters: LockWaiters,
     pub(crate) cache: blobs::Cache,
     pub(crate) bucket: Option<Bucket>,
 }
@@ -70,8 +82,9 @@ impl Store {
         };
         // Every query is a few index probes. Compiling one, or keeping a plan made while its table was empty, costs more.
         Self {
-            flushed: pool("set jit = off; set enable_seqscan = off"),
+            flushed: pool(concat!("set jit = off; set enable_seqscan = off; ", flush_commits!())),
             relaxed: pool("set jit = off; set enable_seqscan = off; set synchronous_commit = off"),
+            lock_waiters: LockWaiters::default(),
             cache: blobs::new_cache(),
             bucket,
         }
@@ -91,14 +104,17 @@ impl Store {
 
     /// Begins a transaction and waits until no other one holds this repository's lock. Keep it short.
     pub async fn lock(&self, repo: RepoId, durability: Durability) -> Result<Locked> {
+        let _turn = self.lock_waiters.wait_for_turn(repo).await?;
         let mut transaction = self.pool_for(durability).begin().await?;
-        let now = sqlx::query_scalar(lock_and_select!("")).bind(repo).fetch_one(&mut *transaction).await?;
-        Ok(Locked { transaction, repo, now })
+        let now: Option<Time> =
+            sqlx::query_scalar(lock_and_select!("")).bind(repo).fetch_one(&mut *transaction).await?;
+        Ok(Locked { transaction, repo, now: now.ok_or(StoreError::RepoDeleted)? })
     }
 
     /// Also fails unless the blobs that the transaction is going to name are there, with their chunks: PostgreSQL
     /// may have restarted without those before the manifest was written.
     pub async fn lock_to_name(&self, repo: RepoId, durability: Durability, roots: &[Address]) -> Result<Locked> {
+        let _turn = self.lock_waiters.wait_for_turn(repo).await?;
         let mut transaction = self.pool_for(durability).begin().await?;
         // The innermost subquery hides the number of roots from the planner, which would otherwise plan anew each time.
         // A shorter reference names a text, which need not be stored.
@@ -109,8 +125,9 @@ impl Store {
                   and (select true from blobs where repo_id = $1 and address = named) is null limit 1),"
         );
         match sqlx::query_as(sql).bind(repo).bind(roots).fetch_one(&mut *transaction).await? {
+            (_, None) => Err(StoreError::RepoDeleted),
             (Some(missing), _) => Err(StoreError::MissingBlob(missing)),
-            (None, now) => Ok(Locked { transaction, repo, now }),
+            (None, Some(now)) => Ok(Locked { transaction, repo, now }),
         }
     }
 

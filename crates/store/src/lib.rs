@@ -23,6 +23,7 @@ pub mod forges;
 pub mod history;
 pub mod jobs;
 pub mod lists;
+mod lock_waiters;
 pub mod managed;
 pub mod notices;
 pub mod outside_names;
@@ -47,7 +48,11 @@ pub use self::database::{Durability, Locked, Store};
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error(transparent)]
-    Database(#[from] sqlx::Error),
+    Database(sqlx::Error),
+    #[error("The repository has been deleted.")]
+    RepoDeleted,
+    #[error("the repository's lock has been taken for too long")]
+    RepoBusy,
     #[error("the blob {0} is missing")]
     MissingBlob(coverline_core::blob::Address),
     #[error("S3: {0}")]
@@ -57,6 +62,16 @@ pub enum StoreError {
 }
 
 pub type Result<T> = std::result::Result<T, StoreError>;
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        let broken_key = error.as_database_error().filter(|error| error.is_foreign_key_violation());
+        match broken_key.and_then(|error| error.constraint()) {
+            Some(name) if name.ends_with("_repo_id_fkey") => Self::RepoDeleted,
+            _ => Self::Database(error),
+        }
+    }
+}
 
 impl StoreError {
     /// Whether the database or the bucket is away or out of room, as opposed to the request being wrong.
@@ -70,7 +85,8 @@ impl StoreError {
                 matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed)
             }
             Self::Bucket(error) => !matches!(error, object_store::Error::NotFound { .. }),
-            Self::MissingBlob(_) | Self::NoBucket => false,
+            Self::RepoBusy => true,
+            Self::MissingBlob(_) | Self::NoBucket | Self::RepoDeleted => false,
         }
     }
 }

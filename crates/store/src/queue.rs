@@ -1,12 +1,14 @@
 //! The work queue: a table with leases, back-off and an attempt cap. Entries for one subject coalesce.
+//!
+//! Entries go by their priority. Within one priority the repositories take turns, each with its oldest entry.
 
 use std::time::Duration;
 
-use coverline_core::{RepoId, Time};
+use coverline_core::{BuildId, RepoId, Time};
 use sqlx::PgExecutor;
 
-use crate::Result;
 use crate::notices::WORK_CHANNEL;
+use crate::{Locked, Result};
 
 /// A worker that stops renewing for this long is taken to have crashed.
 pub const LEASE: Duration = Duration::from_secs(12);
@@ -22,6 +24,15 @@ pub enum Task {
     Deliver,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[repr(i16)]
+pub enum Priority {
+    /// Someone is waiting for it, as for a new upload's verdict.
+    Awaited = 0,
+    /// It brings a result that has been given already up to date.
+    Recomputation = 1,
+}
+
 /// An entry that this worker holds the lease on.
 #[derive(Clone, Copy, Debug, sqlx::FromRow)]
 pub struct Claim {
@@ -30,31 +41,91 @@ pub struct Claim {
     pub subject: i64,
     /// Changes each time that the work is asked for.
     pub revision: i64,
-    /// Its place in the queue.
+    /// Tells this claim from a later one of the same entry.
+    lease: i64,
+    pub priority: Priority,
+    /// Its place among its repository's entries.
     pub run_at: Time,
     /// Since the work was last asked for, this one included.
     pub attempts: i32,
 }
 
-/// Asks for work to be done at `run_at` or sooner. Work that is under way is then done again.
+/// Asks for awaited work to be done at `run_at` or sooner. Work that is under way is then done again.
 pub async fn enqueue(db: impl PgExecutor<'_>, repo: RepoId, task: Task, subjects: &[i64], run_at: Time) -> Result<()> {
-    let sql = "with queued as (
-                   insert into queue (repo_id, task, subject, run_at) select distinct $1, $2, unnest($3::bigint[]), $4
-                   on conflict (repo_id, task, subject) do update set revision = excluded.revision, attempts = 0,
-                       run_at = case when queue.leased_until is null then least(queue.run_at, $4) else $4 end)
-               select pg_notify($5, '') where $4 <= clock_timestamp()";
-    sqlx::query(sql).bind(repo).bind(task).bind(subjects).bind(run_at).bind(WORK_CHANNEL).execute(db).await?;
+    enqueue_as(db, repo, task, subjects, run_at, Priority::Awaited).await
+}
+
+/// Queues the `(subject, priority)` rows of `$entries` as the task `$2` of the repository `$1`, for the time `$4`, and
+/// notifies the channel `$5`. An entry that is there already keeps the more urgent priority.
+macro_rules! enqueue_rows {
+    ($entries:literal) => {
+        concat!(
+            "with queued as (
+                 insert into queue (repo_id, task, run_at, subject, priority) select distinct $1, $2, $4, * from (",
+            $entries,
+            ") entry
+                 on conflict (repo_id, task, subject) do update set revision = excluded.revision, attempts = 0,
+                     priority = least(queue.priority, excluded.priority),
+                     run_at = case when queue.leased_until is null then least(queue.run_at, $4) else $4 end)
+             select pg_notify($5, '') where $4 <= clock_timestamp()"
+        )
+    };
+}
+
+pub async fn enqueue_as(
+    db: impl PgExecutor<'_>,
+    repo: RepoId,
+    task: Task,
+    subjects: &[i64],
+    run_at: Time,
+    priority: Priority,
+) -> Result<()> {
+    let query = sqlx::query(enqueue_rows!("select unnest($3::bigint[]), $6::smallint")).bind(repo).bind(task);
+    query.bind(subjects).bind(run_at).bind(WORK_CHANNEL).bind(priority).execute(db).await?;
     Ok(())
 }
 
-pub async fn claim(db: impl PgExecutor<'_>, task: Task) -> Result<Option<Claim>> {
-    let sql = "update queue set leased_until = now() + $2, attempts = attempts + 1
+/// A build is awaited until its figures include its latest upload.
+pub(crate) async fn enqueue_builds(tx: &mut Locked, builds: &[BuildId], run_at: Time) -> Result<()> {
+    let sql = enqueue_rows!(
+        "select wanted, case when (select completed and computed_at >= updated_at from builds where id = wanted)
+             then $6 else $7 end from unnest($3::bigint[]) wanted"
+    );
+    let query = sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(builds).bind(run_at).bind(WORK_CHANNEL);
+    query.bind(Priority::Recomputation).bind(Priority::Awaited).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// Has `base` computed as urgently as the build that is waiting for it.
+pub async fn hasten(tx: &mut Locked, base: BuildId, priority: Priority) -> Result<()> {
+    let sql = "update queue set priority = $4 where (repo_id, task, subject) = ($1, $2, $3) and priority > $4";
+    sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(base).bind(priority).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// Which entries a worker may take next.
+#[derive(Clone, Copy, Debug)]
+pub struct Turn<'a> {
+    /// The repository that had the last turn. The search begins with the next one, and goes round.
+    pub after: RepoId,
+    pub least_urgent: Priority,
+    pub except: &'a [RepoId],
+}
+
+pub async fn claim(db: impl PgExecutor<'_>, task: Task, turn: Turn<'_>) -> Result<Option<Claim>> {
+    // The stretches of the index are searched in the order given, and only until one has an entry.
+    let sql = "update queue set leased_until = now() + $2, lease = nextval('queue_revisions'), attempts = attempts + 1
                where (repo_id, task, subject) = (
-                   select repo_id, task, subject from queue
-                   where run_at <= now() and task = $1 and (leased_until is null or leased_until < now())
-                   order by run_at limit 1 for update skip locked)
-               returning repo_id, task, subject, revision, run_at, attempts";
-    Ok(sqlx::query_as(sql).bind(task).bind(LEASE).fetch_optional(db).await?)
+                   select found.* from (values (0, $3, $6), (0, 0, $3), (1, $3, $6), (1, 0, $3)) stretch (priority, after, last),
+                   lateral (
+                       select repo_id, task, subject from queue
+                       where task = $1 and priority = stretch.priority and repo_id > after and repo_id <= last
+                           and run_at <= now() and repo_id <> all($5) and (leased_until is null or leased_until < now())
+                       order by repo_id, run_at limit 1 for update skip locked) found
+                   where stretch.priority <= $4 limit 1)
+               returning repo_id, task, subject, revision, lease, priority, run_at, attempts";
+    let query = sqlx::query_as(sql).bind(task).bind(LEASE).bind(turn.after).bind(turn.least_urgent).bind(turn.except);
+    Ok(query.bind(i64::MAX).fetch_optional(db).await?)
 }
 
 /// How many entries are due within `horizon`, or under way.
@@ -65,39 +136,40 @@ pub async fn backlog(db: impl PgExecutor<'_>, horizon: Duration) -> Result<i64> 
 
 type Query<'q> = sqlx::query::Query<'q, sqlx::Postgres, sqlx::postgres::PgArguments>;
 
+/// Once another worker has claimed the entry, none of these changes it.
 impl Claim {
-    /// Binds the entry's key and revision as `$1` to `$4`.
+    /// Binds the entry's key, its lease and its revision as `$1` to `$5`.
     fn query(&self, sql: &'static str) -> Query<'static> {
-        sqlx::query(sql).bind(self.repo_id).bind(self.task).bind(self.subject).bind(self.revision)
+        sqlx::query(sql).bind(self.repo_id).bind(self.task).bind(self.subject).bind(self.lease).bind(self.revision)
     }
 
-    pub async fn renew(&self, db: impl PgExecutor<'_>) -> Result<()> {
-        let sql = "update queue set leased_until = now() + $5
-                   where (repo_id, task, subject) = ($1, $2, $3) and revision >= $4 and leased_until is not null";
-        self.query(sql).bind(LEASE).execute(db).await?;
-        Ok(())
+    /// Returns false if the lease is no longer this claim's.
+    pub async fn renew(&self, db: impl PgExecutor<'_>) -> Result<bool> {
+        let sql = "update queue set leased_until = now() + $6 where (repo_id, task, subject, lease) = ($1, $2, $3, $4)";
+        Ok(self.query(sql).bind(LEASE).execute(db).await?.rows_affected() > 0)
     }
 
-    /// Ends the work, to be done again at `again` if that is set. Returns false, and only gives up the lease, if it
-    /// has been asked for anew, in which case its results are out of date.
+    /// Ends the work, to be done again at `again` if that is set. Returns false if its results must be dropped: the
+    /// lease was lost, or the work has been asked for anew.
     pub async fn finish(&self, db: impl PgExecutor<'_>, again: Option<Time>) -> Result<bool> {
         let sql = "with done as (
-                       delete from queue where (repo_id, task, subject, revision) = ($1, $2, $3, $4) and $5::timestamptz is null
+                       delete from queue where (repo_id, task, subject, lease, revision) = ($1, $2, $3, $4, $5)
+                           and $6::timestamptz is null
                        returning true as current
                    ), kept as (
-                       update queue set leased_until = null, attempts = 0, last_error = null,
-                           run_at = case when revision = $4 then $5 else run_at end
-                       where (repo_id, task, subject) = ($1, $2, $3) and (revision <> $4 or $5 is not null)
-                       returning revision = $4 as current)
+                       update queue set leased_until = null, lease = null, attempts = 0, last_error = null,
+                           run_at = case when revision = $5 then $6 else run_at end
+                       where (repo_id, task, subject, lease) = ($1, $2, $3, $4) and (revision <> $5 or $6 is not null)
+                       returning revision = $5 as current)
                    select from (select * from done union all select * from kept) outcome where current";
         Ok(self.query(sql).bind(again).fetch_optional(db).await?.is_some())
     }
 
     /// Gives up the lease, and has the work tried again after `delay`.
     pub async fn retry(&self, db: impl PgExecutor<'_>, delay: Duration, error: &str) -> Result<()> {
-        let sql = "update queue set leased_until = null, last_error = $6,
-                       run_at = case when revision = $4 then now() + $5 else run_at end
-                   where (repo_id, task, subject) = ($1, $2, $3)";
+        let sql = "update queue set leased_until = null, lease = null, last_error = $7,
+                       run_at = case when revision = $5 then now() + $6 else run_at end
+                   where (repo_id, task, subject, lease) = ($1, $2, $3, $4)";
         self.query(sql).bind(delay).bind(error).execute(db).await?;
         Ok(())
     }

@@ -94,6 +94,8 @@ impl Store {
                                    (select $7::bigint[]), (select $8::bigint[])) new (id)
                        where (select true from texts where (repo_id, git_id, scope) = ($1, new.id, $2)
                               and condemned_at is null) is null
+                           -- The repository is locked before any text, as its deletion does it, or the two could deadlock.
+                           and exists (select from repos where id = $1 for key share)
                        on conflict (repo_id, git_id, scope) do update set condemned_at = null, stored_at = now()
                        where texts.condemned_at is not null";
             let places = self.place(scope.repo, column(|text| &text.data), to).await?;

@@ -66,11 +66,12 @@ pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, setti
     }
     let counted = u32::try_from(plan.jobs().map(CountedJob::uploads).sum::<u64>()).unwrap_or(u32::MAX);
     waiting.jobs = settings.expected_jobs.unwrap_or(0).saturating_sub(counted);
-    // A run whose every job was replaced has nothing left to finish.
-    let open = runs.iter().filter(|run| run.is_open() && surviving.iter().any(|job| job.run == run.number));
+    // A run whose every job was replaced or deleted has nothing left to finish, unless the build has no other job.
+    let matters = |run: &Run| jobs.is_empty() || surviving.iter().any(|job| job.run == run.number);
+    let open = runs.iter().filter(|run| run.is_open() && matters(run));
     waiting.open_runs = open.map(|run| run.number.clone()).collect();
-    let has_jobs_to_join = counted > 0;
-    if has_jobs_to_join {
+    let was_finished_empty = counted == 0 && runs.iter().any(|run| run.finished_attempt.is_some());
+    if !was_finished_empty {
         plan.settle(waiting, now);
     }
     plan

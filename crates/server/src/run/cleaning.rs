@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use coverline_store::Result;
 use coverline_store::cleaning::{Cleaned, Cleaner, Retention};
+use coverline_store::{Result, StoreError};
 
 use crate::app::App;
 
@@ -36,7 +36,10 @@ async fn clean_unless_another_does(app: &App) -> Result<Cleaned> {
 /// Cleans the repositories that have gone for `interval` without it.
 pub async fn clean(mut cleaner: Cleaner<'_>, retention: &Retention, interval: Duration) -> Result<Cleaned> {
     for repo in cleaner.due(interval).await? {
-        cleaner.clean(repo, retention).await?;
+        match cleaner.clean(repo, retention).await {
+            Err(StoreError::RepoDeleted) => {}
+            outcome => outcome?,
+        }
     }
     cleaner.collect_objects_of_deleted_repos().await?;
     cleaner.finish().await

@@ -1,12 +1,15 @@
 //! Taking work from the queue.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use chrono::Utc;
+use coverline_core::RepoId;
 use coverline_forge::ForgeError;
 use coverline_store::notices::{Notice, Notices};
-use coverline_store::queue::{self, Claim, LEASE, Task};
+use coverline_store::queue::{self, Claim, LEASE, Priority, Task, Turn};
 use coverline_store::{Durability, StoreError};
+use tokio::task::{self, JoinSet};
 use tokio::time::sleep;
 use tokio_util::task::TaskTracker;
 
@@ -28,37 +31,73 @@ const FORGE_WORKERS: usize = 4;
 pub fn start(app: &App, tasks: &TaskTracker) {
     tasks.spawn(crate::run::cleaning::clean_periodically(app.clone()));
     // More workers than cores, so that a small build need not queue behind large ones.
-    for _ in 0..=app.cpu.cores {
-        tasks.spawn(work(app.clone(), Task::Compute));
-    }
+    tasks.spawn(dispatch(app.clone(), Task::Compute, app.cpu.cores + 1));
     if !app.config.forges.is_empty() {
-        for task in [Task::LookUp, Task::Deliver].repeat(FORGE_WORKERS) {
-            tasks.spawn(work(app.clone(), task));
+        for task in [Task::LookUp, Task::Deliver] {
+            tasks.spawn(dispatch(app.clone(), task, FORGE_WORKERS));
         }
     }
 }
 
-async fn work(app: App, task: Task) {
+/// This server's workers for one kind of task.
+struct Workers {
+    capacity: usize,
+    running: JoinSet<Result<()>>,
+    claims: HashMap<task::Id, Claim>,
+    last_served: RepoId,
+}
+
+impl Workers {
+    /// Returns whether there was both room and work.
+    async fn start_next(&mut self, app: &App, task: Task) -> Result<bool> {
+        let at_work: Vec<_> = self.claims.values().map(|claim| claim.repo_id).collect();
+        let after = self.last_served;
+        let turn = match self.capacity - at_work.len() {
+            0 => return Ok(false),
+            // Neither one repository nor recomputation may take every worker.
+            1 => Turn { after, least_urgent: Priority::Awaited, except: &at_work },
+            _ => Turn { after, least_urgent: Priority::Recomputation, except: &[] },
+        };
+        let Some(claim) = queue::claim(app.store.pool_for(Durability::Relaxed), task, turn).await? else {
+            return Ok(false);
+        };
+        self.last_served = claim.repo_id;
+        self.claims.insert(self.running.spawn(attend(app.clone(), claim)).id(), claim);
+        Ok(true)
+    }
+
+    /// Waits for a worker to end. `None` at once if none is running.
+    async fn next_ended(&mut self) -> Option<()> {
+        // Even giving up can panic.
+        let (id, outcome) = self
+            .running
+            .join_next_with_id()
+            .await?
+            .unwrap_or_else(|panic| (panic.id(), Err(Error::Other(panic.into()))));
+        if let (Some(claim), Err(error)) = (self.claims.remove(&id), outcome) {
+            tracing::warn!(%error, ?claim, "the work will be taken up again when its lease ends");
+        }
+        Some(())
+    }
+}
+
+async fn dispatch(app: App, task: Task, capacity: usize) {
+    let mut workers = Workers { capacity, running: JoinSet::new(), claims: HashMap::new(), last_served: RepoId(0) };
     while !app.stopping.is_cancelled() {
         let queued = app.work_queued.notified();
-        match queue::claim(app.store.pool_for(Durability::Relaxed), task).await {
-            Ok(Some(claim)) => {
-                // Even giving up can panic, and that must not cost a worker.
-                let attending = tokio::spawn(attend(app.clone(), claim));
-                if let Err(error) = attending.await.unwrap_or_else(|panic| Err(Error::Other(panic.into()))) {
-                    tracing::warn!(%error, ?claim, "the work will be taken up again when its lease ends");
-                }
-                continue;
-            }
-            Ok(None) => {}
+        match workers.start_next(&app, task).await {
+            Ok(true) => continue,
+            Ok(false) => {}
             Err(error) => tracing::warn!(%error, "cannot read the queue"),
         }
         tokio::select! {
+            Some(()) = workers.next_ended() => {}
             () = queued => {}
             () = sleep(POLL) => {}
             () = app.stopping.cancelled() => {}
         }
     }
+    while workers.next_ended().await.is_some() {}
 }
 
 async fn attend(app: App, claim: Claim) -> Result<()> {
@@ -67,7 +106,10 @@ async fn attend(app: App, claim: Claim) -> Result<()> {
     if claim.attempts > MAX_CLAIMS {
         return give_up(app, claim, "the server stopped every time that it tried").await;
     }
-    let Err(error) = run_under_lease(app, claim).await else { return Ok(()) };
+    let error = match run_under_lease(app, claim).await {
+        Ok(()) | Err(Error::Store(StoreError::RepoDeleted)) => return Ok(()),
+        Err(error) => error,
+    };
     tracing::error!(%error, ?claim, "work failed");
     metrics::counter!("coverline_work_errors_total").increment(1);
     let delay = Duration::from_millis(250 << claim.attempts.clamp(0, MAX_ERRORS));
@@ -82,7 +124,7 @@ async fn attend(app: App, claim: Claim) -> Result<()> {
     Ok(())
 }
 
-/// In a task of its own, so that a panic is just an error.
+/// In a task of its own, so that a panic is just an error. Work whose lease has passed to another worker is dropped.
 async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
     let owned = app.clone();
     let mut task = tokio::spawn(async move {
@@ -95,10 +137,13 @@ async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
     loop {
         tokio::select! {
             outcome = &mut task => return outcome.map_err(|panic| Error::Other(panic.into()))?,
-            () = sleep(LEASE / 4) => {
-                if let Err(error) = claim.renew(app.store.pool_for(Durability::Relaxed)).await {
-                    tracing::warn!(%error, ?claim, "cannot renew a lease");
+            () = sleep(LEASE / 4) => match claim.renew(app.store.pool_for(Durability::Relaxed)).await {
+                Ok(true) => {}
+                Ok(false) => {
+                    task.abort();
+                    return Ok(());
                 }
+                Err(error) => tracing::warn!(%error, ?claim, "cannot renew a lease"),
             }
         }
     }

@@ -7,8 +7,7 @@ use coverline_core::{BranchName, BuildId, Label, Time};
 use sqlx::types::Json;
 
 use super::Trust;
-use crate::queue::{self, Task};
-use crate::{Locked, Result};
+use crate::{Locked, Result, queue};
 
 pub struct BuildFacts<'a> {
     /// The tested commit or, without one, whatever else tells the client's builds apart.
@@ -96,8 +95,7 @@ pub async fn enqueue(tx: &mut Locked, builds: &[BuildId], run_at: Time) -> Resul
     if builds.is_empty() {
         return Ok(());
     }
-    let (repo, subjects) = (tx.repo, builds.iter().map(|id| id.0).collect::<Vec<_>>());
-    queue::enqueue(tx.db(), repo, Task::Compute, &subjects, run_at).await
+    queue::enqueue_builds(tx, builds, run_at).await
 }
 
 /// Has the builds computed again. Complete ones read `processing` meanwhile, so that nobody takes old results for new.
@@ -115,8 +113,8 @@ pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
 /// Gives the repository's current settings to `builds` and to every build that is still under way, and returns them all.
 pub async fn apply_settings(tx: &mut Locked, builds: &[BuildId]) -> Result<Vec<BuildId>> {
     let sql = "update builds set settings = (select settings from repos where id = $1) where repo_id = $1 and id in (
-                   select unnest($2::bigint[]) union select subject from queue where repo_id = $1 and task = $3
-                       and not (select completed from builds where id = subject))
+                   select unnest($2::bigint[]) union select id from builds
+                   where repo_id = $1 and not completed and state in ('open', 'processing'))
                returning id";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(builds).bind(Task::Compute).fetch_all(tx.db()).await?)
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(builds).fetch_all(tx.db()).await?)
 }

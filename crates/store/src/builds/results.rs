@@ -103,7 +103,7 @@ pub async fn set_link(tx: &mut Locked, build: BuildId, link: BaseLink) -> Result
 pub enum NewFigures {
     Keep,
     Clear,
-    /// Of the jobs so far, for a build that has never been complete.
+    /// Of the jobs so far, for a build that has never been complete or has lost a job since.
     Provisional(Box<(Summary, Figures)>),
     Complete(Box<(Summary, Figures)>),
 }

@@ -17,7 +17,7 @@ use std::time::Instant;
 use coverline_core::life::BuildState;
 use coverline_core::{BuildId, Time};
 use coverline_store::builds::Status;
-use coverline_store::builds::results::{self, Inputs, NewFigures};
+use coverline_store::builds::results::{self, NewFigures};
 use coverline_store::queue::Claim;
 use coverline_store::{Durability, Locked};
 
@@ -30,7 +30,9 @@ use crate::forges::learn::{self, Readiness};
 
 pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
-    let inputs = claimed_inputs(&mut tx, &mut claim).await?;
+    let inputs = results::inputs(&mut tx, BuildId(claim.subject)).await?;
+    // The inputs include every request since the claim, so the claim adopts their revision.
+    claim.revision = inputs.as_ref().and_then(|inputs| inputs.revision).unwrap_or(claim.revision);
     let Some(inputs) = inputs.filter(|inputs| inputs.stored.build.expired.is_none()) else {
         return put_off(tx, claim, None).await;
     };
@@ -38,7 +40,9 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
         Readiness::Ready(forge) => forge,
         Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
     };
-    let Some(planned) = plan::plan(&mut tx, inputs).await? else { return put_off(tx, claim, None).await };
+    let Some(planned) = plan::plan(&mut tx, inputs, claim.priority).await? else {
+        return put_off(tx, claim, None).await;
+    };
     let mut publication = planned.publication.clone();
     if planned.need != Need::Nothing {
         tx.commit().await?;
@@ -59,22 +63,16 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// The inputs include every request since the claim, so the claim adopts their revision.
-async fn claimed_inputs(tx: &mut Locked, claim: &mut Claim) -> Result<Option<Inputs>> {
-    let inputs = results::inputs(tx, BuildId(claim.subject)).await?;
-    claim.revision = inputs.as_ref().and_then(|inputs| inputs.revision).unwrap_or(claim.revision);
-    Ok(inputs)
-}
-
 async fn put_off(mut tx: Locked, claim: Claim, until: Option<Time>) -> Result<()> {
     claim.finish(tx.db(), until).await?;
     Ok(tx.commit().await?)
 }
 
-/// For an error that retries could not mend. Another upload, or a request to compute again, is a fresh start.
-pub async fn fail(app: &App, mut claim: Claim, reason: &str) -> Result<()> {
+/// For an error that retries could not mend. Another upload, or a request to compute again, is a fresh start,
+/// also if it came during the last attempt.
+pub async fn fail(app: &App, claim: Claim, reason: &str) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
-    if let Some(inputs) = claimed_inputs(&mut tx, &mut claim).await? {
+    if let Some(inputs) = results::inputs(&mut tx, BuildId(claim.subject)).await? {
         let failure = Some(format!("The build could not be computed: {reason}."));
         let status = Status { failure, waiting: None, ..inputs.stored.status.clone() };
         let publication =

@@ -9,6 +9,7 @@ use coverline_core::life::{self, BuildState, Job, Plan, Progress, Run};
 use coverline_core::settings::Settings;
 use coverline_store::builds::results::{Inputs, NewFigures};
 use coverline_store::builds::{Status, Trust};
+use coverline_store::queue::{self, Priority};
 use coverline_store::{Locked, branches, jobs, runs};
 
 use super::base::{self, Chosen};
@@ -45,11 +46,12 @@ impl Planned {
 }
 
 /// `None` if the build must wait for its base, which will wake it.
-pub async fn plan(tx: &mut Locked, inputs: Inputs) -> Result<Option<Planned>> {
+pub async fn plan(tx: &mut Locked, inputs: Inputs, priority: Priority) -> Result<Option<Planned>> {
     let build = inputs.stored.build.id;
     let mut status = settings(tx, &inputs).await?;
     let base = base::choose(tx, &inputs, &mut status.warnings).await?;
-    if base.as_ref().is_some_and(|base| base.build.build.state == BuildState::Processing) {
+    if let Some(awaited) = base.as_ref().filter(|base| base.build.build.state == BuildState::Processing) {
+        queue::hasten(tx, awaited.base.id, priority).await?;
         return Ok(None);
     }
     let repo = tx.repo;
@@ -60,7 +62,7 @@ pub async fn plan(tx: &mut Locked, inputs: Inputs) -> Result<Option<Planned>> {
     if inputs.stored.build.trust == Trust::Unverified {
         status.warnings.push("This build was uploaded without a token, so anyone could have sent it.".to_owned());
     }
-    let (need, publication) = decide(&inputs, &plan, &runs, status, tx.now);
+    let (need, publication) = decide(&inputs, &plan, &runs, &jobs, status, tx.now);
     Ok(Some(Planned { inputs, base, plan, need, publication }))
 }
 
@@ -88,12 +90,21 @@ fn job_warnings(jobs: &[Job], plan: &Plan) -> impl Iterator<Item = String> {
     warnings.collect::<BTreeSet<_>>().into_iter().take(MAX_JOB_WARNINGS)
 }
 
-fn decide(inputs: &Inputs, plan: &Plan, runs: &[Run], status: Status, now: Time) -> (Need, Publication) {
+fn decide(
+    inputs: &Inputs,
+    plan: &Plan,
+    runs: &[Run],
+    received: &[Job],
+    status: Status,
+    now: Time,
+) -> (Need, Publication) {
     let mut publication =
         Publication { state: BuildState::Complete, status, figures: NewFigures::Keep, look_again: None };
     let jobs: Vec<_> = plan.jobs().cloned().collect();
     if jobs.is_empty() {
         publication.figures = NewFigures::Clear;
+    }
+    if jobs.is_empty() && plan.progress == Progress::Ready {
         if !runs.iter().any(|run| run.nothing_to_measure) {
             publication.state = BuildState::Failed;
             publication.status.failure =
@@ -101,9 +112,11 @@ fn decide(inputs: &Inputs, plan: &Plan, runs: &[Run], status: Status, now: Time)
         }
         return (Need::Nothing, publication);
     }
-    // The last complete figures go on serving until there are new complete ones.
-    let totals_if_new = if inputs.stored.build.completed { Need::Nothing } else { Need::Totals };
-    let quiet_at = plan.last_job_at + quiet_spell(jobs.len());
+    // The last complete figures go on serving until there are new complete ones, but a deleted job must go at once.
+    let is_outdated = counts_a_deleted_job(inputs, received);
+    let keeps_figures = inputs.stored.build.completed && !is_outdated;
+    let totals_if_new = if keeps_figures || jobs.is_empty() { Need::Nothing } else { Need::Totals };
+    let quiet_at = if is_outdated { now } else { plan.last_job_at + quiet_spell(jobs.len()) };
     publication.status.pending_jobs = Some(jobs);
     let need = match &plan.progress {
         Progress::Ready => Need::Verdict,
@@ -125,6 +138,12 @@ fn decide(inputs: &Inputs, plan: &Plan, runs: &[Run], status: Status, now: Time)
         }
     };
     (need, publication)
+}
+
+fn counts_a_deleted_job(inputs: &Inputs, received: &[Job]) -> bool {
+    let remaining: BTreeSet<_> = received.iter().map(|job| job.id).collect();
+    let mut counted = inputs.stored.figures.iter().flat_map(|figures| &figures.jobs);
+    counted.any(|job| job.carried_from.is_none() && !remaining.contains(&job.id))
 }
 
 /// How long an open build must go without a job before its totals so far are worth working out.

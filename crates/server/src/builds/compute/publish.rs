@@ -37,7 +37,8 @@ pub async fn publish(
     announce::announce(app, tx, before, publication.state).await?;
 
     let is_news = match &publication.figures {
-        NewFigures::Keep | NewFigures::Provisional(_) => None,
+        NewFigures::Keep => None,
+        NewFigures::Provisional(_) => build.completed.then_some(true),
         NewFigures::Clear => Some(build.completed),
         NewFigures::Complete(new) => {
             Some(!build.completed || !before.figures.as_ref().is_some_and(|old| old.serves_as(&new.1)))
