@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Job, TestApp, assert_has, count, numbered, refusal_of, visible};
+use crate::support::{Job, TestApp, assert_has, count, file, numbered, refusal_of, visible};
 
 fn paths(list: &Value) -> Vec<&str> {
     list["entries"].as_array().unwrap().iter().map(|entry| entry["path"].as_str().unwrap()).collect()
@@ -73,6 +73,11 @@ async fn a_long_list_is_paged_and_its_links_keep_the_choices() {
     let shown = ["f099", "f100", "f199", "f200"].map(|name| html.contains(name));
     assert_eq!(shown, [false, true, true, false]);
     assert!(html.contains(&format!("/builds/{id}/files?view=flat&#38;page=3")) && html.contains("Total of 250 files"));
+
+    let past = app.page(&format!("/builds/{id}/files?view=flat&page=99")).await;
+    assert!(
+        past.contains("The list ends on page 3") && past.contains("page=3\">Last page") && !past.contains("Page 99")
+    );
 }
 
 #[tokio::test]
@@ -117,4 +122,56 @@ async fn carried_and_replaced_jobs_are_marked() {
     let text = visible(&app.page(&format!("/builds/{id}/jobs")).await);
     assert!(text.contains("replaced by a re-run") && text.contains(&format!("carried from builds/{origin}")), "{text}");
     assert!(app.page(&format!("/builds/{id}/jobs/{}", listed["jobs"][2]["id"])).await.contains("carried forward"));
+}
+
+#[tokio::test]
+async fn a_folder_is_compared_with_what_the_base_had_in_it_when_a_file_moves() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (commit, path) in [("a", "old/moved.py"), ("b", "new/moved.py")] {
+        let moved = file(path, "one=0 two=0 three=0 four=0 five=0");
+        repo.upload(Job::new(commit, [numbered("new/a.py", &[1]), numbered("old/b.py", &[1, 1, 0]), moved])).await;
+    }
+    let route = format!("/builds/{}/files", repo.build("b").await["id"]);
+
+    let text = visible(&app.page(&route).await);
+    // `old` goes from 2 of 8 to 2 of 3, and `new` from 1 of 1 to 1 of 6.
+    for words in ["old/ 1 file 66.67% +41.67%", "new/ 2 files 16.67% -83.33%", "Total of 3 files 33.33% 0%"] {
+        assert!(text.contains(words), "{words} in {text}");
+    }
+    let inside = app.get(&format!("/api/v2{route}?folder=new")).await;
+    assert_has(&inside["sum"], &json!({"before": {"lines": count(1, 1)}}));
+    assert_has(&inside["entries"][1], &json!({"path": "new/moved.py", "before": {"lines": count(0, 5)}}));
+}
+
+#[tokio::test]
+async fn a_jobs_and_a_flags_figures_leave_out_the_files_that_do_not_count() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"ignore": ["vendor"], "flags": {"unit": {"paths": ["src"]}}})).await;
+    let files = [numbered("src/a.py", &[1, 0]), numbered("tool.py", &[1]), numbered("vendor/b.py", &[0; 7])];
+    repo.upload(Job::new("a", files).flag("unit")).await;
+    let build = repo.expect("a", json!({"flags": {"unit": {"lines": count(1, 2)}}})).await;
+    let (id, job) = (&build["id"], &build["jobs"][0]["id"]);
+
+    assert_has(
+        &app.get(&format!("/api/v2/builds/{id}/jobs")).await["jobs"][0],
+        &json!({"files": 2, "lines": count(2, 3)}),
+    );
+    let text = visible(&app.page(&format!("/builds/{id}/jobs/{job}")).await);
+    assert!(text.contains("2 of 3 lines covered") && !text.contains("20%"), "{text}");
+    assert_has(&app.get(&format!("/api/v2/builds/{id}/files?flag=unit")).await["sum"], &json!({"lines": count(1, 2)}));
+}
+
+#[tokio::test]
+async fn deleting_a_job_leaves_the_run_time_alone() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0]).flag("unit")).await;
+    repo.upload(Job::of("a", &[0, 1]).flag("e2e")).await;
+    let build = repo.build("a").await;
+
+    let route = format!("/builds/{}/jobs/{}/delete", build["id"], build["jobs"][0]["id"]);
+    assert_eq!(app.admin(Method::POST, &route).send().await.unwrap().status(), 303);
+    repo.expect("a", json!({"lines": count(1, 2), "updated_at": build["updated_at"]})).await;
 }

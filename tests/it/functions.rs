@@ -46,6 +46,7 @@ async fn a_files_functions_are_folded_demangled_and_least_hit_first() {
     {
         assert!(visible(&html).contains(words), "{words} in {}", visible(&html));
     }
+    assert!(visible(&html).contains("Cart::~Cart() [deleting] 1 ✓ Cart::~Cart() [base object] 1 ✓"));
     assert!(html.contains(&format!("/builds/{id}/source?filename=cart.cc#L12")) && !html.contains("_ZN4Cart3addEi"));
     let raw = visible(&app.page(&format!("/builds/{id}/functions?filename=cart.cc&names=raw")).await);
     assert!(CART.iter().all(|(symbol, ..)| raw.contains(symbol)) && !raw.contains("Cart::"), "{raw}");
@@ -103,4 +104,25 @@ async fn a_report_without_functions_says_where_they_come_from() {
     for query in ["", "filename=a.py"] {
         assert!(app.page(&format!("/builds/{id}/functions?{query}")).await.contains("No functions were reported"));
     }
+}
+
+#[tokio::test]
+async fn a_flag_a_job_or_a_component_has_its_own_functions() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"components": {"web": {"paths": ["web"]}}})).await;
+    let unit = [with_functions("a.c", &[("open", 1, 2)]), with_functions("web/b.c", &[("serve", 1, 0)])];
+    repo.upload(Job::new("a", unit).flag("unit")).await;
+    repo.upload(Job::new("a", [with_functions("web/b.c", &[("serve", 1, 5)])]).flag("e2e")).await;
+    let build = repo.build("a").await;
+    let list = async |query: &str| app.get(&format!("/api/v2/builds/{}/functions?{query}", build["id"])).await;
+
+    let of_job = format!("job={}", build["jobs"][1]["id"]);
+    for (query, hits) in
+        [("", json!([2, 5])), ("flag=unit", json!([0, 2])), (&of_job, json!([5])), ("component=web", json!([5]))]
+    {
+        assert_eq!(column(&list(query).await, "hits"), hits, "{query}");
+    }
+    assert_eq!(list("flag=unit&component=web").await["totals"]["functions"], count(0, 1));
+    assert_eq!(list("flag=e2e&path=a.c").await["functions"], json!([]));
 }

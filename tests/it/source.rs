@@ -122,6 +122,13 @@ async fn a_replaced_job_still_shows_what_it_measured() {
     repo.upload(Job::of("a", &[1]).flag("unit").with(|job| job.facts.attempt = Some(2))).await;
     let build = repo.expect("a", json!({"files": 1})).await;
     assert_eq!(row(&app.page(&source(&build, &format!("old.py&job={replaced}"))).await, 1), "1 3 ✓ gone");
+
+    let id = &build["id"];
+    let listed = app.page(&format!("/builds/{id}/jobs/{replaced}")).await;
+    assert!(listed.contains(&format!("source?filename=old.py&#38;job={replaced}")), "{listed}");
+    let line = visible(&app.page(&format!("/builds/{id}/line?filename=old.py&number=1&job={replaced}")).await);
+    assert!(line.contains("Line 1: ✓ 3 hits"), "{line}");
+    app.page(&format!("/builds/{id}/functions?filename=old.py&job={replaced}")).await;
 }
 
 #[tokio::test]

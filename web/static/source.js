@@ -50,7 +50,8 @@ function mark(lines) {
   selected = lines;
   lineInput.valueAsNumber = lines.first;
   const position = misses.findIndex((miss) => miss.first <= lines.first && lines.first <= miss.last) + 1;
-  element("#miss-position", HTMLElement).textContent = position ? `at miss ${position} of ${misses.length}` : "";
+  const inFile = `at miss ${Number(listing.dataset.missesBefore) + position} of ${listing.dataset.misses}`;
+  element("#miss-position", HTMLElement).textContent = position ? inFile : "";
   for (const row of listing.querySelectorAll(".selected")) row.classList.remove("selected");
   const onward = rows().filter((row) => numberOf(row) >= lines.first);
   for (const row of onward) row.classList.toggle("selected", numberOf(row) <= lines.last);
@@ -97,14 +98,34 @@ function followAddress() {
   location.replace(address);
 }
 
+/**
+ * The selected line while it is on the screen, and else a place just above the first line that is.
+ * @returns {number}
+ */
+function readersLine() {
+  const top = element(".source > header", HTMLElement).getBoundingClientRect().bottom;
+  const chosen = listing.querySelector(".selected")?.getBoundingClientRect();
+  if (selected && chosen && chosen.bottom > top && chosen.top < innerHeight) return selected.first;
+  /** @type {(part: Element) => boolean} */
+  const reachesScreen = (part) => part.getBoundingClientRect().bottom > top;
+  // Asking each row would make the browser lay out the blocks that it has skipped.
+  const row = Array.from(Array.from(listing.children).find(reachesScreen)?.children ?? []).find(reachesScreen);
+  return row ? numberOf(row) - 0.5 : Infinity;
+}
+
 /** @param {"n" | "b"} key Both go round at the end of the file. */
 function goToMiss(key) {
-  const at = selected?.first ?? 0;
-  const miss =
+  const at = readersLine();
+  const [near, elsewhere, round] =
     key === "n"
-      ? (misses.find(({ first }) => first > at) ?? misses.at(0))
-      : (misses.findLast(({ first }) => first < at) ?? misses.at(-1));
+      ? [misses.find(({ first }) => first > at), listing.dataset.nextMiss, misses.at(0)]
+      : [misses.findLast(({ first }) => first < at), listing.dataset.previousMiss, misses.at(-1)];
+  const miss = near ?? (elsewhere ? undefined : round);
   if (miss) reveal(select(miss));
+  else if (elsewhere) {
+    history.replaceState(null, "", elsewhere);
+    followAddress();
+  }
 }
 
 /** Makes the map span the page instead of the listing, so that its marks line up with the scrollbar. */

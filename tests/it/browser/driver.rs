@@ -13,6 +13,7 @@ use crate::support::{eventually, json_of};
 
 pub const ENTER: &str = "\u{E007}";
 pub const ESCAPE: &str = "\u{E00C}";
+pub const DOWN: &str = "\u{E015}";
 pub const TAB: &str = "\u{E004}";
 const SHIFT: &str = "\u{E008}";
 /// The key under which WebDriver gives an element's id.
@@ -103,6 +104,14 @@ impl Browser {
 
     pub async fn open(&self, route: &str) {
         self.command("url", json!({"url": format!("{}{route}", self.site)})).await;
+    }
+
+    pub async fn back(&self) {
+        self.command("back", json!({})).await;
+    }
+
+    pub async fn reload(&self) {
+        self.command("refresh", json!({})).await;
     }
 
     /// Runs a function's body in the page, and waits for its result if that is a promise.

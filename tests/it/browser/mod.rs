@@ -5,6 +5,7 @@ mod driver;
 mod every_page;
 mod faults;
 mod journeys;
+mod kept_state;
 
 use self::driver::{Browser, ENTER};
 use crate::support::{ADMIN_TOKEN, TestApp};

@@ -28,6 +28,23 @@ pub struct Instance {
     pub hits: u64,
 }
 
+impl FunctionGroup {
+    /// What tells an instance from another of the same name: the kind of constructor or destructor, else its symbol.
+    pub fn variant<'a>(&self, instance: &'a Instance) -> Option<&'a str> {
+        let twin =
+            self.instances.iter().find(|other| other.name == instance.name && other.symbol != instance.symbol)?;
+        let differs_at = instance.symbol.bytes().zip(twin.symbol.bytes()).take_while(|(a, b)| a == b).count();
+        // The Itanium ABI numbers the variants, and their symbols differ in nothing else.
+        let is_itanium = instance.symbol.trim_start_matches('_').starts_with("ZN");
+        Some(match instance.symbol.get(differs_at.saturating_sub(1)..=differs_at).filter(|_| is_itanium) {
+            Some("D0") => "deleting",
+            Some("C1" | "D1") => "complete object",
+            Some("C2" | "D2") => "base object",
+            _ => &instance.symbol,
+        })
+    }
+}
+
 /// Folds the instances of a template and the variants of a constructor or destructor. Overloads stay apart.
 /// Takes one file's functions; the groups are in order of line.
 pub fn fold<'a>(functions: impl IntoIterator<Item = Function<&'a str>>) -> Vec<FunctionGroup> {

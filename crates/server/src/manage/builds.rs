@@ -18,8 +18,7 @@ pub async fn delete_job(app: &App, build: &Build, job: JobId, by: &str) -> Resul
         return Err(Error::NotFound("job in this build"));
     }
     audit::record(&mut tx, by, Action::JobDeleted, &format!("Deleted job {job} of {}.", described(build))).await?;
-    let now = tx.now;
-    facts::reopen(&mut tx, build.id, now).await?;
+    facts::recompute(&mut tx, &[build.id]).await?;
     Ok(tx.commit().await?)
 }
 

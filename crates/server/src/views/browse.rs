@@ -3,12 +3,10 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use coverline_core::blob::Address;
-use coverline_core::compare::Details;
+use coverline_core::compare::{Details, FileChange};
 use coverline_core::listing::{Entry, FileTotals, Listing};
 use coverline_core::percent::Points;
-use coverline_core::settings::Rules;
-use coverline_core::{Label, Totals};
+use coverline_core::{JobId, Label, Totals};
 use coverline_store::builds::FullBuild;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -17,7 +15,9 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::paging::{Paging, page_of};
 use crate::app::query::blank_as_none;
+use crate::views::file_detail::Counted;
 use crate::views::functions::SortOrder;
+use crate::views::part::{BuildPart, PathFilter};
 
 pub const PAGE: usize = 100;
 
@@ -121,44 +121,31 @@ impl Browse {
         self.order.unwrap_or(if most_first { SortOrder::Desc } else { SortOrder::Asc })
     }
 
+    /// The flag and the component, or with a job that and the component.
+    pub fn part(&self, job: Option<JobId>) -> BuildPart {
+        BuildPart { flag: self.flag.clone().filter(|_| job.is_none()), job, component: self.component.clone() }
+    }
+
     pub async fn of_build(&self, app: &App, full: &FullBuild, page_size: usize) -> Result<FileList> {
-        let content = app.content(full.repo.id);
-        let Some(figures) = &full.figures else {
-            return self.list(app, full, Arc::new(Listing::new(Vec::new())), None, page_size).await;
-        };
-        if self.flag.is_some() {
-            let part = figures.parts.iter().find(|part| part.flag == self.flag);
-            return self.of_report(app, full, part.ok_or(Error::NotFound("flag in this build"))?.report).await;
-        }
-        let details = match &figures.comparison {
-            Some(comparison) => Some(content.details(comparison.details).await?),
-            None => None,
-        };
-        self.list(app, full, content.listing(figures.listing).await?, details, page_size).await
+        self.list(app, full, self.part(None), page_size).await
     }
 
-    /// Of one of the build's jobs or flags.
-    pub async fn of_report(&self, app: &App, full: &FullBuild, report: Address) -> Result<FileList> {
-        let listing = app.content(full.repo.id).listing_of_report(report, &full.status.settings.ignore).await?;
-        self.list(app, full, listing, None, PAGE).await
+    pub async fn of_job(&self, app: &App, full: &FullBuild, job: JobId) -> Result<FileList> {
+        self.list(app, full, self.part(Some(job)), PAGE).await
     }
 
-    async fn list(
-        &self,
-        app: &App,
-        full: &FullBuild,
-        listing: Arc<Listing>,
-        details: Option<Arc<Details>>,
-        page_size: usize,
-    ) -> Result<FileList> {
-        let rules = |name| full.status.settings.components.get(name).cloned().ok_or(Error::NotFound("component"));
-        let component = self.component.as_ref().map(rules).transpose()?;
-        let folder = self.folder();
-        if !folder.is_empty() && listing.files_in(&folder).is_empty() && self.flag.is_none() {
+    async fn list(&self, app: &App, full: &FullBuild, part: BuildPart, page_size: usize) -> Result<FileList> {
+        let (content, folder) = (app.content(full.repo.id), self.folder());
+        let listing = content.part_listing(full, &part).await?;
+        if !folder.is_empty() && listing.files_in(&folder).is_empty() && part.is_whole() {
             return Err(Error::NotFound("folder among these files"));
         }
-        let needle = self.filter.trim().to_lowercase();
-        let lister = Lister { asked: self.clone(), folder, needle, listing, details, component };
+        let details = match (part.counted()?, full.figures.as_ref().and_then(|figures| figures.comparison.as_ref())) {
+            (Counted::All, Some(comparison)) => Some(content.details(comparison.details).await?),
+            _ => None,
+        };
+        let (needle, paths) = (self.filter.trim().to_lowercase(), part.path_filter(full)?);
+        let lister = Lister { asked: self.clone(), folder, needle, listing, details, paths };
         Ok(app.cpu.run(move || lister.list(page_size)).await)
     }
 }
@@ -169,12 +156,42 @@ struct Lister {
     needle: String,
     listing: Arc<Listing>,
     details: Option<Arc<Details>>,
-    component: Option<Rules>,
+    paths: PathFilter,
+}
+
+/// The base's totals, worked out from the files that differ from it.
+struct BaseTotals<'a> {
+    details: &'a Details,
+    /// The files that differ, under their paths in the base.
+    before: Listing,
+    now: Listing,
+}
+
+impl<'a> BaseTotals<'a> {
+    fn new(details: &'a Details, keeps: impl Fn(&str) -> bool) -> Self {
+        let side = |pick: fn(&FileChange) -> (&str, Totals)| {
+            let kept = details.files.iter().map(pick).filter(|(path, _)| keeps(path));
+            let mut files: Vec<_> = kept.map(|(path, totals)| FileTotals { path: path.to_owned(), totals }).collect();
+            files.sort_by(|a, b| a.path.cmp(&b.path));
+            Listing::new(files)
+        };
+        Self { details, before: side(|file| (file.base_path(), file.before)), now: side(|file| (&file.path, file.now)) }
+    }
+
+    /// A file is followed through a rename, and a folder is compared with what the base had in it.
+    fn of(&self, entry: Entry) -> Totals {
+        match entry.is_folder() || entry.path.is_empty() {
+            true => entry.totals + self.before.folder(entry.path).totals - self.now.folder(entry.path).totals,
+            false => self.details.file(entry.path).map_or(entry.totals, |file| file.before),
+        }
+    }
 }
 
 impl Lister {
     fn list(&self, page_size: usize) -> FileList {
-        let is_narrowed = !self.needle.is_empty() || self.component.is_some();
+        let is_narrowed = !self.needle.is_empty() || self.asked.component.is_some();
+        let base = self.details.as_ref().map(|details| BaseTotals::new(details, |path| self.keeps(path)));
+        let before = |entry: Entry| base.as_ref().map(|base| base.of(entry));
         let mut entries: Vec<_> = if is_narrowed || self.asked.view == View::Flat {
             self.listing.files_in(&self.folder).iter().filter(|file| self.keeps(&file.path)).map(entry).collect()
         } else {
@@ -189,19 +206,18 @@ impl Lister {
         if self.asked.hide_covered {
             entries.retain(|Entry { totals, .. }| (totals.lines + totals.branches + totals.functions).missed() > 0);
         }
-        let (entries, paging) = page_of(self.sorted(entries), self.asked.page, page_size);
+        let (entries, paging) = page_of(self.sorted(entries, before), self.asked.page, page_size);
         let listed = |entry: Entry| ListedEntry {
             path: entry.path.to_owned(),
             files: entry.files,
             totals: entry.totals,
-            before: self.before(entry),
+            before: before(entry),
         };
         FileList { sum: listed(sum), entries: entries.into_iter().map(listed).collect(), paging }
     }
 
     fn keeps(&self, path: &str) -> bool {
-        self.component.as_ref().is_none_or(|rules| rules.covers(path))
-            && (self.needle.is_empty() || path.to_lowercase().contains(&self.needle))
+        self.paths.keeps(path) && (self.needle.is_empty() || path.to_lowercase().contains(&self.needle))
     }
 
     /// A folder that holds nothing but a folder is passed through: `src/main/java/`.
@@ -212,25 +228,13 @@ impl Lister {
         folders.find(|folder| last.path.starts_with(folder)).unwrap_or(path)
     }
 
-    fn before(&self, entry: Entry) -> Option<Totals> {
-        let changed = &self.details.as_ref()?.files;
-        let is_file = !entry.is_folder() && !entry.path.is_empty();
-        let from = &changed[changed.partition_point(|file| file.path.as_str() < entry.path)..];
-        let within = from.iter().take_while(|file| match is_file {
-            true => file.path == entry.path,
-            false => file.path.starts_with(entry.path),
-        });
-        let kept = within.filter(|file| self.keeps(&file.path));
-        Some(kept.fold(entry.totals, |totals, file| totals + file.before - file.now))
-    }
-
     /// Whatever the order, what has nothing to count comes last, and ties go by name.
-    fn sorted<'a>(&self, entries: Vec<Entry<'a>>) -> Vec<Entry<'a>> {
+    fn sorted<'a>(&self, entries: Vec<Entry<'a>>, before: impl Fn(Entry) -> Option<Totals>) -> Vec<Entry<'a>> {
         let size = |lines: u64| Some(lines as f64);
         let key = |entry: Entry| match self.asked.sort {
             Sort::Name => size((!entry.is_folder()).into()),
             Sort::Lines => entry.totals.lines.percent(),
-            Sort::Delta => delta(self.before(entry), entry.totals).map(Points::as_f64),
+            Sort::Delta => delta(before(entry), entry.totals).map(Points::as_f64),
             Sort::Relevant => size(entry.totals.lines.total),
             Sort::Missed => size(entry.totals.lines.missed()),
             Sort::Branches => entry.totals.branches.percent(),

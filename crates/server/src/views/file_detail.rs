@@ -1,7 +1,7 @@
 //! More about one file of a build: what a single flag or job measured in it, and which files are next to it.
 
 use coverline_core::blob::Address;
-use coverline_core::figures::{CountedJob, Figures};
+use coverline_core::figures::CountedJob;
 use coverline_core::life::Expiry;
 use coverline_core::listing::Listing;
 use coverline_core::{JobId, Label};
@@ -11,6 +11,7 @@ use super::measured_file::MeasuredFile;
 use crate::app::error::{Error, Result};
 use crate::content::Content;
 use crate::views::jobs;
+use crate::views::part::{BuildPart, figures};
 
 /// Which of a build's jobs to count.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +39,16 @@ pub struct Neighbours {
     pub next: Option<String>,
 }
 
+impl Neighbours {
+    fn among(listing: &Listing, path: &str) -> Self {
+        let paths = || listing.files().iter().map(|file| &file.path);
+        Self {
+            previous: paths().rfind(|other| other.as_str() < path).cloned(),
+            next: paths().find(|other| other.as_str() > path).cloned(),
+        }
+    }
+}
+
 pub struct JobHits {
     pub job: CountedJob,
     pub hits: u64,
@@ -46,17 +57,10 @@ pub struct JobHits {
 impl Content<'_> {
     /// The comparison is of whole builds, so a flag's or a job's file has no change.
     pub async fn counted_file(self, full: &FullBuild, path: &str, counted: &Counted) -> Result<MeasuredFile> {
-        let report = match counted {
-            Counted::All => return self.measured_file(full, path).await,
-            Counted::Flag(flag) => {
-                let part = figures(full)?.parts.iter().find(|part| part.flag.as_ref() == Some(flag));
-                part.ok_or(Error::NotFound("flag in this build"))?.report
-            }
-            Counted::Job(id) => {
-                Error::if_expired(&full.build, Expiry::Jobs)?;
-                jobs::one(self.app, full, *id).await?.job.report
-            }
-        };
+        if *counted == Counted::All {
+            return self.measured_file(full, path).await;
+        }
+        let report = self.counted_report(full, counted).await?;
         let own = self.file(report, path).await?.filter(|_| !full.status.settings.ignore.matches(path));
         let whole = match self.measured_file(full, path).await {
             // A job that was replaced, or is not counted yet, can have a file that the build lacks.
@@ -73,11 +77,20 @@ impl Content<'_> {
         Error::if_expired(&full.build, Expiry::Jobs)?;
         let mut found = Vec::new();
         for job in &figures(full)?.jobs {
-            let hits = self.file(job.report, path).await?.and_then(|file| file.hits(number));
-            found.extend(hits.map(|hits| JobHits { job: job.clone(), hits }));
+            if let Some(hits) = self.file(job.report, path).await?.and_then(|file| file.hits(number)) {
+                found.push(JobHits { job: jobs::without_ignored(self.app, full, job.clone()).await?, hits });
+            }
         }
         found.sort_by_key(|found| std::cmp::Reverse(found.hits));
         Ok(found)
+    }
+
+    pub async fn neighbours_in(self, full: &FullBuild, part: &BuildPart, path: &str) -> Result<Neighbours> {
+        if part.is_whole() {
+            return self.neighbours(full, path).await;
+        }
+        let listing = self.part_listing(full, part).await?;
+        Ok(Neighbours::among(&listing, path))
     }
 
     /// Reads at most two of the listing's chunks, whatever the number of files.
@@ -89,14 +102,9 @@ impl Content<'_> {
         let mut found = Neighbours { previous: None, next: manifest.0.get(through).map(|(first, _)| first.clone()) };
         for (_, chunk) in &manifest.0[before.saturating_sub(1)..through] {
             let listing = self.single(*chunk, |blob| Listing::decode([blob])).await?;
-            let paths = || listing.files().iter().map(|file| &file.path);
-            found.previous = paths().rfind(|other| other.as_str() < path).cloned().or(found.previous);
-            found.next = paths().find(|other| other.as_str() > path).cloned().or(found.next);
+            let near = Neighbours::among(&listing, path);
+            found = Neighbours { previous: near.previous.or(found.previous), next: near.next.or(found.next) };
         }
         Ok(found)
     }
-}
-
-fn figures(full: &FullBuild) -> Result<&Figures> {
-    full.figures.as_ref().ok_or(Error::NotFound("file in this build"))
 }

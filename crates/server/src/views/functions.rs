@@ -7,7 +7,6 @@ use std::sync::Arc;
 use coverline_core::blob::Address;
 use coverline_core::compare::Details;
 use coverline_core::life::Expiry;
-use coverline_core::settings::Globs;
 use coverline_core::{FileCoverage, Totals};
 use coverline_formats::symbols::{FunctionGroup, fold};
 use coverline_store::builds::FullBuild;
@@ -17,6 +16,8 @@ use utoipa::ToSchema;
 use crate::app::error::{Error, Result};
 use crate::app::paging::{Paging, page_of};
 use crate::content::{Content, Files};
+use crate::views::file_detail::Counted;
+use crate::views::part::{BuildPart, PathFilter, figures};
 
 const FILE_PAGE: usize = 500;
 /// Smaller, since each entry may come from another chunk.
@@ -49,7 +50,7 @@ pub struct FunctionPaging {
 }
 
 pub struct FunctionTable {
-    /// Of the file or the build. Functions are counted by symbol.
+    /// Of the file, or of all the files. Functions are counted by symbol.
     pub totals: Totals,
     pub rows: Vec<FunctionRow>,
     /// Its total counts folded entries.
@@ -69,13 +70,13 @@ type FunctionPosition = (Arc<str>, usize);
 /// Gathers every entry's key. Only the sorted places are kept, because a build's names can outgrow any cache.
 struct Ranking {
     sort: FunctionSort,
-    ignore: Globs,
+    paths: PathFilter,
     keyed: Vec<((u64, Box<str>), FunctionPosition)>,
 }
 
 impl Ranking {
     fn add(&mut self, files: Files) -> Result<()> {
-        for (path, file) in files.iter().filter(|(path, _)| !self.ignore.matches(path)) {
+        for (path, file) in files.iter().filter(|(path, _)| self.paths.keeps(path)) {
             let path = Arc::<str>::from(path.as_str());
             let groups = fold(file.functions());
             self.keyed.extend(groups.iter().enumerate().map(|(at, group)| (self.sort.key(group), (path.clone(), at))));
@@ -134,46 +135,63 @@ impl FunctionRow {
 }
 
 impl Content<'_> {
-    /// Of the whole build if there is no path.
+    /// Of all the part's files if there is no path.
     pub async fn function_table(
         self,
         full: &FullBuild,
+        part: &BuildPart,
         path: Option<&str>,
         paging: FunctionPaging,
     ) -> Result<FunctionTable> {
         Error::if_expired(&full.build, Expiry::Lines)?;
-        let missing = || Error::NotFound("file in this build");
-        let totals = full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default();
-        if path.is_none() && totals.functions.total == 0 {
+        let counted = part.counted()?;
+        // The comparison is of whole builds.
+        let details = match (&counted, full.figures.as_ref().and_then(|figures| figures.comparison.as_ref())) {
+            (Counted::All, Some(comparison)) => self.details(comparison.details).await?,
+            _ => Arc::default(),
+        };
+        if let Some(path) = path.map(str::to_owned) {
+            let file = self.counted_coverage(full, &path, &counted).await?;
+            return Ok(self.app.cpu.run(move || file_table(&path, &file, paging, &details)).await);
+        }
+        let totals = match part.is_whole() {
+            true => full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default(),
+            false => self.part_listing(full, part).await?.folder("").totals,
+        };
+        if totals.functions.total == 0 {
             let (rows, paging) = page_of([], None, BUILD_PAGE);
             return Ok(FunctionTable { totals, rows, paging });
         }
-        let figures = full.figures.as_ref().ok_or_else(missing)?;
-        let ignore = &full.status.settings.ignore;
-        let details = match &figures.comparison {
-            Some(comparison) => self.details(comparison.details).await?,
-            None => Arc::default(),
-        };
-        if let Some(path) = path.map(str::to_owned) {
-            let file =
-                self.file(figures.report, &path).await?.filter(|_| !ignore.matches(&path)).ok_or_else(missing)?;
-            return Ok(self.app.cpu.run(move || file_table(&path, &file, paging, &details)).await);
-        }
-        let ranked = self.ranked(figures.report, ignore, paging.sort).await?;
+        let report = self.counted_report(full, &counted).await?;
+        let ranked = self.ranked(report, &part.path_filter(full)?, paging.sort).await?;
         let (places, paging) = paging.pick(&ranked, BUILD_PAGE);
-        Ok(FunctionTable { totals, rows: self.rows_at(figures.report, places, details).await?, paging })
+        Ok(FunctionTable { totals, rows: self.rows_at(report, places, details).await?, paging })
     }
 
-    async fn ranked(self, report: Address, ignore: &Globs, sort: FunctionSort) -> Result<Arc<Vec<FunctionPosition>>> {
+    /// Empty if the build has the file and these jobs did not measure it.
+    async fn counted_coverage(self, full: &FullBuild, path: &str, counted: &Counted) -> Result<FileCoverage> {
+        let found = match self.file(self.counted_report(full, counted).await?, path).await? {
+            Some(own) => Some(own),
+            None => self.file(figures(full)?.report, path).await?.map(|_| FileCoverage::default()),
+        };
+        found.filter(|_| !full.status.settings.ignore.matches(path)).ok_or(Error::NotFound("file in this build"))
+    }
+
+    async fn ranked(
+        self,
+        report: Address,
+        paths: &PathFilter,
+        sort: FunctionSort,
+    ) -> Result<Arc<Vec<FunctionPosition>>> {
         let rank = async {
-            let ranking = Ranking { sort, ignore: ignore.clone(), keyed: Vec::new() };
+            let ranking = Ranking { sort, paths: paths.clone(), keyed: Vec::new() };
             let ranking = self.fold_report(report, ranking, Ranking::add).await?;
             let ranked = self.app.cpu.run(move || ranking.finish()).await;
             // Twice the places, to allow for the paths that they share.
             let bytes = 2 * size_of_val(&ranked[..]);
             Ok((ranked, bytes))
         };
-        self.derived((report, ignore.patterns(), sort.as_str()), rank).await
+        self.derived((report, paths, sort.as_str()), rank).await
     }
 
     async fn rows_at(

@@ -1,12 +1,14 @@
 //! Every job of a build, whether or not it counts.
 
-use coverline_core::JobId;
 use coverline_core::figures::CountedJob;
+use coverline_core::settings::Globs;
+use coverline_core::{JobId, Totals};
 use coverline_store::builds::FullBuild;
 use coverline_store::jobs;
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::content::Files;
 
 pub struct BuildJob {
     pub job: CountedJob,
@@ -25,6 +27,41 @@ impl From<CountedJob> for BuildJob {
 
 /// Its own in order of arrival, then the carried ones.
 pub async fn all(app: &App, full: &FullBuild) -> Result<Vec<BuildJob>> {
+    let mut jobs = Vec::new();
+    for found in as_uploaded(app, full).await? {
+        jobs.push(BuildJob { job: without_ignored(app, full, found.job).await?, ..found });
+    }
+    Ok(jobs)
+}
+
+pub async fn one(app: &App, full: &FullBuild, id: JobId) -> Result<BuildJob> {
+    let found = as_uploaded(app, full).await?.into_iter().find(|found| found.job.id == id);
+    let found = found.ok_or(Error::NotFound("job in this build"))?;
+    Ok(BuildJob { job: without_ignored(app, full, found.job).await?, ..found })
+}
+
+/// A job's stored totals are of its whole report, because `ignore` can change after the upload.
+pub async fn without_ignored(app: &App, full: &FullBuild, job: CountedJob) -> Result<CountedJob> {
+    let (content, ignore) = (app.content(full.repo.id), &full.status.settings.ignore);
+    if ignore.is_empty() || full.build.expired.is_some() {
+        return Ok(job);
+    }
+    let add = |(files, totals, ignore): &mut (u64, Totals, Globs), chunk: Files| {
+        for (_, file) in chunk.iter().filter(|(path, _)| !ignore.matches(path)) {
+            *files += 1;
+            *totals += file.totals();
+        }
+        Ok(())
+    };
+    let count = async {
+        let (files, totals, _) = content.fold_report(job.report, (0, Totals::default(), ignore.clone()), add).await?;
+        Ok(((files, totals), size_of::<Totals>()))
+    };
+    let (files, totals) = *content.derived(("job totals", job.report, ignore.patterns()), count).await?;
+    Ok(CountedJob { files, totals, ..job })
+}
+
+async fn as_uploaded(app: &App, full: &FullBuild) -> Result<Vec<BuildJob>> {
     let (carried, own): (Vec<_>, Vec<_>) =
         app.store.current_jobs(full).await?.into_iter().partition(|job| job.carried_from.is_some());
     let received = jobs::of_build(app.store.pool(), full.repo.id, full.build.id).await?;
@@ -35,8 +72,4 @@ pub async fn all(app: &App, full: &FullBuild) -> Result<Vec<BuildJob>> {
         warnings: job.warnings,
     });
     Ok(received.chain(carried.into_iter().map(BuildJob::from)).collect())
-}
-
-pub async fn one(app: &App, full: &FullBuild, id: JobId) -> Result<BuildJob> {
-    all(app, full).await?.into_iter().find(|found| found.job.id == id).ok_or(Error::NotFound("job in this build"))
 }

@@ -9,4 +9,5 @@ pub mod highlight;
 pub mod insights;
 pub mod jobs;
 pub mod measured_file;
+pub mod part;
 pub mod settings_file;

@@ -14,6 +14,7 @@ use crate::app::error::Result;
 use crate::app::paging::Paging;
 use crate::app::query::blank_as_none;
 use crate::views::functions::{FunctionPaging, FunctionRow, FunctionSort, SortOrder};
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::{Json, Query};
 
@@ -70,14 +71,16 @@ struct FunctionSymbol {
 }
 
 /// List the functions of a build or of one file, least hit first unless sorted otherwise
-#[utoipa::path(get, path = "/api/v2/builds/{build_id}/functions", params(("build_id" = i64, Path), FunctionQuery), responses((status = OK, body = FunctionList)))]
+#[utoipa::path(get, path = "/api/v2/builds/{build_id}/functions", params(("build_id" = i64, Path), FunctionQuery, BuildPart), responses((status = OK, body = FunctionList)))]
 async fn list_functions(
     State(app): State<App>,
     build: VisibleBuild,
     Query(query): Query<FunctionQuery>,
+    Query(part): Query<BuildPart>,
 ) -> Result<Json<FunctionList>> {
     let paging = FunctionPaging { sort: query.sort, order: query.order, page: query.page };
-    let table = app.content(build.item.repo.id).function_table(&build.item, query.path.as_deref(), paging).await?;
+    let table =
+        app.content(build.item.repo.id).function_table(&build.item, &part, query.path.as_deref(), paging).await?;
     Ok(Json(FunctionList {
         totals: table.totals,
         paging: table.paging,

@@ -81,7 +81,5 @@ async fn list_job_files(
     Path(ids): Path<(BuildId, JobId)>,
     Query(asked): Query<Browse>,
 ) -> Result<Json<FileList>> {
-    let found = jobs::one(&app, &build.item, ids.1).await?;
-    Error::if_expired(&build.item.build, Expiry::Jobs)?;
-    Ok(Json(asked.of_report(&app, &build.item, found.job.report).await?))
+    Ok(Json(asked.of_job(&app, &build.item, ids.1).await?))
 }

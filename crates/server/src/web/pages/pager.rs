@@ -36,6 +36,10 @@ impl Pager {
         Self { paging: None, back: first, next }
     }
 
+    fn is_past_the_end(&self) -> bool {
+        self.paging.is_some_and(|paging| paging.page > paging.pages)
+    }
+
     pub fn has_next(&self) -> bool {
         self.next.is_some()
     }

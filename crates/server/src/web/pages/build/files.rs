@@ -31,7 +31,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Que
     let list = asked.of_build(&app, full, browse::PAGE).await?;
     let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).collect();
     let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };
-    let head = Head::new(&app, full, Tab::Files);
+    let head = Head::new(&app, full, Tab::Files).narrowed_to(asked.part(None));
     Ok(head.page(
         &build.viewer,
         "Files",
@@ -131,9 +131,7 @@ impl FileTable<'_> {
     fn entry_link(&self, entry: &ListedEntry) -> Link {
         match entry.path.ends_with('/') {
             true => self.folder_link(&entry.path),
-            false => links::source(self.build, &entry.path)
-                .with_some("flag", self.asked.flag.as_ref())
-                .with_some("job", self.job),
+            false => self.asked.part(self.job).keep(links::source(self.build, &entry.path)),
         }
     }
 

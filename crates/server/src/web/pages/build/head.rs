@@ -6,6 +6,7 @@ use coverline_store::builds::{Build, FullBuild, Trust};
 use crate::accounts::Viewer;
 use crate::app::{App, links};
 use crate::forges::progress::ForgeLinks;
+use crate::views::part::BuildPart;
 use crate::web::pages::{Page, show};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Head<'a> {
     full: &'a FullBuild,
     build: &'a Build,
     tab: Tab,
+    /// What the tabs that list files and functions keep.
+    part: BuildPart,
     /// `None` unless the repository's forge is configured.
     on_forge: Option<ForgeLinks>,
 }
@@ -37,7 +40,11 @@ struct TabLink {
 
 impl<'a> Head<'a> {
     pub fn new(app: &App, full: &'a FullBuild, tab: Tab) -> Self {
-        Self { full, build: &full.build, tab, on_forge: ForgeLinks::of(app, full) }
+        Self { full, build: &full.build, tab, part: BuildPart::default(), on_forge: ForgeLinks::of(app, full) }
+    }
+
+    pub fn narrowed_to(self, part: BuildPart) -> Self {
+        Self { part, ..self }
     }
 
     /// `content` starts with this head.
@@ -56,10 +63,10 @@ impl<'a> Head<'a> {
         let mut tabs = vec![
             link(Tab::Summary, "Summary", links::build(id), None),
             link(Tab::Changes, "Changes", links::build_page(id, "changes"), None),
-            link(Tab::Files, "Files", links::build_page(id, "files"), files),
+            link(Tab::Files, "Files", self.part.files_link(self.full, ""), files),
         ];
         if functions > 0 || self.tab == Tab::Functions {
-            tabs.push(link(Tab::Functions, "Functions", links::build_page(id, "functions"), None));
+            tabs.push(link(Tab::Functions, "Functions", self.part.keep(links::build_page(id, "functions")), None));
         }
         tabs.push(link(Tab::Jobs, "Jobs", links::build_page(id, "jobs"), jobs));
         if self.on_forge.is_some() {

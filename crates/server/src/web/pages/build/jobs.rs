@@ -4,7 +4,6 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Redirect;
 use coverline_core::figures::CountedJob;
-use coverline_core::life::Expiry;
 use coverline_core::{BuildId, JobId};
 use coverline_store::{builds, jobs as stored};
 
@@ -62,9 +61,8 @@ pub async fn page(
 ) -> Result<Page> {
     let full = &build.item;
     let found = jobs::one(&app, full, job).await?;
-    Error::if_expired(&full.build, Expiry::Jobs)?;
     let asked = Browse { flag: None, ..asked };
-    let list = asked.of_report(&app, full, found.job.report).await?;
+    let list = asked.of_job(&app, full, job).await?;
     let (head, here) = (Head::new(&app, full, Tab::Jobs), link(id, &found.job));
     let may_delete = build.access == Access::Manage && found.job.carried_from.is_none() && full.build.expired.is_none();
     let view = JobView {
@@ -72,10 +70,7 @@ pub async fn page(
         found: &found,
         job: &found.job,
         delete_at: may_delete.then(|| format!("{here}/delete")),
-        browser: Browser::new(
-            full,
-            FileTable { build: id, here, job: (!found.is_replaced).then_some(job), asked: &asked, list: &list },
-        ),
+        browser: Browser::new(full, FileTable { build: id, here, job: Some(job), asked: &asked, list: &list }),
     };
     Ok(head.page(&build.viewer, &name(&found.job), &view))
 }

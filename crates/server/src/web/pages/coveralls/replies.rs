@@ -13,6 +13,7 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::links::{self, Link};
 use crate::views::insights::OnBranch;
+use crate::views::jobs::without_ignored;
 use crate::web::input::Json;
 
 const BUILDS_PER_PAGE: u32 = 10;
@@ -72,6 +73,7 @@ pub async fn repo(app: &App, repo: &Repo, asked: Asked) -> Result<Response> {
 pub async fn job(app: &App, full: &FullBuild, id: JobId) -> Result<Response> {
     let jobs = app.store.current_jobs(full).await?;
     let (place, job) = (1..).zip(&jobs).find(|(_, job)| job.id == id).ok_or(Error::NotFound("job"))?;
+    let job = without_ignored(app, full, job.clone()).await?;
     let number = full.build.number.as_ref().map_or_else(|| full.build.id.to_string(), Label::to_string);
     let reply = json!({
         "id": id,

@@ -7,20 +7,20 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::compare::{FileChange, Tally, TextChange};
 use coverline_core::explain::{self, plural};
-use coverline_core::{JobId, Label, path};
+use coverline_core::{FileCoverage, Label, path};
 use coverline_store::builds::FullBuild;
 use serde::Deserialize;
 
 use super::rows::{self, Code, Row};
-use super::{Head, Tab, folder_link};
+use super::{Head, Tab};
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::Result;
 use crate::app::links::{self, Link};
-use crate::app::query::blank_as_none;
-use crate::views::file_detail::{Counted, Neighbours};
+use crate::views::file_detail::Neighbours;
 use crate::views::highlight::Highlighted;
 use crate::views::measured_file::MeasuredFile;
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::{Page, assets};
@@ -35,26 +35,27 @@ const MAX_LISTED_RANGES: usize = 500;
 #[derive(Deserialize)]
 pub struct SourceQuery {
     filename: String,
-    #[serde(default, deserialize_with = "blank_as_none")]
-    flag: Option<Label>,
-    job: Option<JobId>,
     /// The first line to show, of a file that takes several pages.
     #[serde(default)]
     from: u32,
 }
 
-pub async fn page(State(app): State<App>, build: VisibleBuild, Query(query): Query<SourceQuery>) -> Result<Page> {
+pub async fn page(
+    State(app): State<App>,
+    build: VisibleBuild,
+    Query(query): Query<SourceQuery>,
+    Query(part): Query<BuildPart>,
+) -> Result<Page> {
     let (full, path, content) = (&build.item, query.filename, app.content(build.item.repo.id));
-    let counted = Counted::from_query(query.flag, query.job)?;
-    let file = content.counted_file(full, &path, &counted).await?;
-    let neighbours = content.neighbours(full, &path).await?;
+    let file = content.counted_file(full, &path, &part.counted()?).await?;
+    let neighbours = content.neighbours_in(full, &part, &path).await?;
     let highlighted = match &file.text {
         Some(text) => content.highlighted(&path, text).await?,
         None => Arc::default(),
     };
     let text_bytes = file.text.as_ref().map_or(0, |text| text.len());
     let is_small = text_bytes < INLINE_LINES * 40 && file.coverage.lines().len() < INLINE_LINES;
-    let source = Source { full: build.item, path, counted, file, neighbours, highlighted, first: query.from.max(1) };
+    let source = Source { full: build.item, path, part, file, neighbours, highlighted, first: query.from.max(1) };
     let draw = move || source.page(&build.viewer);
     Ok(if is_small { draw() } else { app.cpu.run(draw).await })
 }
@@ -62,7 +63,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(query): Que
 struct Source {
     full: FullBuild,
     path: String,
-    counted: Counted,
+    part: BuildPart,
     file: MeasuredFile,
     neighbours: Neighbours,
     highlighted: Arc<Highlighted>,
@@ -79,6 +80,31 @@ struct SourceView<'a> {
     continues_at: Option<u32>,
     /// Those on this page.
     missed: Vec<RangeInclusive<u32>>,
+    other_pages: MissesElsewhere,
+}
+
+/// What the keys need to know of the missed ranges on a long file's other pages.
+struct MissesElsewhere {
+    /// In the whole file.
+    total: usize,
+    /// How many end before this page.
+    before: usize,
+    /// The nearest ones that start off this page, going round at the ends of the file.
+    previous: Option<RangeInclusive<u32>>,
+    next: Option<RangeInclusive<u32>>,
+}
+
+impl MissesElsewhere {
+    fn new(file: &FileCoverage, page: RangeInclusive<u32>) -> Self {
+        let all: Vec<_> = file.missed_ranges().collect();
+        let off_page = |run: Option<&RangeInclusive<u32>>| run.filter(|run| !page.contains(run.start())).cloned();
+        Self {
+            total: all.len(),
+            before: all.partition_point(|run| run.end() < page.start()),
+            previous: off_page(all.iter().rfind(|run| run.start() < page.start()).or(all.last())),
+            next: off_page(all.iter().find(|run| run.start() > page.end()).or(all.first())),
+        }
+    }
 }
 
 /// A sentence on one way in which the file differs from the base.
@@ -99,33 +125,29 @@ impl Source {
         let before = self.file.change.as_ref().map(|change| change.before);
         let view = SourceView {
             source: self,
-            head: Head { full, path, totals, before, tab: Tab::Source },
+            head: Head { full, part: &self.part, path, totals, before, tab: Tab::Source },
             rows,
             continues_at,
             missed: missed.filter(|run| !run.is_empty()).collect(),
+            other_pages: MissesElsewhere::new(&self.file.coverage, self.first..=last),
         };
         Page::new(viewer, path, &view).in_build(full)
     }
 
     /// A file of the same build, counting the same jobs.
     fn link(&self, path: &str) -> Link {
-        let link = links::source(self.full.build.id, path);
-        match &self.counted {
-            Counted::All => link,
-            Counted::Flag(flag) => link.with("flag", flag),
-            Counted::Job(job) => link.with("job", job),
-        }
+        self.part.keep(links::source(self.full.build.id, path))
     }
 
     fn folder(&self) -> Link {
-        folder_link(&self.full, self.path.strip_suffix(path::file_name(&self.path)).unwrap_or_default())
+        self.part.files_link(&self.full, self.path.strip_suffix(path::file_name(&self.path)).unwrap_or_default())
     }
 
-    /// Each flag and whether it is chosen. With one group of jobs there is nothing to choose from.
+    /// Each flag and whether it is chosen. With one job or group of jobs there is nothing to choose from.
     fn flags(&self) -> Vec<(&Label, bool)> {
         let parts = self.full.figures.iter().map(|figures| &figures.parts).filter(|parts| parts.len() > 1).flatten();
-        let is_chosen = |flag| matches!(&self.counted, Counted::Flag(chosen) if chosen == flag);
-        parts.filter_map(|part| part.flag.as_ref()).map(|flag| (flag, is_chosen(flag))).collect()
+        let flags = parts.filter_map(|part| part.flag.as_ref()).filter(|_| self.part.job.is_none());
+        flags.map(|flag| (flag, self.part.flag.as_ref() == Some(flag))).collect()
     }
 
     /// The text's length in lines, if the report has lines after that.
@@ -153,6 +175,13 @@ impl SourceView<'_> {
             first_line: change.lines.iter().find(|line| line.excuse == Some(excuse)).map(|line| line.number),
         });
         causes.chain(excuses).collect()
+    }
+
+    /// Where "Next miss" leads without a script.
+    fn first_miss_link(&self) -> Option<String> {
+        let elsewhere = self.other_pages.next.as_ref().map(RangeInclusive::start);
+        let elsewhere = elsewhere.map(|line| self.source.link(&self.source.path).with("from", line).into());
+        self.missed.first().map(|run| format!("#L{}", run.start())).or(elsewhere)
     }
 
     /// Where a missed range is among the rows, as its first row and its number of rows.

@@ -10,11 +10,12 @@ use coverline_formats::symbols::FunctionGroup;
 use coverline_store::builds::FullBuild;
 use serde::Deserialize;
 
-use super::{Head, Tab, functions_link};
+use super::{Head, Tab};
 use crate::app::App;
 use crate::app::error::Result;
-use crate::app::links::{self, Link};
+use crate::app::links::Link;
 use crate::views::functions::{FunctionPaging, FunctionRow, FunctionSort, FunctionTable, SortOrder};
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::pager::Pager;
@@ -55,13 +56,19 @@ struct FunctionsView<'a> {
     names: Names,
 }
 
-pub async fn page(State(app): State<App>, build: VisibleBuild, Query(query): Query<FunctionsQuery>) -> Result<Page> {
+pub async fn page(
+    State(app): State<App>,
+    build: VisibleBuild,
+    Query(query): Query<FunctionsQuery>,
+    Query(part): Query<BuildPart>,
+) -> Result<Page> {
     let (full, path) = (&build.item, query.filename.as_str());
     let paging = FunctionPaging { sort: query.sort, order: query.order, page: query.page };
     let file = Some(path).filter(|path| !path.is_empty());
-    let table = app.content(full.repo.id).function_table(full, file, paging).await?;
-    let head = Head { full, path, totals: table.totals, before: None, tab: Tab::Functions };
-    let build_head = file.is_none().then(|| build::Head::new(&app, full, build::Tab::Functions));
+    let table = app.content(full.repo.id).function_table(full, &part, file, paging).await?;
+    let head = Head { full, part: &part, path, totals: table.totals, before: None, tab: Tab::Functions };
+    let build_head =
+        file.is_none().then(|| build::Head::new(&app, full, build::Tab::Functions).narrowed_to(part.clone()));
     let view = FunctionsView { full, build_head, head, table, paging, names: query.names };
     let title = file.map_or("Functions".to_owned(), |path| format!("Functions of {path}"));
     Ok(Page::new(&build.viewer, title, &view).in_build(full))
@@ -78,7 +85,8 @@ impl Names {
 
 impl FunctionsView<'_> {
     fn link(&self, sort: FunctionSort, order: SortOrder, names: Names) -> Link {
-        functions_link(self.full, self.head.path)
+        self.head
+            .functions_link(self.head.path)
             .with("sort", sort.as_str())
             .with_some("order", (order == SortOrder::Desc).then_some("desc"))
             .with_some("names", (names == Names::Raw).then_some("raw"))
@@ -105,7 +113,7 @@ impl FunctionsView<'_> {
     }
 
     fn line_link(&self, row: &FunctionRow) -> String {
-        let source = links::source(self.full.build.id, &row.path);
+        let source = self.head.source_link(&row.path);
         if row.group.line > 0 { format!("{source}#L{}", row.group.line) } else { source.into() }
     }
 

@@ -11,6 +11,7 @@ use crate::app::error::Result;
 use crate::app::{App, links};
 use crate::views::file_detail::JobHits;
 use crate::views::highlight::Highlighted;
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::Page;
@@ -25,26 +26,33 @@ pub struct LineQuery {
 #[template(path = "source/line.html")]
 struct LineView<'a> {
     build: BuildId,
+    part: &'a BuildPart,
     path: &'a str,
     row: Row<'a>,
     branch_hits: Vec<u64>,
     jobs: Vec<JobHits>,
 }
 
-pub async fn page(State(app): State<App>, build: VisibleBuild, Query(query): Query<LineQuery>) -> Result<Page> {
+pub async fn page(
+    State(app): State<App>,
+    build: VisibleBuild,
+    Query(query): Query<LineQuery>,
+    Query(part): Query<BuildPart>,
+) -> Result<Page> {
     let (full, path, number) = (&build.item, &query.filename, query.number);
     let content = app.content(full.repo.id);
-    let file = content.measured_file(full, path).await?;
+    let file = content.counted_file(full, path, &part.counted()?).await?;
     let jobs = content.jobs_on_line(full, path, number).await?;
     let plain = Highlighted::default();
     let row = rows::from(number, &file, &plain).next().filter(|row| row.number == number);
     let view = LineView {
         build: full.build.id,
+        part: &part,
         path,
         row: row.unwrap_or_else(|| Row::new(&file, number, Code::Unknown)),
         branch_hits: file.coverage.branch_hits(number),
         jobs,
     };
     let page = Page::new(&build.viewer, format!("{path}:{number}"), &view).in_build(full);
-    Ok(page.crumb(path::file_name(path), links::source(full.build.id, path)))
+    Ok(page.crumb(path::file_name(path), part.keep(links::source(full.build.id, path))))
 }

@@ -15,6 +15,7 @@ use coverline_store::builds::FullBuild;
 use super::show;
 use crate::app::App;
 use crate::app::links::{self, Link};
+use crate::views::part::BuildPart;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -35,6 +36,7 @@ enum Tab {
 #[template(path = "source/head.html")]
 struct Head<'a> {
     full: &'a FullBuild,
+    part: &'a BuildPart,
     path: &'a str,
     totals: Totals,
     /// The file's totals in the base, if they were different.
@@ -45,7 +47,8 @@ struct Head<'a> {
 impl Head<'_> {
     /// Each folder on the way to the file, with its page.
     fn folders(&self) -> Vec<(&str, Link)> {
-        let folder = |(slash, _)| (path::file_name(&self.path[..slash]), folder_link(self.full, &self.path[..=slash]));
+        let folder =
+            |(slash, _)| (path::file_name(&self.path[..slash]), self.part.files_link(self.full, &self.path[..=slash]));
         self.path.match_indices('/').map(folder).collect()
     }
 
@@ -54,7 +57,23 @@ impl Head<'_> {
         let build = &self.full.build;
         let branch = if build.pull_request.is_some() { &build.target } else { &build.branch };
         let other = branch.as_ref().filter(|_| *branch != self.full.repo.default_branch);
-        links::repo_page(&self.full.repo, "history").with("filename", self.path).with_some("branch", other)
+        self.part
+            .keep(links::repo_page(&self.full.repo, "history").with("filename", self.path).with_some("branch", other))
+    }
+
+    fn source_link(&self, path: &str) -> Link {
+        self.part.keep(links::source(self.full.build.id, path))
+    }
+
+    /// Of all the files if the path is empty.
+    fn functions_link(&self, path: &str) -> Link {
+        self.part.keep(links::build_page(self.full.build.id, "functions").with("filename", path))
+    }
+
+    /// This page for the whole build.
+    fn whole_link(&self) -> Link {
+        let page = if self.tab == Tab::Source { "source" } else { "functions" };
+        links::build_page(self.full.build.id, page).with("filename", self.path)
     }
 
     fn counts(&self) -> Vec<(&'static str, Count, Option<Points>)> {
@@ -65,13 +84,4 @@ impl Head<'_> {
             .map(|(name, (now, before))| (name, now, Points::change(before, now).filter(|moved| !moved.is_zero())))
             .collect()
     }
-}
-
-/// `folder` ends with a slash, or is empty for the root.
-fn folder_link(full: &FullBuild, folder: &str) -> Link {
-    links::build_page(full.build.id, "files").with("folder", folder)
-}
-
-fn functions_link(full: &FullBuild, path: &str) -> Link {
-    links::build_page(full.build.id, "functions").with("filename", path)
 }
