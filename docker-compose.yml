@@ -1,6 +1,6 @@
 # echo "COVERLINE_DATABASE_PASSWORD=$(openssl rand -hex 24)" >> .env
 # docker compose up -d
-# docker compose logs coverline    # the first start prints the administrator's token
+# docker compose exec coverline cat /var/lib/coverline/admin-token    # the administrator's token; then delete the file
 name: coverline
 
 services:

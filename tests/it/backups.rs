@@ -92,18 +92,32 @@ async fn a_lost_administrators_token_is_replaced() {
     let site = Site::external(fresh_database().await);
     let start = async || {
         let mut serve = site.command("serve");
-        serve.env_remove("COVERLINE_ADMIN_TOKEN");
+        serve.env_remove("COVERLINE_ADMIN_TOKEN").env("COVERLINE_DATA_DIR", site.data_dir());
         site.start(serve).await
     };
     let token_in = |text: &str| text.split_whitespace().find(|word| word.starts_with("cvl_admin_")).map(str::to_owned);
     let works = async |server: &ServerProcess, token: &str| {
-        let repo = json!({"forge": "github", "path": token, "visibility": "public"});
-        let adding = server.request(Method::POST, "/api/v2/repos").bearer_auth(token).json(&repo);
-        adding.send().await.unwrap().status().is_success()
+        server
+            .request(Method::GET, "/api/v2/admin/queue")
+            .bearer_auth(token)
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .is_success()
     };
     let server = start().await;
-    let lost = eventually(async || token_in(&server.stdout())).await;
-    let new = token_in(&output_of(site.command("reset-admin-token"), 0).await).unwrap();
+    // The output is no terminal here, so it could be a journal.
+    let file = site.data_dir().join("admin-token");
+    eventually(async || server.stdout().contains(file.to_str().unwrap()).then_some(())).await;
+    assert_eq!(token_in(&(server.stdout() + &server.log())), None);
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+    let lost = token_in(&std::fs::read_to_string(&file).unwrap()).unwrap();
+    assert!(works(&server, &lost).await);
+    let mut reset = site.command("reset-admin-token");
+    reset.env("COVERLINE_DATA_DIR", site.data_dir());
+    let new = token_in(&output_of(reset, 0).await).unwrap();
+    assert!(!file.exists());
     drop(server);
 
     let server = start().await;

@@ -31,6 +31,7 @@ mod repo_pages;
 mod repo_settings;
 mod retention;
 mod servers;
+mod slow_readers;
 mod source;
 mod support;
 mod throttling;

@@ -1,6 +1,6 @@
-//! The record of what was done to a repository, by whom and when.
+//! The record of what was done to a repository or to the server, by whom and when.
 
-use coverline_core::{AuditId, RepoId, Time};
+use coverline_core::{AuditId, RepoId, Time, UserId};
 use serde::Serialize;
 use sqlx::PgExecutor;
 
@@ -17,6 +17,13 @@ pub enum Action {
     Waived,
     WaiverWithdrawn,
     JobDeleted,
+    RepoDeleted,
+    SignedIn,
+    SignedOutEverywhere,
+    GrantWithdrawn,
+    TokenMade,
+    TokenRevoked,
+    WorkRetried,
 }
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -36,6 +43,27 @@ pub async fn record(tx: &mut Locked, actor: &str, action: Action, detail: &str) 
     Ok(())
 }
 
+/// For what belongs to no repository, or must outlive one. `user` is the person whose account it concerns.
+pub async fn record_for_server(
+    db: impl PgExecutor<'_>,
+    user: Option<UserId>,
+    actor: &str,
+    action: Action,
+    detail: &str,
+) -> Result<()> {
+    let sql = "insert into server_audit_log (user_id, actor, action, detail) values ($1, $2, $3, $4)";
+    sqlx::query(sql).bind(user).bind(actor).bind(action).bind(detail).execute(db).await?;
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Log {
+    Repo(RepoId),
+    Server,
+    /// The part of the server's that concerns one person's account.
+    Account(UserId),
+}
+
 pub struct Page {
     /// Newest first.
     pub entries: Vec<Entry>,
@@ -43,11 +71,20 @@ pub struct Page {
     pub next: Option<AuditId>,
 }
 
-pub async fn page(db: impl PgExecutor<'_>, repo: RepoId, before: Option<AuditId>) -> Result<Page> {
+pub async fn page(db: impl PgExecutor<'_>, log: Log, before: Option<AuditId>) -> Result<Page> {
     const ENTRIES: usize = 50;
-    let sql =
-        "select id, at, actor, action, detail from audit_log where repo_id = $1 and id < $2 order by id desc limit $3";
-    let query = sqlx::query_as(sql).bind(repo).bind(before.unwrap_or(AuditId(i64::MAX))).bind(ENTRIES as i64 + 1);
+    macro_rules! entries_from {
+        ($rows:literal) => {
+            sqlx::query_as(concat!("select id, at, actor, action, detail from ", $rows, " order by id desc limit $2"))
+                .bind(before.unwrap_or(AuditId(i64::MAX)))
+                .bind(ENTRIES as i64 + 1)
+        };
+    }
+    let query = match log {
+        Log::Repo(repo) => entries_from!("audit_log where id < $1 and repo_id = $3").bind(repo),
+        Log::Server => entries_from!("server_audit_log where id < $1"),
+        Log::Account(user) => entries_from!("server_audit_log where id < $1 and user_id = $3").bind(user),
+    };
     let mut entries: Vec<Entry> = query.fetch_all(db).await?;
     let has_more = entries.len() > ENTRIES;
     entries.truncate(ENTRIES);

@@ -34,6 +34,7 @@ pub mod queue;
 pub mod repos;
 pub mod runs;
 pub mod secrets;
+pub mod sent_forms;
 pub mod sessions;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;

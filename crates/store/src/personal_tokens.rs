@@ -31,8 +31,8 @@ pub async fn owner(db: impl PgExecutor<'_>, token: TokenHash) -> Result<Option<U
     Ok(sqlx::query_as(sql).bind(token).fetch_optional(db).await?)
 }
 
-/// Returns false if the person has no such token.
-pub async fn delete(db: impl PgExecutor<'_>, user: UserId, id: PersonalTokenId) -> Result<bool> {
-    let sql = "delete from personal_tokens where user_id = $1 and id = $2";
-    Ok(sqlx::query(sql).bind(user).bind(id).execute(db).await?.rows_affected() > 0)
+/// Returns its name, or `None` if the person has no such token.
+pub async fn delete(db: impl PgExecutor<'_>, user: UserId, id: PersonalTokenId) -> Result<Option<String>> {
+    let sql = "delete from personal_tokens where user_id = $1 and id = $2 returning name";
+    Ok(sqlx::query_scalar(sql).bind(user).bind(id).fetch_optional(db).await?)
 }

@@ -32,3 +32,13 @@ pub async fn delete(db: impl PgExecutor<'_>, id: TokenHash) -> Result<()> {
     sqlx::query("delete from sessions where id_hash = $1").bind(id).execute(db).await?;
     Ok(())
 }
+
+pub async fn delete_of_user(db: impl PgExecutor<'_>, user: UserId) -> Result<()> {
+    sqlx::query("delete from sessions where user_id = $1").bind(user).execute(db).await?;
+    Ok(())
+}
+
+pub async fn delete_administrators(db: impl PgExecutor<'_>) -> Result<()> {
+    sqlx::query("delete from sessions where user_id is null").execute(db).await?;
+    Ok(())
+}

@@ -1,8 +1,9 @@
 //! People who have signed in through a forge.
 
 use coverline_core::{Time, UserId};
-use sqlx::{PgExecutor, Postgres, Transaction};
+use sqlx::{PgConnection, PgExecutor, Postgres, Transaction};
 
+use crate::audit::{self, Action};
 use crate::{Result, Store};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -16,11 +17,23 @@ pub struct User {
     pub signed_in_at: Time,
 }
 
+impl User {
+    /// A login alone is ambiguous where several forges are listed together.
+    pub fn full_name(&self) -> String {
+        format!("{} on {}", self.login, self.forge)
+    }
+}
+
 pub struct SignIn<'a> {
     pub forge: &'a str,
     pub forge_user_id: i64,
     pub login: &'a str,
     pub forge_tokens: &'a [u8],
+}
+
+pub async fn find(db: impl PgExecutor<'_>, forge: &str, forge_user_id: i64) -> Result<Option<User>> {
+    let sql = "select * from users where forge = $1 and forge_user_id = $2";
+    Ok(sqlx::query_as(sql).bind(forge).bind(forge_user_id).fetch_optional(db).await?)
 }
 
 /// Finds or creates the person.
@@ -32,7 +45,7 @@ pub async fn sign_in(db: impl PgExecutor<'_>, person: &SignIn<'_>) -> Result<Use
     Ok(query.bind(person.forge_tokens).fetch_one(db).await?)
 }
 
-/// A person whose forge tokens nobody else can replace meanwhile. Dropping it changes nothing.
+/// A person whose tokens nobody else can change meanwhile. Dropping it changes nothing.
 pub struct LockedUser {
     transaction: Transaction<'static, Postgres>,
     pub user: User,
@@ -48,9 +61,30 @@ impl Store {
 }
 
 impl LockedUser {
-    pub async fn replace_tokens(mut self, forge_tokens: Option<&[u8]>) -> Result<()> {
-        let sql = "update users set forge_tokens = $2 where id = $1";
-        sqlx::query(sql).bind(self.user.id).bind(forge_tokens).execute(&mut *self.transaction).await?;
+    pub fn db(&mut self) -> &mut PgConnection {
+        &mut self.transaction
+    }
+
+    /// Commits together with an entry in the server's audit log, in the person's name.
+    pub async fn commit_with_entry(mut self, action: Action, detail: &str) -> Result<()> {
+        let (id, actor) = (self.user.id, self.user.full_name());
+        audit::record_for_server(self.db(), Some(id), &actor, action, detail).await?;
         Ok(self.transaction.commit().await?)
+    }
+
+    pub async fn replace_tokens(mut self, forge_tokens: &[u8]) -> Result<()> {
+        let sql = "update users set forge_tokens = $2 where id = $1";
+        sqlx::query(sql).bind(self.user.id).bind(forge_tokens).execute(self.db()).await?;
+        Ok(self.transaction.commit().await?)
+    }
+
+    /// Their sessions and personal tokens are deleted, so that no later sign-in brings them back.
+    pub async fn withdraw_grant(mut self) -> Result<()> {
+        let sql = "with ended as (delete from sessions where user_id = $1),
+                        revoked as (delete from personal_tokens where user_id = $1)
+                   update users set forge_tokens = null where id = $1";
+        sqlx::query(sql).bind(self.user.id).execute(self.db()).await?;
+        let detail = "The forge withdrew the sign-in, which ended all sessions and personal tokens.";
+        self.commit_with_entry(Action::GrantWithdrawn, detail).await
     }
 }

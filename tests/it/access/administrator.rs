@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::json;
 use sqlx::postgres::PgConnectOptions;
 
-use crate::support::{ADMIN_TOKEN, Api, TestApp, Visitor};
+use crate::support::{ADMIN_TOKEN, Api, Site, TestApp, Visitor, eventually, output_of};
 
 async fn takes_uploads(api: &Api, token: &str) -> bool {
     let asking = api.request(Method::POST, MISSING_ROUTE).bearer_auth(token).json(&json!({}));
@@ -35,7 +35,7 @@ async fn the_administrator_signs_in_adds_a_repository_and_sees_its_token_once() 
     let tokens_page = visitor.open("/github/acme/shop/-/tokens").await;
     assert!(!tokens_page.shows(200, "Upload token").text.contains(&token));
 
-    let replaced = visitor.submit("/github/acme/shop/-/tokens", &[]).await.token("cvl_upload_");
+    let replaced = visitor.submit("/github/acme/shop/-/tokens", &[("confirmed", "true")]).await.token("cvl_upload_");
     assert!(takes_uploads(&app, &replaced).await && !takes_uploads(&app, &token).await);
 
     let mut kept_the_cookie = visitor.clone();
@@ -102,4 +102,24 @@ async fn behind_https_the_cookie_is_secure() {
         assert!(cookie.contains("; HttpOnly") && cookie.contains("; SameSite=Lax"), "{cookie}");
         assert_eq!([cookie.contains("; Secure"), cookie.starts_with("__Host-")], [is_secure; 2], "{cookie}");
     }
+}
+
+#[tokio::test]
+async fn a_token_that_could_be_a_password_cannot_be_guessed_without_limit() {
+    const CHOSEN: &str = "twenty-one-characters";
+    let (_server, api) = start_with(&testing::fresh_database().await, CHOSEN, None).await;
+    let status = async |address: &str, token: &str| {
+        let request = api.request(Method::GET, "/api/v2/admin/queue").header("x-forwarded-for", address);
+        request.bearer_auth(token).send().await.unwrap().status().as_u16()
+    };
+    eventually(async || (status("198.51.100.7", "a guess").await == 429).then_some(())).await;
+    assert!(matches!(status("198.51.100.7", CHOSEN).await, 401 | 429));
+    assert_eq!(status("198.51.100.8", CHOSEN).await, 200);
+}
+
+#[tokio::test]
+async fn a_short_token_stops_the_start() {
+    let mut serve = Site::managed().command("serve");
+    serve.current_dir("/").env("COVERLINE_ADMIN_TOKEN", format!("{:20}", "abc"));
+    assert!(output_of(serve, 2).await.contains("COVERLINE_ADMIN_TOKEN has fewer than 20 characters"));
 }

@@ -4,6 +4,8 @@ mod administrator;
 mod audit;
 mod ci_tokens;
 mod forks;
+mod forms;
+mod grants;
 mod people;
 mod privacy;
 mod routes;
@@ -33,7 +35,7 @@ struct Project {
 
 impl Scene {
     async fn new(setup: Setup) -> Self {
-        Self::with_config(setup, "").await
+        Self::with_config(setup, "accounts.add_under = ['work']").await
     }
 
     async fn with_config(setup: Setup, toml: &str) -> Self {

@@ -50,6 +50,16 @@ async fn a_maintainer_adds_their_own_repositories(setup: Setup) {
 }
 
 #[tokio::test]
+async fn by_default_only_the_administrator_adds_repositories() {
+    let scene = Scene::with_config(Setup::GitLab, "").await;
+    let there = scene.forge.create_repo(Visibility::Public).await;
+    let mut maintainer = scene.sign_in(Person::Maintainer).await;
+    let form = [("forge", "work"), ("path", &there.path), ("visibility", "public")];
+    maintainer.open("/-/new").await.shows(403, "Only the administrator adds");
+    maintainer.submit("/-/new", &form).await.shows(403, "Only the administrator adds");
+}
+
+#[tokio::test]
 async fn people_add_only_under_the_configured_owners() {
     let scene = Scene::with_config(Setup::GitLab, "accounts.add_under = ['work/others']").await;
     let there = scene.forge.create_repo(Visibility::Public).await;
@@ -72,6 +82,7 @@ async fn a_sign_in_works_once_and_only_in_the_browser_that_began_it() {
 
     let mut replaying = visitor.clone();
     visitor.open(&back).await.location();
+    assert_eq!(visitor.open(&back).await.location(), "/");
     replaying.open(&back).await.shows(401, "The sign-in failed");
     assert_eq!(visitor.open("/-/login/unknown").await.status, 404);
 }
@@ -94,7 +105,7 @@ async fn a_personal_token_acts_as_its_owner_until_it_is_revoked() {
     let revoke = format!("/-/account/tokens/{}/revoke", account["tokens"][0]["id"]);
     assert_eq!(reader.submit(&revoke, &[]).await.status, 404);
     maintainer.submit(&revoke, &[]).await.location();
-    assert_eq!(refusal_of(with_token(Method::GET, &of_repo)).await.0, 404);
+    assert_eq!(refusal_of(with_token(Method::GET, &of_repo)).await.0, 401);
 }
 
 #[tokio::test]

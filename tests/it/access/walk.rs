@@ -180,7 +180,9 @@ impl Walker {
 }
 
 async fn walk(visibility: Visibility) {
-    let scene = Scene::with_config(Setup::GitHubApp, "limits.failed_tokens_per_minute = 0").await;
+    let scene =
+        Scene::with_config(Setup::GitHubApp, "limits.failed_tokens_per_minute = 0\naccounts.add_under = ['work']")
+            .await;
     let (project, other) = (scene.project(visibility).await, scene.app.repo("other/tool").await);
     project.here.upload(job_at(&project.root)).await;
     let commit = project.there.commit("main", &[("README", "A change\n")]).await;
@@ -206,7 +208,8 @@ async fn walk(visibility: Visibility) {
     let mut routes = Vec::from_iter(routes::all(&scene.app, |pattern| names.fill(pattern)).await);
     // What takes something away goes after what needs it.
     routes.sort_by_key(|Route { pattern, method }| {
-        let ends_all = pattern == "/-/logout" || (method == "DELETE" && pattern == "/api/v2/repos/{repo_id}");
+        let ends_all = ["/-/logout", "/api/v2/account/sessions"].contains(&&**pattern)
+            || (method == "DELETE" && pattern == "/api/v2/repos/{repo_id}");
         (ends_all, method != "GET")
     });
 

@@ -15,4 +15,4 @@ mod viewer;
 
 pub use self::person::Person;
 pub use self::sender::{ForkClaim, Sender};
-pub use self::viewer::{Access, Viewer};
+pub use self::viewer::{Access, Intent, Viewer};

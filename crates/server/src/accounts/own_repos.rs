@@ -14,6 +14,9 @@ use super::person::unanswered;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 
+pub const ADMINISTRATOR_ONLY: &str = "Only the administrator adds repositories to this server. Ask them to add yours, or \
+                                      to let people add their own with `add_under` in the configuration.";
+
 #[derive(Serialize, ToSchema)]
 pub struct OwnRepository {
     pub path: String,
@@ -58,12 +61,15 @@ pub async fn find(app: &App, person: &Arc<Person>, forge: &str, path: &str) -> R
             }
         }
     }
-    let owners = app.config.accounts.add_under.as_ref().map(|owners| format!(", under: {}", owners.join(", ")));
-    Err(Error::Forbidden(format!(
-        "You can add only a repository that you administer on {}{}. Ask this server's administrator to add any other.",
-        person.user.forge,
-        owners.unwrap_or_default()
-    )))
+    Err(Error::Forbidden(match app.config.accounts.add_under.as_slice() {
+        [] => ADMINISTRATOR_ONLY.to_owned(),
+        owners => format!(
+            "You can add only a repository that you administer on {}, under: {}. Ask this server's administrator to add \
+             any other.",
+            person.user.forge,
+            owners.join(", ")
+        ),
+    }))
 }
 
 async fn on_forge(app: &App, person: &Arc<Person>) -> Result<Vec<Repository>> {

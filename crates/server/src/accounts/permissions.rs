@@ -23,25 +23,41 @@ impl Person {
         if let Some(known) = answers.get(&(user, since, repo.id)) {
             return Ok(known);
         }
-        if repo.forge != self.user.forge || kept_waiting.contains_key(&(user, since)) {
+        if kept_waiting.contains_key(&(user, since)) {
             return Ok(Permission::None);
         }
+        self.ask_permission(app, repo).await.or_else(as_no_permission)
+    }
+
+    /// For a change, which a remembered permission must not allow.
+    pub async fn fresh_permission(self: &Arc<Self>, app: &App, repo: &Repo) -> Result<Permission> {
+        let remembered = app.caches.permissions.answers.get(&(self.user.id, self.user.signed_in_at, repo.id));
+        let knows_of_it = remembered.is_some_and(|permission| permission != Permission::None);
+        let asked = self.ask_permission(app, repo).await;
+        if knows_of_it { asked } else { asked.or_else(as_no_permission) }
+    }
+
+    async fn ask_permission(self: &Arc<Self>, app: &App, repo: &Repo) -> Result<Permission> {
+        if repo.forge != self.user.forge {
+            return Ok(Permission::None);
+        }
+        let PermissionCache { answers, kept_waiting } = &app.caches.permissions;
+        let (user, since) = (self.user.id, self.user.signed_in_at);
         let (forge, name) = (&self.forge, &repo_ref(repo));
         let asking = self.ask(app, |token| async move { forge.permission(&token, name).await });
-        match tokio::time::timeout(PATIENCE, asking).await {
-            Ok(Ok(permission)) => {
-                answers.insert((user, since, repo.id), permission);
-                return Ok(permission);
-            }
-            Ok(Err(error @ (Error::Unavailable(_) | Error::Unauthorized(_)))) => {
-                tracing::warn!(%user, repo = %repo.id, %error, "a permission could not be checked");
-            }
-            Ok(Err(error)) => return Err(error),
-            Err(_) => {
-                tracing::warn!(%user, repo = %repo.id, "the forge is too slow to check a permission");
-                kept_waiting.insert((user, since), ());
-            }
-        }
-        Ok(Permission::None)
+        let answer = tokio::time::timeout(PATIENCE, asking).await.unwrap_or_else(|_| {
+            kept_waiting.insert((user, since), ());
+            Err(Error::Unavailable("The forge is too slow to confirm your permission. Try again shortly.".to_owned()))
+        });
+        answer
+            .inspect(|&permission| answers.insert((user, since, repo.id), permission))
+            .inspect_err(|error| tracing::warn!(%user, repo = %repo.id, %error, "a permission could not be checked"))
+    }
+}
+
+fn as_no_permission(error: Error) -> Result<Permission> {
+    match error {
+        Error::Unavailable(_) | Error::Unauthorized(_) => Ok(Permission::None),
+        own => Err(own),
     }
 }

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use coverline_forge::{Forge, ForgeError, Secret};
 use coverline_store::users::User;
 
-use super::vault::{Tokens, Vault};
+use super::vault::{self, Tokens};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::app::sealing::SealingKey;
 
 pub struct Person {
     pub user: User,
     pub(super) forge: Arc<dyn Forge>,
-    vault: Vault,
+    key: SealingKey,
     tokens: Tokens,
 }
 
@@ -26,9 +27,15 @@ impl fmt::Debug for Person {
 impl Person {
     /// `None` if they must sign in again, because their tokens were withdrawn or the key has changed.
     pub fn of(app: &App, user: User) -> Option<Arc<Self>> {
-        let vault = Vault::of(&app.config, &user.forge, user.forge_user_id)?;
-        let tokens = vault.open(user.forge_tokens.as_ref()?)?;
-        Some(Arc::new(Self { forge: app.forges.get(&user.forge)?.clone(), user, vault, tokens }))
+        let key = vault::key_of(&app.config, &user.forge, user.forge_user_id)?;
+        let tokens = key.open(user.forge_tokens.as_ref()?)?;
+        Some(Arc::new(Self { forge: app.forges.get(&user.forge)?.clone(), user, key, tokens }))
+    }
+
+    /// Fails, and ends their sessions and personal tokens, if the forge has withdrawn their sign-in.
+    pub(super) async fn confirm_grant(self: &Arc<Self>, app: &App) -> Result<()> {
+        let forge = &self.forge;
+        self.ask(app, |token| async move { forge.user(&token).await }).await.map(drop)
     }
 
     /// Makes a call with their access token, which is renewed if it has expired or is refused.
@@ -49,16 +56,14 @@ impl Person {
             let _turn = turn;
             person.renew(&app).await
         });
-        let tokens = renewing.await.map_err(anyhow::Error::from)??.ok_or_else(|| {
-            Error::Unauthorized("The forge no longer accepts your sign-in. Sign in again.".to_owned())
-        })?;
+        let tokens = renewing.await.map_err(anyhow::Error::from)??.ok_or_else(grant_withdrawn)?;
         call(tokens.access()).await.map_err(unanswered)
     }
 
     /// One at a time for each person, across servers. Whoever waited finds the new tokens stored.
     async fn renew(&self, app: &App) -> Result<Option<Tokens>> {
         let locked = app.store.lock_user(self.user.id).await?;
-        let stored = locked.user.forge_tokens.as_ref().and_then(|sealed| self.vault.open(sealed));
+        let stored = locked.user.forge_tokens.as_ref().and_then(|sealed| self.key.open::<Tokens>(sealed));
         if stored.as_ref() != Some(&self.tokens) {
             return Ok(stored);
         }
@@ -69,12 +74,18 @@ impl Person {
             },
             None => None,
         };
-        let sealed = renewed.as_ref().map(|tokens| self.vault.seal(tokens)).transpose()?;
-        locked.replace_tokens(sealed.as_deref()).await?;
+        match &renewed {
+            Some(tokens) => locked.replace_tokens(&self.key.seal(tokens)?).await?,
+            None => locked.withdraw_grant().await?,
+        }
         Ok(renewed)
     }
 }
 
 pub(super) fn unanswered(error: ForgeError) -> Error {
     Error::Unavailable(format!("The forge did not answer as it should: {error}. Try again shortly."))
+}
+
+pub(super) fn grant_withdrawn() -> Error {
+    Error::Unauthorized("The forge no longer accepts your sign-in. Sign in again.".to_owned())
 }

@@ -8,11 +8,12 @@ use coverline_store::repos::{self, Repo};
 use coverline_store::texts::TextScope;
 
 use crate::accounts::{ci_jobs, forks};
+use crate::app::client::Client;
 use crate::app::error::{Error, Result};
 use crate::app::{App, secrets};
 
 /// How a workflow's `GITHUB_TOKEN` begins. It does not show which branch or commit the job is for.
-const WORKFLOW_TOKEN: &str = "ghs_";
+pub(super) const WORKFLOW_TOKEN: &str = "ghs_";
 
 /// What a request says of the pull request that it is for, in case it has no token that counts.
 pub struct ForkClaim {
@@ -83,7 +84,7 @@ impl Sender {
     /// refused is a mistake to mend, and must not quietly become an unverified upload.
     pub async fn with_token_or_fork(app: &App, token: Option<&str>, claim: Option<ForkClaim>) -> Result<Self> {
         let token = token.map(str::trim).filter(|token| !token.is_empty());
-        let outcome = Self::identify(app, token).await;
+        let outcome = Self::identify(app, token).await.inspect(|_| Client::note_upload_token());
         let (Err(Error::Unauthorized(_)), Some(claim)) = (&outcome, claim) else { return throttled(app, outcome) };
         if let Some(token) = token
             && !token.starts_with(WORKFLOW_TOKEN)

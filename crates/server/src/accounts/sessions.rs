@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::http::HeaderMap;
 use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use coverline_core::UserId;
+use coverline_store::audit::Action;
 use coverline_store::repos::TokenHash;
 use coverline_store::sessions;
 
@@ -47,7 +48,7 @@ fn is_https(app: &App) -> bool {
 }
 
 /// An administrator's session is stored under a hash that includes their token, so a new token ends it.
-fn stored_as(app: &App, id: &str) -> TokenHash {
+pub fn stored_as(app: &App, id: &str) -> TokenHash {
     match TokenKind::AdminSession.is_kind_of(id) {
         true => secrets::hash(&format!("{id} {}", hex::encode(app.admin_token.0))),
         false => secrets::hash(id),
@@ -72,6 +73,21 @@ pub async fn end(app: &App, headers: &HeaderMap) -> Result<Cookie<'static>> {
         sessions::delete(app.store.pool(), stored_as(app, &id)).await?;
     }
     Ok(SESSION.emptied(app))
+}
+
+/// Ends every session of a person, or of the administrator. Personal tokens are not affected.
+pub async fn end_all(app: &App, viewer: &Viewer) -> Result<()> {
+    match viewer {
+        Viewer::Administrator => sessions::delete_administrators(app.store.pool()).await?,
+        Viewer::Person(person) => sessions::delete_of_user(app.store.pool(), person.user.id).await?,
+        other => return Err(other.refusal("Only someone who is signed in can sign out everywhere.")),
+    }
+    viewer.record(app, Action::SignedOutEverywhere, "Signed out everywhere.").await
+}
+
+/// The secret in the browser's cookie, whether or not it is still a session's.
+pub fn id(app: &App, headers: &HeaderMap) -> Option<String> {
+    SESSION.read(app, headers)
 }
 
 pub async fn viewer(app: &App, headers: &HeaderMap) -> Result<Option<Viewer>> {

@@ -4,18 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
+use axum::http::header::REFERER;
 use axum_extra::extract::cookie::{Cookie, CookieJar};
 use coverline_core::names::one_line;
 use coverline_forge::{Forge, ForgeError, Login, OAuth};
+use coverline_store::audit::Action;
 use coverline_store::users::{self, SignIn};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::person::unanswered;
 use super::sessions::{self, Slot};
-use super::vault::Vault;
+use super::vault::{self, Tokens};
+use super::viewer::is_administrators_token;
+use super::{Person, Viewer};
+use crate::app::App;
+use crate::app::client::Client;
 use crate::app::error::{Error, Result};
-use crate::app::{App, secrets};
 
 const UNDER_WAY: Slot = Slot("coverline_sign_in");
 const TIME_TO_CONSENT: Duration = Duration::from_secs(15 * 60);
@@ -28,6 +33,12 @@ const MAX_NEXT_BYTES: usize = 700;
 pub struct Next(String);
 
 impl Next {
+    /// The page of this server that the browser came from.
+    pub fn referrer(app: &App, headers: &HeaderMap) -> Option<Self> {
+        let path = headers.get(REFERER)?.to_str().ok()?.strip_prefix(&app.public_url)?;
+        (!path.starts_with("/-/log")).then(|| path.to_owned().into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -49,15 +60,16 @@ impl From<String> for Next {
 }
 
 pub async fn as_administrator(app: &App, headers: &HeaderMap, token: &str) -> Result<Cookie<'static>> {
-    if secrets::hash(token) != app.admin_token {
+    if !is_administrators_token(app, token) {
         app.throttle.failed_token()?;
         return Err(Error::Unauthorized(
             "That is not the administrator's token. It is the value of COVERLINE_ADMIN_TOKEN, or else the one that the \
-             server printed when it first started."
+             server made when it first started."
                 .to_owned(),
         ));
     }
-    tracing::info!("the administrator signed in");
+    let from = Client::current().map(|client| format!(" from {}", client.address)).unwrap_or_default();
+    Viewer::Administrator.record(app, Action::SignedIn, &format!("Signed in{from}.")).await?;
     sessions::start(app, headers, None).await
 }
 
@@ -105,10 +117,18 @@ impl<'a> Provider<'a> {
         Ok((UNDER_WAY.holding(self.app, value, TIME_TO_CONSENT), url))
     }
 
+    pub fn is_under_way(&self, headers: &HeaderMap) -> bool {
+        self.under_way(headers).is_some()
+    }
+
+    fn under_way(&self, headers: &HeaderMap) -> Option<UnderWay> {
+        let held: UnderWay = serde_urlencoded::from_str(&UNDER_WAY.read(self.app, headers)?).ok()?;
+        (held.forge == self.name).then_some(held)
+    }
+
     pub async fn complete(&self, headers: &HeaderMap, callback: Callback) -> Result<(CookieJar, Next)> {
         let Self { app, name, .. } = *self;
-        let held = UNDER_WAY.read(app, headers).and_then(|value| serde_urlencoded::from_str::<UnderWay>(&value).ok());
-        let UnderWay { state, verifier, next, .. } = held.filter(|held| held.forge == name).ok_or_else(|| {
+        let UnderWay { state, verifier, next, .. } = self.under_way(headers).ok_or_else(|| {
             failed(&format!("it took too long, or was not begun in this browser at {}", app.public_url))
         })?;
         let code = callback.code.ok_or_else(|| failed("the forge did not give its consent"))?;
@@ -116,8 +136,16 @@ impl<'a> Provider<'a> {
         let tokens = self.oauth.exchange(&login, &callback.state, &code, &self.callback).await.map_err(refused)?;
         let account = self.forge.user(&tokens.access).await.map_err(refused)?;
 
-        let vault = Vault::of(&app.config, name, account.id).ok_or(Error::NotFound("forge to sign in through"))?;
-        let (login, forge_tokens) = (&one_line(&account.login, 200), &vault.seal(&tokens.into())?);
+        // A grant that was revoked unnoticed ends its sessions and tokens now, before the new one can stand in for it.
+        let known = users::find(app.store.pool(), name, account.id).await?;
+        if let Some(earlier) = known.and_then(|user| Person::of(app, user)) {
+            match earlier.confirm_grant(app).await {
+                Ok(()) | Err(Error::Unauthorized(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let key = vault::key_of(&app.config, name, account.id).ok_or(Error::NotFound("forge to sign in through"))?;
+        let (login, forge_tokens) = (&one_line(&account.login, 200), &key.seal(&Tokens::from(tokens))?);
         let person = SignIn { forge: name, forge_user_id: account.id, login, forge_tokens };
         let user = users::sign_in(app.store.pool(), &person).await?;
         let session = sessions::start(app, headers, Some(user)).await?;

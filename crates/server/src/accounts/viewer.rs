@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use coverline_core::RepoId;
 use coverline_forge::Permission;
+use coverline_store::audit::{self, Action};
 use coverline_store::personal_tokens;
 use coverline_store::repos::{self, Repo};
 
+use super::sender::WORKFLOW_TOKEN;
 use crate::accounts::{Person, ci_jobs};
 use crate::app::App;
 use crate::app::error::{Error, Result};
@@ -24,6 +26,16 @@ pub enum Access {
     Manage,
 }
 
+impl From<Permission> for Access {
+    fn from(permission: Permission) -> Self {
+        match permission {
+            Permission::Admin => Self::Manage,
+            Permission::Read => Self::Read,
+            Permission::None => Self::None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Viewer {
     Stranger,
@@ -32,46 +44,82 @@ pub enum Viewer {
     Administrator,
 }
 
+/// What a request is about to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    /// The forge is asked afresh, so that someone whom it has just removed changes nothing.
+    Change,
+}
+
+/// A chosen token that is shorter than this may be a password rather than random.
+const UNGUESSABLE_CHARS: usize = 32;
+
+/// From an address past the limit of wrong tokens, one that could be guessed is never right: else the limit would tell
+/// right from wrong as well as any other reply.
+pub(super) fn is_administrators_token(app: &App, token: &str) -> bool {
+    secrets::hash(token) == app.admin_token
+        && (token.trim().chars().count() >= UNGUESSABLE_CHARS || !app.throttle.is_guessing())
+}
+
 impl Viewer {
+    /// For reading.
     pub async fn access(&self, app: &App, repo: &Repo) -> Result<Access> {
-        let granted = match self {
-            Self::Administrator => Access::Manage,
-            Self::Person(person) => match person.permission(app, repo).await? {
-                Permission::Admin => Access::Manage,
-                Permission::Read => Access::Read,
-                Permission::None => Access::None,
-            },
-            Self::Uploader(own) if *own == repo.id => Access::Verdicts,
-            Self::Uploader(_) | Self::Stranger => Access::None,
+        self.access_for(Intent::Read, app, repo).await
+    }
+
+    pub async fn access_for(&self, intent: Intent, app: &App, repo: &Repo) -> Result<Access> {
+        let granted = match (self, intent) {
+            (Self::Administrator, _) => Access::Manage,
+            (Self::Person(person), Intent::Read) => person.permission(app, repo).await?.into(),
+            (Self::Person(person), Intent::Change) => person.fresh_permission(app, repo).await?.into(),
+            (Self::Uploader(own), _) if *own == repo.id => Access::Verdicts,
+            (Self::Uploader(_) | Self::Stranger, _) => Access::None,
         };
         Ok(if granted < Access::Read && privacy::is_public(app, repo).await { Access::Read } else { granted })
     }
 
-    /// A token that is not known makes a stranger.
+    /// A token that is wrong, revoked or expired is refused, so that a script learns of it.
     pub async fn with_token(app: &App, token: &str) -> Result<Self> {
         let viewer = Self::identify(app, token).await?;
-        if matches!(viewer, Self::Stranger) {
+        if matches!(viewer, None | Some(Self::Stranger)) {
             app.throttle.failed_token()?;
         }
-        Ok(viewer)
+        viewer.ok_or_else(|| {
+            Error::Unauthorized("The token is wrong, revoked or expired. Make a new one, or send none.".to_owned())
+        })
     }
 
-    async fn identify(app: &App, token: &str) -> Result<Self> {
+    /// A fork's job holds a sound token that opens nothing here. It waits for its verdict as a stranger.
+    async fn identify(app: &App, token: &str) -> Result<Option<Self>> {
         let (db, hash) = (app.store.pool(), secrets::hash(token));
-        if hash == app.admin_token {
-            return Ok(Self::Administrator);
+        if is_administrators_token(app, token) {
+            return Ok(Some(Self::Administrator));
         }
         if TokenKind::Personal.is_kind_of(token) {
             let owner = personal_tokens::owner(db, hash).await?;
-            return Ok(owner.and_then(|user| Person::of(app, user)).map_or(Self::Stranger, Self::Person));
+            return Ok(owner.and_then(|user| Person::of(app, user)).map(Self::Person));
+        }
+        if token.trim().is_empty() || token.starts_with(WORKFLOW_TOKEN) {
+            return Ok(Some(Self::Stranger));
         }
         let repo = match ci_jobs::identify(app, token).await {
             Ok(Some((repo, _))) => Some(repo),
             Ok(None) => repos::by_upload_token(db, hash).await?,
-            Err(Error::Unauthorized(_)) => None,
+            Err(Error::Unauthorized(_)) if ci_jobs::is_genuine(app, token).await => return Ok(Some(Self::Stranger)),
+            Err(error @ Error::Unauthorized(_)) => return app.throttle.failed_token().and(Err(error)),
             Err(error) => return Err(error),
         };
-        Ok(repo.map_or(Self::Stranger, |repo| Self::Uploader(repo.id)))
+        Ok(repo.map(|repo| Self::Uploader(repo.id)))
+    }
+
+    /// Writes what they did to the server's audit log.
+    pub async fn record(&self, app: &App, action: Action, detail: &str) -> Result<()> {
+        let (user, actor) = match self {
+            Self::Person(person) => (Some(person.user.id), person.user.full_name()),
+            other => (None, other.name().to_owned()),
+        };
+        Ok(audit::record_for_server(app.store.pool(), user, &actor, action, detail).await?)
     }
 
     /// For the record of who did what.

@@ -14,6 +14,7 @@ use futures_util::future::{BoxFuture, Shared};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
+use tokio::sync::Mutex;
 
 const DECODED_BYTES: u64 = 128 << 20;
 
@@ -23,6 +24,8 @@ type Decoded = (Arc<dyn Any + Send + Sync>, u32);
 pub struct Caches {
     /// Values that pages read again and again. An address names the same value for ever, so none is ever stale.
     pub decoded: Cache<(RepoId, Address, TypeId), Decoded>,
+    /// Held by whoever is making a value for `decoded`, so that the others who want it wait instead of making it too.
+    pub making: Cache<(RepoId, Address, TypeId), Arc<Mutex<()>>>,
     /// Merged flags whose build was queued again before they could be published. Without them, a steady stream of
     /// shards would have every earlier shard merged anew. No row names their blobs, so they expire before those do.
     pub recent_parts: Cache<(BuildId, Option<Label>), Part>,
@@ -38,6 +41,7 @@ impl Default for Caches {
         let decoded = Cache::builder().eviction_policy(EvictionPolicy::lru());
         Self {
             decoded: decoded.max_capacity(DECODED_BYTES).weigher(|_, value: &Decoded| value.1).build(),
+            making: Cache::builder().time_to_idle(Duration::from_mins(1)).build(),
             recent_parts: Cache::builder().max_capacity(1000).time_to_live(GRACE / 2).build(),
             permissions: PermissionCache::default(),
             confirmed_pulls: ConfirmedPulls::default(),

@@ -1,9 +1,10 @@
 //! Where large work waits its turn, so that it holds little memory and leaves room for small work.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
+
+use super::temp_space::TempSpace;
 
 /// For all the bodies that are whole in memory together.
 const HELD_BYTES: u32 = 128 << 20;
@@ -30,12 +31,11 @@ pub struct Capacity {
     pub exporting: Limiter,
     /// For holding bodies, by the byte.
     pub holding: Limiter,
-    /// The bytes in the temporary directory. Nothing waits for these: two half-arrived bodies could wait for ever.
-    pub spooled: Arc<AtomicU64>,
+    pub temp_space: Arc<TempSpace>,
 }
 
 impl Capacity {
-    pub fn new(cores: usize) -> Self {
+    pub fn new(cores: usize, spooled_bytes: u64) -> Self {
         let half_the_cores = u32::try_from(cores.div_ceil(2)).unwrap_or(u32::MAX);
         Self {
             comparing: ComparisonQueues::default(),
@@ -44,7 +44,7 @@ impl Capacity {
             reading: Limiter::new(half_the_cores),
             exporting: Limiter::new(1),
             holding: Limiter::new(HELD_BYTES),
-            spooled: Arc::default(),
+            temp_space: TempSpace::new(spooled_bytes),
         }
     }
 }

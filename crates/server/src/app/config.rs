@@ -44,15 +44,15 @@ pub enum Role {
 pub struct AccountsConfig {
     /// Encrypts people's forge tokens. Without it, each forge's OAuth client secret does.
     pub secret_key: Option<coverline_forge::Secret>,
-    /// Owners, such as `github/acme`, under which people may add repositories. Without it, anywhere.
-    pub add_under: Option<Vec<String>>,
+    /// Owners, such as `github/acme`, under which people may add repositories. Without it, only the administrator adds.
+    pub add_under: Vec<String>,
 }
 
 impl AccountsConfig {
     pub fn lets_people_add(&self, forge: &str, path: &str) -> bool {
         let slug = format!("{forge}/{path}/").to_lowercase();
         let is_above = |owner: &String| slug.starts_with(&format!("{}/", owner.trim_matches('/').to_lowercase()));
-        self.add_under.as_ref().is_none_or(|owners| owners.iter().any(is_above))
+        self.add_under.iter().any(is_above)
     }
 }
 
@@ -74,9 +74,9 @@ pub struct MetricsConfig {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub body_bytes: u64,
-    /// For all the bodies in the temporary directory together.
+    /// For all the bodies and replies in the temporary directory together.
     pub spooled_bytes: u64,
-    /// How long a body may stall, or fall behind a kilobyte a second.
+    /// How long a body or the reader of a reply may stall, or fall behind a kilobyte a second.
     pub slow_body_seconds: u32,
     pub expanded_bytes: u64,
     pub files: u64,

@@ -2,6 +2,7 @@
 
 pub mod caches;
 pub mod capacity;
+pub mod client;
 pub mod config;
 pub mod cpu;
 pub mod error;
@@ -9,8 +10,10 @@ pub mod links;
 pub mod paging;
 pub mod proxies;
 pub mod query;
+pub mod sealing;
 pub mod secrets;
 pub mod spool;
+pub mod temp_space;
 pub mod throttle;
 
 use std::ops::Deref;
@@ -57,13 +60,13 @@ impl App {
         let cpu = Cpu::new();
         Self(Arc::new(Shared {
             throttle: Throttle::new(&config),
+            capacity: Capacity::new(cpu.cores, config.limits.spooled_bytes),
             store,
             config,
             forges,
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
             ticket_key: OnceCell::new(),
-            capacity: Capacity::new(cpu.cores),
             cpu,
             caches: Caches::default(),
             work_queued: Notify::new(),

@@ -1,6 +1,7 @@
 //! Tokens: made from the system's randomness, shown once, and stored hashed.
 
 use aws_lc_rs::digest::{SHA256, digest};
+use coverline_store::audit::{self, Action};
 use coverline_store::repos::TokenHash;
 use coverline_store::{Store, StoreError};
 
@@ -63,5 +64,7 @@ pub async fn admin_token(store: &Store, given: Option<&str>) -> Result<(TokenHas
 pub async fn reset_admin_token(store: &Store) -> Result<String, StoreError> {
     let token = new_token(TokenKind::Admin);
     coverline_store::secrets::set(store.pool(), ADMIN_TOKEN_HASH, hash(&token).0).await?;
+    let detail = "Replaced the administrator's token.";
+    audit::record_for_server(store.pool(), None, "the operator", Action::TokenRotated, detail).await?;
     Ok(token)
 }

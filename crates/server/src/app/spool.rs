@@ -1,33 +1,42 @@
 //! A body, put aside until its turn: in memory if it is small, and otherwise in a temporary file with no name.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read, Write};
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::Context;
 use axum::body::Body;
 use bytes::Bytes;
 use coverline_core::LimitExceeded;
 use futures_util::{TryStreamExt, stream};
-use tempfile::{SpooledData, SpooledTempFile};
 
+use super::client::Client;
+use super::temp_space::{TempFile, TempSpace};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 
-const MEMORY_BYTES: usize = 256 << 10;
+/// The largest body that stays in memory.
+pub const MEMORY_BYTES: usize = 256 << 10;
+/// How much of a reply is read back at a time. A stalled reader holds a few such pieces.
+const PIECE_BYTES: u64 = 64 << 10;
 
 pub struct Spooler {
-    file: SpooledTempFile,
-    share: Share,
+    space: Arc<TempSpace>,
+    client: Option<Arc<Client>>,
+    /// All of the body, until there is a file.
+    memory: Vec<u8>,
+    file: Option<TempFile>,
     bytes: u64,
 }
 
 impl Spooler {
+    /// Its room counts against the client of the current request.
     pub fn new(app: &App) -> Self {
-        let share = Share { total: app.capacity.spooled.clone(), limit: app.config.limits.spooled_bytes, bytes: 0 };
-        Self { file: SpooledTempFile::new(MEMORY_BYTES), share, bytes: 0 }
+        Self {
+            space: app.capacity.temp_space.clone(),
+            client: Client::current(),
+            memory: Vec::new(),
+            file: None,
+            bytes: 0,
+        }
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
@@ -35,65 +44,35 @@ impl Spooler {
     }
 
     pub fn finish(self) -> Spool {
-        let storage = match self.file.into_inner() {
-            SpooledData::InMemory(bytes) => Storage::Memory(bytes.into_inner().into()),
-            SpooledData::OnDisk(file) => Storage::Disk(Arc::new(TempFile { file, _share: self.share })),
-        };
+        let storage =
+            self.file.map_or_else(|| Storage::Memory(self.memory.into()), |file| Storage::Disk(Arc::new(file)));
         Spool { storage, bytes: self.bytes }
     }
 }
 
 impl Write for Spooler {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let size = self.bytes + bytes.len() as u64;
-        if size > MEMORY_BYTES as u64 {
-            self.share.grow_to(size).map_err(io::Error::other)?;
+        if self.file.is_none() && self.memory.len() + bytes.len() > MEMORY_BYTES {
+            self.file.insert(self.space.create(self.client.take())?).append(&std::mem::take(&mut self.memory))?;
         }
-        self.file.write(bytes).inspect(|&length| self.bytes += length as u64)
+        match &self.file {
+            Some(file) => file.append(bytes)?,
+            None => self.memory.extend_from_slice(bytes),
+        }
+        self.bytes += bytes.len() as u64;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        Ok(())
     }
 }
 
-/// For a failure to write to a [`Spooler`].
+/// For a failure to write to a [`Spooler`], or to read it back.
 pub fn no_room(error: io::Error) -> Error {
-    tracing::error!(%error, "cannot write to the temporary directory");
+    tracing::error!(%error, "cannot use the temporary directory");
     let reason = error.downcast::<LimitExceeded>().map(|limit| format!(": {limit}")).unwrap_or_default();
     Error::Unavailable(format!("The server has no room for this request now{reason}. Try again shortly."))
-}
-
-/// One file's part of `limits.spooled_bytes`, given back when it is dropped.
-struct Share {
-    total: Arc<AtomicU64>,
-    limit: u64,
-    bytes: u64,
-}
-
-impl Share {
-    fn grow_to(&mut self, bytes: u64) -> Result<(), LimitExceeded> {
-        let more = bytes.saturating_sub(self.bytes);
-        self.bytes += more;
-        let total = self.total.fetch_add(more, Ordering::Relaxed) + more;
-        LimitExceeded::check(
-            "the size in bytes of all the large requests under way",
-            "spooled_bytes",
-            total,
-            self.limit,
-        )
-    }
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        self.total.fetch_sub(self.bytes, Ordering::Relaxed);
-    }
-}
-
-struct TempFile {
-    file: File,
-    _share: Share,
 }
 
 pub struct Spool {
@@ -135,19 +114,26 @@ impl Spool {
         let mut reader = self.reader();
         Body::from_stream(stream::iter(std::iter::from_fn(move || {
             let mut piece = Vec::new();
-            let length = reader.by_ref().take(MEMORY_BYTES as u64).read_to_end(&mut piece);
+            let length = reader.by_ref().take(PIECE_BYTES).read_to_end(&mut piece);
             length.map(|length| (length > 0).then_some(piece)).transpose()
         })))
     }
 
     pub fn into_bytes(self) -> Result<Bytes> {
-        let temp = match self.storage {
-            Storage::Memory(bytes) => return Ok(bytes),
-            Storage::Disk(temp) => temp,
-        };
+        if let Storage::Memory(bytes) = self.storage {
+            return Ok(bytes);
+        }
         let mut bytes = vec![0; self.bytes as usize];
-        temp.file.read_exact_at(&mut bytes, 0).context("cannot read an upload back from the temporary directory")?;
+        self.reader().read_exact(&mut bytes).map_err(no_room)?;
         Ok(bytes.into())
+    }
+
+    /// Fails if its room was taken away, which is then the cause of any failure to read it.
+    pub fn check_is_kept(&self) -> Result<()> {
+        match &self.storage {
+            Storage::Memory(_) => Ok(()),
+            Storage::Disk(temp) => temp.check_is_kept().map_err(no_room),
+        }
     }
 }
 
@@ -168,7 +154,7 @@ struct FileReader {
 
 impl Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.temp.file.read_at(buffer, self.position)?;
+        let length = self.temp.read_at(buffer, self.position)?;
         self.position += length as u64;
         Ok(length)
     }

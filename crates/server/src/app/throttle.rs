@@ -3,36 +3,26 @@
 //! A request is charged only once its credentials have turned out to be absent or wrong, so valid ones are never
 //! refused, whoever shares their address.
 
-use std::cell::Cell;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use moka::sync::Cache;
 
+use super::client::Client;
 use super::proxies::TrustedProxies;
 use crate::app::config::Config;
 use crate::app::error::{Error, Result};
 
-tokio::task_local! {
-    /// Credentials are checked in many places, some of them far from the request's head.
-    static CLIENT: Client;
-}
-
-struct Client {
-    address: IpAddr,
-    /// A request pays once, however often its credentials are looked at.
-    has_paid: Cell<bool>,
-}
-
-/// Charges whatever `answering` spends to `address`.
-pub fn charging<F: Future>(address: IpAddr, answering: F) -> impl Future<Output = F::Output> {
-    CLIENT.scope(Client { address, has_paid: Cell::new(false) }, answering)
-}
+/// How long an address counts as guessing after it was last past the limit of wrong tokens.
+const SUSPICION: Duration = Duration::from_mins(1);
 
 pub struct Throttle {
     strangers: Option<Allowance>,
     failed_tokens: Option<Allowance>,
+    guessing: Cache<IpAddr, ()>,
     proxies: TrustedProxies,
 }
 
@@ -41,6 +31,7 @@ impl Throttle {
         Self {
             strangers: Allowance::new("requests without a token", "strangers_per_minute", limits.strangers_per_minute),
             failed_tokens: Allowance::new("wrong tokens", "failed_tokens_per_minute", limits.failed_tokens_per_minute),
+            guessing: Cache::builder().time_to_live(SUSPICION).build(),
             proxies: http.trusted_proxies.clone(),
         }
     }
@@ -51,7 +42,16 @@ impl Throttle {
     }
 
     pub fn failed_token(&self) -> Result<()> {
-        charge(&self.failed_tokens, |_| true)
+        let charged = charge(&self.failed_tokens, |_| true);
+        if let (Err(_), Some(client)) = (&charged, Client::current()) {
+            self.guessing.insert(client.subscriber(), ());
+        }
+        charged
+    }
+
+    /// Whether the client has just been past the limit of wrong tokens.
+    pub fn is_guessing(&self) -> bool {
+        Client::current().is_some_and(|client| self.guessing.contains_key(&client.subscriber()))
     }
 
     /// Frees the memory of addresses whose allowance is whole again.
@@ -64,9 +64,8 @@ impl Throttle {
 }
 
 fn charge(allowance: &Option<Allowance>, applies: impl FnOnce(IpAddr) -> bool) -> Result<()> {
-    let unpaid = CLIENT.try_with(|client| (!client.has_paid.replace(true)).then_some(client.address));
-    match (allowance, unpaid) {
-        (Some(allowance), Ok(Some(address))) if applies(address) => allowance.spend(address),
+    match (allowance, Client::current().filter(|client| client.take_charge())) {
+        (Some(allowance), Some(client)) if applies(client.address) => allowance.spend(client.subscriber()),
         _ => Ok(()),
     }
 }
@@ -87,7 +86,7 @@ impl Allowance {
 
     fn spend(&self, address: IpAddr) -> Result<()> {
         let Self { what, setting, per_minute, limiter } = self;
-        limiter.check_key(&subscriber(address)).map_err(|refused| {
+        limiter.check_key(&address).map_err(|refused| {
             metrics::counter!("coverline_throttled_total", "limit" => *setting).increment(1);
             Error::TooOften {
                 message: format!(
@@ -97,13 +96,5 @@ impl Allowance {
                 retry_after_seconds: refused.wait_time_from(limiter.clock().now()).as_secs() + 1,
             }
         })
-    }
-}
-
-/// One subscriber has a whole IPv6 /64 to choose from.
-fn subscriber(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V4(_) => address,
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
     }
 }

@@ -1,15 +1,42 @@
 //! Values that are costly to make from stored data, kept by what they were made from.
 
+use std::any::TypeId;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Instant;
 
+use coverline_core::RepoId;
 use coverline_core::blob::Address;
 use coverline_core::listing::{FileTotals, Listing};
 use coverline_core::settings::Globs;
 use serde::Serialize;
+use tokio::sync::OwnedMutexGuard;
 
 use super::{Content, Files};
+use crate::app::App;
 use crate::app::error::Result;
+
+/// The right to make one value. Those who want the same one wait until it is dropped.
+pub struct Making<T> {
+    app: App,
+    repo: RepoId,
+    key: Address,
+    _turn: OwnedMutexGuard<()>,
+    value: PhantomData<T>,
+}
+
+impl<T: Send + Sync + 'static> Making<T> {
+    pub fn keep(self, value: T, bytes: usize) -> Arc<T> {
+        let value = Arc::new(value);
+        self.app.content(self.repo).remember(self.key, &value, bytes);
+        value
+    }
+}
+
+pub enum Derived<T> {
+    Known(Arc<T>),
+    Missing(Making<T>),
+}
 
 impl Content<'_> {
     /// `inputs` must name everything that the value depends on. `make` also gives the value's size in bytes.
@@ -18,17 +45,37 @@ impl Content<'_> {
         inputs: impl Serialize,
         make: impl Future<Output = Result<(T, usize)>>,
     ) -> Result<Arc<T>> {
-        let key = key(inputs)?;
-        if let Some(value) = self.cached(key) {
-            return Ok(value);
-        }
+        let making = match self.look_up(key(inputs)?).await {
+            Derived::Known(value) => return Ok(value),
+            Derived::Missing(making) => making,
+        };
         let started = Instant::now();
         let (value, bytes) = Box::pin(make).await?;
-        let value = Arc::new(value);
-        if !self.app.caches.forge_views.has_gap_since(self.repo, started) {
-            self.remember(key, &value, bytes);
+        let may_lack_a_text = self.app.caches.forge_views.has_gap_since(self.repo, started);
+        Ok(if may_lack_a_text { Arc::new(value) } else { making.keep(value, bytes) })
+    }
+
+    /// For a value that is made on another thread, and that should be kept even if its reader leaves meanwhile.
+    pub async fn derived_or_making<T: Send + Sync + 'static>(self, inputs: impl Serialize) -> Result<Derived<T>> {
+        Ok(self.look_up(key(inputs)?).await)
+    }
+
+    async fn look_up<T: Send + Sync + 'static>(self, key: Address) -> Derived<T> {
+        if let Some(value) = self.cached(key) {
+            return Derived::Known(value);
         }
-        Ok(value)
+        let turn =
+            self.app.caches.making.get_with((self.repo, key, TypeId::of::<T>()), Arc::default).lock_owned().await;
+        match self.cached(key) {
+            Some(value) => Derived::Known(value),
+            None => Derived::Missing(Making {
+                app: self.app.clone(),
+                repo: self.repo,
+                key,
+                _turn: turn,
+                value: PhantomData,
+            }),
+        }
     }
 
     pub fn already_derived<T: Send + Sync + 'static>(self, inputs: impl Serialize) -> Result<Option<Arc<T>>> {

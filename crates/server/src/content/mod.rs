@@ -19,6 +19,7 @@ use coverline_store::blobs::Packed;
 use coverline_store::builds::FullBuild;
 use coverline_store::texts::TextScope;
 
+pub use self::derived::Derived;
 pub use self::reports::{Files, halves};
 pub use self::saving::Unsaved;
 pub use self::sum::{Dispute, MAX_DISPUTES, Sources, Sum};

@@ -10,7 +10,7 @@ use coverline_core::{path, text};
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use crate::app::error::Result;
-use crate::content::Content;
+use crate::content::{Content, Derived};
 
 const MAX_BYTES: usize = 512 << 10;
 /// A text whose lines are longer than this on average is minified or generated.
@@ -85,13 +85,17 @@ impl Content<'_> {
         if text.len() > MAX_BYTES || is_minified(text) {
             return Ok(Arc::default());
         }
-        let highlight = async {
-            let (path, text) = (path.to_owned(), text.clone());
-            let highlighted = self.app.cpu.run(move || Highlighted::of(&path, &text)).await;
-            let bytes = highlighted.html.capacity() + size_of_val(&highlighted.lines[..]);
-            Ok((highlighted, bytes))
+        let making = match self.derived_or_making((path::file_name(path), Address::of(text))).await? {
+            Derived::Known(highlighted) => return Ok(highlighted),
+            Derived::Missing(making) => making,
         };
-        self.derived((path::file_name(path), Address::of(text)), highlight).await
+        let (path, text) = (path.to_owned(), text.clone());
+        let highlight = move || {
+            let highlighted = Highlighted::of(&path, &text);
+            let bytes = highlighted.html.capacity() + size_of_val(&highlighted.lines[..]);
+            making.keep(highlighted, bytes)
+        };
+        Ok(self.app.cpu.run_highlighting(highlight).await)
     }
 }
 

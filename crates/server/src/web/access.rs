@@ -11,7 +11,7 @@ use coverline_core::{BuildId, RepoId};
 use coverline_store::builds::{self, FullBuild};
 use coverline_store::repos::{self, Repo};
 
-use crate::accounts::{Access, Person, Viewer};
+use crate::accounts::{Access, Intent, Person, Viewer};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 
@@ -79,10 +79,14 @@ async fn id_in_path(parts: &mut Parts, name: &str) -> Option<i64> {
 }
 
 impl<T: Guarded, const NEEDED: u8> Granted<T, NEEDED> {
-    /// For an item that the route names in some other way.
+    /// For reading an item that the route names in some other way.
     pub async fn check(app: &App, viewer: Viewer, item: Option<T>) -> Result<Self> {
+        Self::check_for(Intent::Read, app, viewer, item).await
+    }
+
+    async fn check_for(intent: Intent, app: &App, viewer: Viewer, item: Option<T>) -> Result<Self> {
         let item = item.ok_or(Error::NotFound(T::NOUN))?;
-        match viewer.access(app, item.repo()).await? {
+        match viewer.access_for(intent, app, item.repo()).await? {
             access if access as u8 >= NEEDED => Ok(Self { item, viewer, access }),
             Access::Read => Err(viewer.refusal("Only the repository's maintainers can do this.")),
             _ => Err(Error::NotFound(T::NOUN)),
@@ -95,7 +99,8 @@ impl<T: Guarded, const NEEDED: u8> FromRequestParts<App> for Granted<T, NEEDED> 
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let viewer = Viewer::from_request_parts(parts, app).await?;
-        Self::check(app, viewer, T::named_by(parts, app).await?).await
+        let intent = if parts.method.is_safe() { Intent::Read } else { Intent::Change };
+        Self::check_for(intent, app, viewer, T::named_by(parts, app).await?).await
     }
 }
 

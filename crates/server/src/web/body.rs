@@ -14,13 +14,12 @@ use coverline_core::LimitExceeded;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, timeout};
 
+use super::pace::Patience;
 use crate::app::App;
 use crate::app::config::Limits;
 use crate::app::error::{Error, Result};
 use crate::app::spool::cut_short;
 
-/// A body that keeps up this pace never runs out of time.
-const SLOWEST_BYTES_PER_SECOND: f64 = 1024.0;
 /// How long the rest of a refused body is read and thrown away.
 const DRAIN: Duration = Duration::from_secs(30);
 
@@ -54,14 +53,12 @@ struct Arrival {
     rest: Option<BodyDataStream>,
     limits: Limits,
     received: u64,
-    /// Spent by waiting for the client, never by the server's own delays, and earned back by each byte.
-    patience: Duration,
+    patience: Patience,
 }
 
 impl Arrival {
     fn new(body: Body, limits: Limits) -> Self {
-        let patience = Duration::from_secs(limits.slow_body_seconds.into());
-        Self { rest: Some(body.into_data_stream()), limits, received: 0, patience }
+        Self { rest: Some(body.into_data_stream()), limits, received: 0, patience: Patience::new(&limits) }
     }
 
     fn into_body(self, breach: Breach) -> Body {
@@ -78,14 +75,12 @@ impl Arrival {
     async fn next(&mut self) -> Result<Option<Bytes>> {
         let Some(mut rest) = self.rest.take() else { return Ok(None) };
         let (asked, seconds) = (Instant::now(), self.limits.slow_body_seconds);
-        let next = timeout(self.patience, rest.try_next()).await.map_err(|_| too_slow(seconds))?;
+        let next = timeout(self.patience.left, rest.try_next()).await.map_err(|_| too_slow(seconds))?;
         let Some(bytes) = next.map_err(cut_short)? else { return Ok(None) };
         self.rest = Some(rest);
         self.received += bytes.len() as u64;
         check_size(self.received, &self.limits)?;
-        let earned = Duration::from_secs_f64(bytes.len() as f64 / SLOWEST_BYTES_PER_SECOND);
-        self.patience =
-            (self.patience.saturating_sub(asked.elapsed()) + earned).min(Duration::from_secs(seconds.into()));
+        self.patience.note(asked.elapsed(), bytes.len());
         Ok(Some(bytes))
     }
 }

@@ -1,4 +1,4 @@
-//! Accepting connections. `axum::serve` would do, except that it waits for a request's head for ever.
+//! Accepting connections. `axum::serve` would do, except that it waits for a slow client for ever.
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -16,6 +16,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::TaskTracker;
 
+use super::pace::PacedStream;
 use super::visit;
 use crate::app::App;
 
@@ -39,7 +40,8 @@ async fn converse(app: App, stream: TcpStream, peer: IpAddr, routes: Router) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(Duration::from_secs(app.config.limits.slow_head_seconds.get().into()));
-    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+    let mut connection =
+        pin!(http.serve_connection(TokioIo::new(PacedStream::new(stream, &app.config.limits)), service));
     let outcome = match app.stopping.run_until_cancelled(connection.as_mut()).await {
         Some(outcome) => outcome,
         None => {

@@ -10,12 +10,14 @@ mod error;
 mod held;
 mod input;
 pub mod monitoring;
+mod pace;
 mod pages;
 mod protocols;
+mod replies;
 mod visit;
 
 use axum::extract::Request;
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, HeaderValue, Uri};
 use axum::{Router, middleware};
 use tower::ServiceBuilder;
@@ -46,7 +48,8 @@ pub fn service(app: App, role: Role) -> Router {
             .layer(unless_set(CONTENT_SECURITY_POLICY, POLICY))
             .layer(unless_set(X_CONTENT_TYPE_OPTIONS, "nosniff"))
             .layer(unless_set(REFERRER_POLICY, "same-origin"))
-            .layer(unless_set(CACHE_CONTROL, "private, no-cache"))
+            .layer(middleware::from_fn_with_state(app.clone(), replies::set_caching))
+            .layer(middleware::from_fn_with_state(app.clone(), replies::spool_if_large))
             .layer(CatchPanicLayer::new())
             .layer(middleware::from_fn_with_state(app, body::guard))
             .layer(middleware::map_request(tidy_address)),

@@ -12,7 +12,8 @@ use axum::response::Response;
 use tower::ServiceExt;
 use tracing::Instrument;
 
-use crate::app::{App, secrets, throttle};
+use crate::app::client::Client;
+use crate::app::{App, secrets};
 use crate::web::monitoring;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -27,7 +28,7 @@ pub async fn answer(app: &App, peer: IpAddr, request: Request, routes: Router) -
     let client = proxies.client(peer, request.headers());
     let id = given_id(request.headers()).filter(|_| proxies.include(peer)).map_or_else(new_id, str::to_owned);
     let span = tracing::error_span!("request", id);
-    let Ok(mut response) = throttle::charging(client, routes.oneshot(request)).instrument(span.clone()).await;
+    let Ok(mut response) = Client::at(client).scope(routes.oneshot(request)).instrument(span.clone()).await;
 
     let (status, elapsed) = (response.status(), started.elapsed());
     monitoring::count_request(status, elapsed);

@@ -32,7 +32,8 @@ pub async fn read<T: Send + 'static>(app: &App, sender: &Sender, body: &Spool, p
     let within = async |bytes: u64| {
         let (input, limits) =
             (body.reader(), ReportLimits { expanded_bytes: limits.expanded_bytes.min(bytes), ..limits });
-        app.cpu.run(move || parse(input, &limits)).await
+        let parsed = app.cpu.run(move || parse(input, &limits)).await;
+        parsed.or_else(|error| body.check_is_kept().and(Err(error)))
     };
     let is_past = |error: &LimitExceeded, bytes| error.setting == "expanded_bytes" && error.limit == bytes;
     if body.bytes <= SMALL_BYTES {

@@ -28,7 +28,7 @@ pub struct Database {
 }
 
 impl DatabaseArgs {
-    fn data_dir(&self) -> PathBuf {
+    pub fn data_dir(&self) -> PathBuf {
         self.data_dir.clone().unwrap_or_else(default_data_dir)
     }
 

@@ -56,9 +56,11 @@ pub async fn verify(database: DatabaseArgs, bucket: BucketArgs) -> anyhow::Resul
 }
 
 pub async fn reset_admin_token(database: DatabaseArgs) -> anyhow::Result<ExitCode> {
+    let stale_file = super::admin_token::file_in(&database.data_dir());
     let database = database.open_current().await?;
     let store = Store::new(database.options.clone(), 1, None);
     say(secrets::reset_admin_token(&store).await?);
+    std::fs::remove_file(stale_file).ok();
     eprintln!("That is the administrator's new token. Restart each server, without COVERLINE_ADMIN_TOKEN, to use it.");
     store.close().await;
     database.stop().await;

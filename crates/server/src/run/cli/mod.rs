@@ -1,5 +1,6 @@
 //! The commands that need the database.
 
+mod admin_token;
 mod database;
 mod logging;
 mod maintenance;

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use url::Url;
 
 use super::database::DatabaseArgs;
 use super::logging::{self, LogFormat};
-use super::{say, stop_signal};
+use super::{admin_token, say, stop_signal};
 use crate::app::config::{Config, Role};
 use crate::{Options, Server};
 
-const SAFE_TOKEN_BYTES: usize = 20;
+/// What macOS allows, where the hard limit reads as unlimited.
+const FILES_IF_UNLIMITED: u64 = 10_240;
 
 #[derive(Args)]
 pub struct Serve {
@@ -43,14 +45,12 @@ impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         logging::start(self.log_format);
         let config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        let admin_token = admin_token::from_environment()?;
+        raise_open_files_limit();
         let stopped = stop_signal()?;
         let database = self.database.start().await?;
         let listener =
             TcpListener::bind(&self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
-        let admin_token = std::env::var("COVERLINE_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        if admin_token.as_ref().is_some_and(|token| token.len() < SAFE_TOKEN_BYTES) {
-            tracing::warn!("COVERLINE_ADMIN_TOKEN is short enough to guess; make one with `openssl rand -hex 24`");
-        }
         let options = Options {
             database: database.options.clone(),
             public_url: self.public_url,
@@ -61,7 +61,7 @@ impl Serve {
         let server = Server::start(listener, options).await?;
         say(format_args!("Coverline is running at {}", server.url()));
         if let Some(token) = server.new_admin_token() {
-            say(format_args!("The administrator's token, which is shown only this once: {token}"));
+            admin_token::hand_over(token, &self.database.data_dir());
         }
         if self.demo {
             say(format_args!("The demo is at {}", server.load_demo().await?));
@@ -71,6 +71,15 @@ impl Serve {
         server.stop().await;
         database.stop().await;
         Ok(())
+    }
+}
+
+/// Each connection and each spooled body is an open file, and the usual soft limit is only 1024.
+fn raise_open_files_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(FILES_IF_UNLIMITED)));
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, ..limit }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
     }
 }
 

@@ -42,7 +42,7 @@ impl OnBranch<'_> {
         let make = async {
             let changes = self.count_changes(&comparisons).await?;
             let listing = content.listing(figures.listing).await?;
-            let files = self.app.cpu.run(move || rank(&listing, &changes, limit)).await;
+            let files = self.app.cpu.run_for_reader(move || rank(&listing, &changes, limit)).await;
             let bytes: usize = files.iter().map(|file| size_of::<Hotspot>() + file.path.len()).sum();
             Ok((files, bytes))
         };

@@ -1,8 +1,8 @@
-//! Who may upload to a repository, and its audit log.
+//! Who may upload to a repository, and the audit logs.
 
 use axum::extract::State;
 use coverline_core::{AuditId, Time};
-use coverline_store::audit::{self, Action, Entry};
+use coverline_store::audit::{self, Action, Entry, Log};
 use coverline_store::repos::Repo;
 use coverline_store::upload_access;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::accounts::ci_jobs;
 use crate::app::App;
 use crate::app::error::Result;
 use crate::manage;
-use crate::web::access::ManagedRepo;
+use crate::web::access::{Administrator, ManagedRepo, SignedIn};
 use crate::web::input::{Json, Query};
 
 pub fn router() -> OpenApiRouter<App> {
@@ -22,6 +22,8 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(get_upload_access, change_upload_access))
         .routes(routes!(rotate_upload_token))
         .routes(routes!(get_audit_log))
+        .routes(routes!(get_server_audit_log))
+        .routes(routes!(get_account_audit_log))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -93,7 +95,8 @@ struct AuditEntry {
     /// A login on the repository's forge, or `the administrator`.
     actor: String,
     /// `repo_added`, `setting_changed`, `visibility_changed`, `token_rotated`, `waived`, `waiver_withdrawn` or
-    /// `job_deleted`. More may be added.
+    /// `job_deleted`. The server's log also has `repo_deleted`, `signed_in`, `signed_out_everywhere`, `grant_withdrawn`,
+    /// `token_made`, `token_revoked` and `work_retried`. More may be added.
     #[schema(value_type = String)]
     action: Action,
     detail: String,
@@ -113,7 +116,31 @@ async fn get_audit_log(
     repo: ManagedRepo,
     Query(query): Query<AuditQuery>,
 ) -> Result<Json<AuditLog>> {
-    let page = audit::page(app.store.pool(), repo.item.id, query.before).await?;
+    read_log(&app, Log::Repo(repo.item.id), query).await
+}
+
+/// List what was done to the server and to accounts, newest first
+#[utoipa::path(get, path = "/api/v2/admin/audit", params(AuditQuery), responses((status = OK, body = AuditLog)))]
+async fn get_server_audit_log(
+    State(app): State<App>,
+    _: Administrator,
+    Query(query): Query<AuditQuery>,
+) -> Result<Json<AuditLog>> {
+    read_log(&app, Log::Server, query).await
+}
+
+/// List what was done to the caller's account, newest first
+#[utoipa::path(get, path = "/api/v2/account/audit", params(AuditQuery), responses((status = OK, body = AuditLog)))]
+async fn get_account_audit_log(
+    State(app): State<App>,
+    SignedIn(person): SignedIn,
+    Query(query): Query<AuditQuery>,
+) -> Result<Json<AuditLog>> {
+    read_log(&app, Log::Account(person.user.id), query).await
+}
+
+async fn read_log(app: &App, log: Log, query: AuditQuery) -> Result<Json<AuditLog>> {
+    let page = audit::page(app.store.pool(), log, query.before).await?;
     let view = |Entry { id, at, actor, action, detail }| AuditEntry { id, at, actor, action, detail };
     Ok(Json(AuditLog { entries: page.entries.into_iter().map(view).collect(), next: page.next }))
 }

@@ -10,7 +10,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::accounts::own_repos::{self, OwnRepository};
-use crate::accounts::personal_tokens;
+use crate::accounts::{Viewer, personal_tokens, sessions};
 use crate::app::App;
 use crate::app::error::Result;
 use crate::web::access::SignedIn;
@@ -22,6 +22,7 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(list_own_repositories))
         .routes(routes!(create_token))
         .routes(routes!(revoke_token))
+        .routes(routes!(sign_out_everywhere))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -98,5 +99,12 @@ async fn revoke_token(
     Path(id): Path<PersonalTokenId>,
 ) -> Result<StatusCode> {
     personal_tokens::revoke(&app, &person, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// End all of the caller's sessions in browsers. Tokens go on working
+#[utoipa::path(delete, path = "/api/v2/account/sessions", responses((status = NO_CONTENT)))]
+async fn sign_out_everywhere(State(app): State<App>, viewer: Viewer) -> Result<StatusCode> {
+    sessions::end_all(&app, &viewer).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -55,7 +55,7 @@ async fn export_build(
     let report = app.content(full.repo.id).report(address).await?;
     let ignore = full.status.settings.ignore;
     let mut out = Spooler::new(&app);
-    let writing = app.cpu.run(move || {
+    let writing = app.cpu.run_for_reader(move || {
         let files = report.files.iter().filter(|(path, _)| !ignore.matches(path)).map(|(path, file)| (&**path, file));
         match format {
             ExportFormat::Lcov => write::lcov(files, &mut out),

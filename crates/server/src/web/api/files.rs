@@ -94,7 +94,7 @@ async fn get_file(
     let (counted, content) = (Counted::from_query(query.flag, query.job)?, app.content(build.item.repo.id));
     let file = content.counted_file(&build.item, &query.path, &counted).await?;
     let neighbours = content.neighbours(&build.item, &query.path).await?;
-    Ok(Json(app.cpu.run(move || FileView::new(query.path, &file, neighbours)).await))
+    Ok(Json(app.cpu.run_for_reader(move || FileView::new(query.path, &file, neighbours)).await))
 }
 
 impl FileView {

@@ -6,6 +6,7 @@ mod assets;
 mod build;
 mod coveralls;
 pub mod first_upload;
+pub mod forms;
 mod page;
 mod pager;
 mod refusal;
@@ -36,6 +37,7 @@ pub fn router(app: &App) -> Router<App> {
         .route("/-/static/{name}", get(assets::serve))
         .fallback_service(Router::new().fallback(enter_repo).with_state(of_repo))
         .layer(middleware::from_fn_with_state(app.clone(), coveralls::after_pages))
+        .layer(middleware::from_fn_with_state(app.clone(), forms::act_once))
         .layer(same_origin_forms(app))
         .layer(middleware::from_fn_with_state(app.clone(), refusal::as_page))
         .layer(Extension(OriginIsChecked))

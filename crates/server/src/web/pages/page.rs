@@ -8,7 +8,9 @@ use coverline_store::repos::Repo;
 use super::{assets, show};
 use crate::accounts::Viewer;
 use crate::app::error::Error;
-use crate::app::links;
+use crate::app::links::{self, Link};
+
+pub const SIGN_IN: &str = "/-/login";
 
 /// The content's template holds only what goes inside `<main>`, from its `<h1>` on.
 #[derive(Template)]
@@ -17,6 +19,7 @@ pub struct Page {
     title: String,
     /// Who is signed in.
     account: Option<String>,
+    sign_in: Link,
     crumbs: Vec<Crumb>,
     /// Whether the page shows work in progress, and so loads itself again.
     refreshes: bool,
@@ -31,7 +34,14 @@ struct Crumb {
 impl Page {
     pub fn new(viewer: &Viewer, title: impl Into<String>, content: &impl Template) -> Self {
         let account = (!matches!(viewer, Viewer::Stranger | Viewer::Uploader(_))).then(|| viewer.name().to_owned());
-        Self { title: title.into(), account, crumbs: Vec::new(), refreshes: false, content: content.render() }
+        Self {
+            title: title.into(),
+            account,
+            sign_in: Link::to(SIGN_IN),
+            crumbs: Vec::new(),
+            refreshes: false,
+            content: content.render(),
+        }
     }
 
     /// Adds a step to the way from the home page to this one.
@@ -49,6 +59,10 @@ impl Page {
 
     pub fn in_build(self, full: &FullBuild) -> Self {
         self.in_repo(&full.repo).crumb(show::build_name(&full.build), links::build(full.build.id))
+    }
+
+    pub fn signing_in_at(self, sign_in: Link) -> Self {
+        Self { sign_in, ..self }
     }
 
     pub fn refreshing(self) -> Self {

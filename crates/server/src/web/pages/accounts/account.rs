@@ -2,15 +2,15 @@
 
 use askama::Template;
 use axum::extract::State;
-use axum::response::{IntoResponse, Redirect};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
 use coverline_core::PersonalTokenId;
 use coverline_store::personal_tokens::{PersonalToken, of_user};
 use serde::Deserialize;
 
-use super::NOT_STORED;
 use crate::accounts::{Viewer, personal_tokens};
 use crate::app::App;
-use crate::app::error::Result;
+use crate::app::error::{Error, Result};
 use crate::web::access::SignedIn;
 use crate::web::input::{Form, Path};
 use crate::web::pages::Page;
@@ -22,20 +22,26 @@ struct AccountView<'a> {
     /// `None` for the administrator.
     forge: Option<&'a str>,
     tokens: Vec<PersonalToken>,
-    new_token: Option<String>,
+    form: TokenForm,
+}
+
+enum TokenForm {
+    Empty,
+    Made(String),
+    Refused { name: String, problem: String },
 }
 
 pub async fn show(State(app): State<App>, viewer: Viewer) -> Result<Page> {
-    page(&app, &viewer, None).await
+    page(&app, &viewer, TokenForm::Empty).await
 }
 
-async fn page(app: &App, viewer: &Viewer, new_token: Option<String>) -> Result<Page> {
+async fn page(app: &App, viewer: &Viewer, form: TokenForm) -> Result<Page> {
     let (forge, tokens) = match viewer {
         Viewer::Administrator => (None, Vec::new()),
         Viewer::Person(person) => (Some(&*person.user.forge), of_user(app.store.pool(), person.user.id).await?),
         other => return Err(other.refusal("This page shows your own account.")),
     };
-    let view = AccountView { name: viewer.name(), forge, tokens, new_token };
+    let view = AccountView { name: viewer.name(), forge, tokens, form };
     Ok(Page::new(viewer, "Account", &view).crumb("Account", "/-/account"))
 }
 
@@ -48,9 +54,15 @@ pub async fn create_token(
     State(app): State<App>,
     SignedIn(person): SignedIn,
     Form(new): Form<NewToken>,
-) -> Result<impl IntoResponse> {
-    let (_, token) = personal_tokens::create(&app, &person, &new.name).await?;
-    Ok((NOT_STORED, page(&app, &Viewer::Person(person), Some(token)).await?))
+) -> Result<Response> {
+    let (status, outcome) = match personal_tokens::create(&app, &person, &new.name).await {
+        Ok((_, token)) => (StatusCode::OK, TokenForm::Made(token)),
+        Err(error @ (Error::Invalid(_) | Error::Conflict(_))) => {
+            (error.status(), TokenForm::Refused { name: new.name, problem: error.to_string() })
+        }
+        Err(error) => return Err(error),
+    };
+    Ok((status, page(&app, &Viewer::Person(person), outcome).await?).into_response())
 }
 
 pub async fn revoke_token(

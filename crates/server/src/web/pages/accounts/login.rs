@@ -3,7 +3,6 @@
 use askama::Template;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::http::header::REFERER;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
 use coverline_forge::ForgeKind;
@@ -48,9 +47,7 @@ pub struct Destination {
 
 pub async fn show(State(app): State<App>, viewer: Viewer, headers: HeaderMap, Query(to): Query<Destination>) -> Page {
     // "Sign in" is the same link on every page, so that a hidden page looks like a missing one.
-    let referrer = headers.get(REFERER).and_then(|address| address.to_str().ok()?.strip_prefix(&app.public_url));
-    let came_from = referrer.filter(|path| !path.starts_with("/-/log")).map(|path| Next::from(path.to_owned()));
-    page(&app, &viewer, &to.next.or(came_from).unwrap_or_default(), None)
+    page(&app, &viewer, &to.next.or_else(|| Next::referrer(&app, &headers)).unwrap_or_default(), None)
 }
 
 #[derive(Deserialize)]
@@ -85,10 +82,28 @@ pub async fn return_from_forge(
     headers: HeaderMap,
     Query(callback): Query<Callback>,
 ) -> Result<(CookieJar, Redirect)> {
-    let (cookies, next) = Provider::named(&app, &forge)?.complete(&headers, callback).await?;
+    let provider = Provider::named(&app, &forge)?;
+    // Back, or a reload, brings the forge's answer a second time.
+    if !provider.is_under_way(&headers) && sessions::viewer(&app, &headers).await?.is_some() {
+        return Ok((CookieJar::new(), Redirect::to("/")));
+    }
+    let (cookies, next) = provider.complete(&headers, callback).await?;
     Ok((cookies, Redirect::to(next.as_str())))
 }
 
-pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<(CookieJar, Redirect)> {
+#[derive(Deserialize)]
+pub struct SignOut {
+    #[serde(default)]
+    everywhere: bool,
+}
+
+pub async fn sign_out(
+    State(app): State<App>,
+    headers: HeaderMap,
+    form: Result<Form<SignOut>>,
+) -> Result<(CookieJar, Redirect)> {
+    if form.is_ok_and(|Form(form)| form.everywhere) {
+        sessions::end_all(&app, &sessions::viewer(&app, &headers).await?.unwrap_or(Viewer::Stranger)).await?;
+    }
     Ok((CookieJar::new().add(sessions::end(&app, &headers).await?), Redirect::to("/")))
 }

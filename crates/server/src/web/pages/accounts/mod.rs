@@ -7,14 +7,9 @@ mod new_repo;
 mod tokens;
 
 use axum::Router;
-use axum::http::HeaderName;
-use axum::http::header::CACHE_CONTROL;
 use axum::routing::{get, post};
 
 use crate::app::App;
-
-/// For a page that shows a token.
-const NOT_STORED: [(HeaderName, &str); 1] = [(CACHE_CONTROL, "no-store")];
 
 pub fn own_routes() -> Router<App> {
     Router::new()
@@ -24,6 +19,8 @@ pub fn own_routes() -> Router<App> {
         .route("/-/logout", post(login::sign_out))
         .route("/-/account", get(account::show).post(account::create_token))
         .route("/-/account/tokens/{token_id}/revoke", post(account::revoke_token))
+        .route("/-/account/audit", get(audit::of_account))
+        .route("/-/admin/audit", get(audit::of_server))
         .route("/-/new", get(new_repo::show).post(new_repo::add))
 }
 
@@ -31,5 +28,5 @@ pub fn repo_routes() -> Router<App> {
     Router::new()
         .route("/tokens", get(tokens::show).post(tokens::rotate))
         .route("/tokens/forks", post(tokens::set_fork_uploads))
-        .route("/audit", get(audit::show))
+        .route("/audit", get(audit::of_repo))
 }

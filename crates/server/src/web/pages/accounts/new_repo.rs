@@ -7,7 +7,6 @@ use axum::response::{IntoResponse, Response};
 use coverline_store::repos::{Repo, Visibility};
 use serde::Deserialize;
 
-use super::NOT_STORED;
 use crate::accounts::Viewer;
 use crate::accounts::own_repos::{self, OwnRepository};
 use crate::app::error::{Error, Result};
@@ -54,6 +53,9 @@ pub async fn show(State(app): State<App>, viewer: Viewer) -> Result<Page> {
             let forge = app.forges.iter().next().map_or("github", |(name, _)| name).to_owned();
             Ok(name_page(&app, &NewRepo { forge, path: String::new(), visibility: Visibility::Private }, None))
         }
+        Viewer::Person(_) if app.config.accounts.add_under.is_empty() => {
+            Err(Error::Forbidden(own_repos::ADMINISTRATOR_ONLY.to_owned()))
+        }
         Viewer::Person(person) => {
             let repos = own_repos::list(&app, person).await?;
             Ok(page(&viewer, &ChooseView { forge: &person.user.forge, repos }))
@@ -77,7 +79,7 @@ pub async fn add(State(app): State<App>, viewer: Viewer, Form(form): Form<NewRep
             let is_held_private = repo.visibility != form.visibility;
             let view =
                 AddedView { repo: &repo, token: &token, is_held_private, first_upload: FirstUpload::new(&app, &repo) };
-            (StatusCode::CREATED, NOT_STORED, Page::new(&viewer, "Added", &view).in_repo(&repo)).into_response()
+            (StatusCode::CREATED, Page::new(&viewer, "Added", &view).in_repo(&repo)).into_response()
         }
         Err(error @ (Error::Invalid(_) | Error::Conflict(_))) if matches!(viewer, Viewer::Administrator) => {
             (error.status(), name_page(&app, &form, Some(error.to_string()))).into_response()

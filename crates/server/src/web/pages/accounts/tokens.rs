@@ -2,12 +2,11 @@
 
 use askama::Template;
 use axum::extract::State;
-use axum::response::{IntoResponse, Redirect};
+use axum::response::Redirect;
 use coverline_store::repos::{Repo, Visibility};
 use coverline_store::upload_access;
 use serde::Deserialize;
 
-use super::NOT_STORED;
 use crate::accounts::ci_jobs;
 use crate::app::error::Result;
 use crate::app::{App, links};
@@ -16,6 +15,7 @@ use crate::web::access::ManagedRepo;
 use crate::web::input::Form;
 use crate::web::pages::Page;
 use crate::web::pages::first_upload::FirstUpload;
+use crate::web::pages::forms::Confirmed;
 use crate::web::pages::repo::{Tab, framed};
 
 #[derive(Template)]
@@ -44,9 +44,9 @@ async fn page(app: &App, managed: &ManagedRepo, new_token: Option<String>) -> Re
     Ok(framed(managed, Tab::Settings, "Tokens", &view))
 }
 
-pub async fn rotate(State(app): State<App>, repo: ManagedRepo) -> Result<impl IntoResponse> {
+pub async fn rotate(State(app): State<App>, repo: ManagedRepo, _: Confirmed) -> Result<Page> {
     let token = manage::rotate_upload_token(&app, repo.item.id, repo.viewer.name()).await?;
-    Ok((NOT_STORED, page(&app, &repo, Some(token)).await?))
+    page(&app, &repo, Some(token)).await
 }
 
 #[derive(Deserialize)]

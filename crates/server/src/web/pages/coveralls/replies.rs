@@ -18,6 +18,9 @@ use crate::web::input::Json;
 
 const BUILDS_PER_PAGE: u32 = 10;
 const FILES_PER_PAGE: usize = 100;
+/// These keep the size of `source.json` in step with the report, whatever its lines are numbered.
+const PLACES_ALWAYS_GIVEN: usize = 200_000;
+const PLACES_PER_RELEVANT_LINE: usize = 50;
 
 pub fn build(app: &App, full: &FullBuild) -> Response {
     Json(describe(app, &full.repo, &full.build)).into_response()
@@ -110,6 +113,13 @@ pub async fn source_files(app: &App, full: &FullBuild, asked: &Asked) -> Result<
 /// The hits of each line, with null where a line is not relevant.
 pub async fn source(app: &App, full: &FullBuild, path: &str) -> Result<Response> {
     let file = app.content(full.repo.id).measured_file(full, path).await?;
+    let last = file.coverage.lines().next_back().map_or(0, |line| line.number as usize);
+    if last > PLACES_ALWAYS_GIVEN.max(PLACES_PER_RELEVANT_LINE * file.coverage.lines().len()) {
+        let instead = Link::to(format!("/api/v2/builds/{}/file", full.build.id)).with("path", path);
+        return Err(Error::TooLarge(format!(
+            "This reply has a place for every line up to {last}, and nearly all would be empty. Read {instead} instead."
+        )));
+    }
     let spread = move || {
         let mut hits = Vec::new();
         for line in file.coverage.lines() {
@@ -118,5 +128,5 @@ pub async fn source(app: &App, full: &FullBuild, path: &str) -> Result<Response>
         }
         Json(hits).into_response()
     };
-    Ok(app.cpu.run(spread).await)
+    Ok(app.cpu.run_for_reader(spread).await)
 }

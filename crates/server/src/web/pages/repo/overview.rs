@@ -137,7 +137,7 @@ async fn standing<'a>(
     let (id, content) = (latest.build.id, app.content(latest.repo.id));
     let draw = async {
         let listing = content.listing(figures.listing).await?;
-        let html = app.cpu.run(move || Treemap::new(id, &listing)).await.render()?;
+        let html = app.cpu.run_for_reader(move || Treemap::new(id, &listing)).await.render()?;
         let bytes = html.capacity();
         Ok((html, bytes))
     };

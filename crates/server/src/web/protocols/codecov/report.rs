@@ -16,6 +16,7 @@ use serde::Deserialize;
 use super::ticket::{self, Ticket};
 use crate::accounts::{Sender, forks};
 use crate::app::App;
+use crate::app::client::Client;
 use crate::app::error::{Error, Result};
 use crate::app::spool::Spool;
 use crate::builds::intake::parsing::{self, Measured};
@@ -31,6 +32,9 @@ pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: B
     let Ticket { repo, unverified_in, commit, job, flags, .. } =
         Ticket::open(&proof.ticket, ticket::key(&app).await?, Utc::now())?;
     let repo = repos::by_id(app.store.pool(), repo).await?.ok_or(Error::NotFound("repository"))?;
+    if unverified_in.is_none() {
+        Client::note_upload_token();
+    }
     let body = Spool::of(&app, body, None).await?;
     if let Some(pull) = unverified_in {
         forks::admit(&app, &repo.slug(), pull, body.bytes).await?;

@@ -25,7 +25,9 @@ const TURN_BYTES: u64 = 1 << 20;
 
 pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Receipt>> {
     let body = envelope::open(&app, request).await?;
-    let Scanned { token, origin, expanded_bytes } = find_token(&app, &body).await.map_err(refusal)?;
+    let scanned = find_token(&app, &body).await;
+    body.check_is_kept()?;
+    let Scanned { token, origin, expanded_bytes } = scanned.map_err(refusal)?;
     let sender = sender(&app, token.as_deref(), Fields::new(origin).fork_claim(expanded_bytes)).await?;
     let ((job, measured), room) = parsing::read(&app, &sender, &body, parse).await?;
     let report = measured.save(&app, &sender).await?;
