@@ -24,6 +24,7 @@ fn seeds_of(report: Report) -> Vec<Vec<u8>> {
     let missed = report.files.keys().map(|path| (path.clone(), FileCoverage::from_hits([Some(0); 9]))).collect();
     let excuses = Excuses { flips: &Flips::default(), without_absent_flags: None };
     let files = Pairing::new(report, missed, &Evidence::default()).compare(excuses, 1000);
+    let files: Vec<_> = files.into_iter().map(|file| file.change).collect();
     blobs.extend([Flips::default().after(&files).encode(), Details { files, unreported_paths: Vec::new() }.encode()]);
     let singles = blobs.iter().map(|blob| pair(blob, &[]));
     singles.chain(chunks.iter().map(|chunk| pair(&chunk.shape, chunk.counts.bytes()))).collect()

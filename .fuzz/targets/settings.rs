@@ -1,7 +1,7 @@
 //! A repository's settings file, and each of its lines as a path pattern.
 #![no_main]
 
-use coverline_core::settings::{Globs, Settings};
+use coverline_core::settings::{Globs, Settings, SettingsFile};
 use coverline_fuzz::sow;
 
 /// The manual's examples.
@@ -11,11 +11,9 @@ fn seeds() -> impl Iterator<Item = &'static str> {
 }
 
 libfuzzer_sys::fuzz_target!(init: sow("settings", seeds()), |text: &str| {
-    let (settings, _) = Settings::default().with_file(text);
+    let settings = Settings::resolve(&SettingsFile::read(text).layer);
     // A build stores its settings as JSON, and is lost if they cannot be read back.
     assert_eq!(serde_json::from_value::<Settings>(serde_json::json!(settings)).unwrap(), settings);
     assert!(settings.timeout().num_seconds() >= 0 && settings.max_carried_age().num_seconds() >= 0);
-    if let Ok(globs) = Globs::try_from(text.lines().take(2).map(str::to_owned).collect::<Vec<_>>()) {
-        globs.matches(text);
-    }
+    Globs::from(text.lines().take(2).map(str::to_owned).collect::<Vec<_>>()).matches(text);
 });

@@ -108,7 +108,8 @@ async fn moved_lines_stopped_functions_and_unmeasured_files_are_listed() {
 
     let html = app.page(&format!("/builds/{}", repo.build("b").await["id"])).await;
     assert_says(&html, &["Excused Lines", "3 moved", "Functions Newly Uncovered", "refund()", "orphan.py"]);
-    assert!(html.contains(r#"<span class="fn">first_step</span>"#));
+    let excused = app.page(&format!("/builds/{}/changes?show=excused", repo.build("b").await["id"])).await;
+    assert!(!html.contains("Uncovered Changes") && excused.contains(r#"<span class="fn">first_step</span>"#));
 }
 
 #[tokio::test]

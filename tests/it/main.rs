@@ -16,6 +16,7 @@ mod coveralls;
 mod coveralls_reading;
 mod crashes;
 mod demo;
+mod findings;
 mod forges;
 mod functions;
 mod garbage;

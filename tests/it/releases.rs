@@ -55,6 +55,12 @@ fn only(reply: &Value, fields: &[&str]) -> Value {
     Value::Object(fields.iter().map(|&field| (field.into(), reply[field].clone())).collect())
 }
 
+/// 0.1.0 listed excused lines twice: in their own section, and among the uncovered or lost ones.
+fn without_excused(files: &Value) -> Value {
+    let is_judged = |file: &&Value| file["excused"].as_object().unwrap().values().all(|lines| *lines != file["count"]);
+    files.as_array().unwrap().iter().filter(is_judged).cloned().collect()
+}
+
 #[tokio::test]
 async fn every_page_and_reply_of_a_release_survives_its_backup() {
     for backup in backups() {
@@ -66,6 +72,9 @@ async fn every_page_and_reply_of_a_release_survives_its_backup() {
             assert_eq!(status, 200, "{reply}");
             match record["shows"].as_str() {
                 Some(words) => assert!(visible(reply.as_str().unwrap()).contains(words), "no {words:?} in {reply}"),
+                None if route.ends_with("show=lost") || route.ends_with("show=uncovered") => {
+                    assert_has(&reply["files"], &without_excused(&record["reply"]["files"]));
+                }
                 None => assert_has(&reply, &record["reply"]),
             }
         }

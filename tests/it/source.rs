@@ -65,7 +65,7 @@ async fn an_excused_line_says_why() {
 
     let html = app.page(&source(&repo.build("b").await, "b.py")).await;
     assert_eq!(row(&html, 2), "2 NEW 0 ✕ first_step() only moved, and missed before too");
-    assert!(visible(&html).contains("Excused: 3 new lines only moved"));
+    assert!(visible(&html).contains("Excused: 3 lines only moved"));
 }
 
 #[tokio::test]
@@ -117,10 +117,13 @@ async fn a_line_names_its_jobs_and_a_file_can_be_seen_by_one_flag_or_job() {
 async fn a_replaced_job_still_shows_what_it_measured() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
-    repo.upload(Job::new("a", [file("old.py", "gone=3")]).flag("unit")).await;
+    repo.upload(Job::new("a", [file("old.py", "gone=3"), file("a.py", "x=1"), file("b.py", "y=1")]).flag("unit")).await;
     let replaced = repo.build("a").await["jobs"][0]["id"].clone();
-    repo.upload(Job::of("a", &[1]).flag("unit").with(|job| job.facts.attempt = Some(2))).await;
-    let build = repo.expect("a", json!({"files": 1})).await;
+    repo.upload(
+        Job::new("a", [file("a.py", "x=1"), file("b.py", "y=1")]).flag("unit").with(|job| job.facts.attempt = Some(2)),
+    )
+    .await;
+    let build = repo.expect("a", json!({"files": 2})).await;
     assert_eq!(row(&app.page(&source(&build, &format!("old.py&job={replaced}"))).await, 1), "1 3 ✓ gone");
 
     let id = &build["id"];

@@ -30,7 +30,7 @@ async fn lines_are_followed_through_a_rename_and_an_edit() {
 }
 
 #[tokio::test]
-async fn without_text_the_patch_is_unknown_and_its_gate_is_skipped() {
+async fn without_text_the_patch_is_unknown_and_its_gate_is_an_error_that_can_be_waived() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     repo.configure(json!({"min_patch": 100})).await;
@@ -38,9 +38,13 @@ async fn without_text_the_patch_is_unknown_and_its_gate_is_skipped() {
         let job = Job::new(commit, [numbered("same.py", same), numbered("edited.py", edited)]);
         repo.upload(job.with(|job| job.sends_source = false)).await;
     }
-    let expected = json!({"verdict": "passed", "comparison": {"patch": null, "lost": {"lines": 1}}, "checks": [{"state": "skipped"}]});
+    let expected = json!({"verdict": "error", "comparison": {"patch": null, "lost": {"lines": 1}}, "checks": [{"state": "error"}]});
     let build = repo.expect("b", expected).await;
     assert!(build["warnings"][0].as_str().unwrap().contains("coverline upload"));
+    assert!(build["checks"][0]["summary"].as_str().unwrap().starts_with("Cannot compare edited.py:"), "{build}");
+    let route = format!("/api/v2/builds/{}/waiver", build["id"]);
+    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "It is generated"}))).await;
+    repo.expect("b", json!({"verdict": "waived"})).await;
 }
 
 #[tokio::test]
@@ -126,8 +130,59 @@ async fn a_pull_request_is_judged_by_its_targets_file() {
     let build = repo.expect("p", json!({"verdict": "failed"})).await;
     assert!(build["warnings"][0].as_str().unwrap().contains("line 2: unknown field `min_pach`"), "{build}");
 
+    assert_eq!(states(&build), json!({"min_total": "failed", "settings": "failed"}));
     repo.upload(with_settings_file(Job::of("b", &[1, 1]).parents(&["a"]), "")).await;
+    assert_eq!(states(&repo.build("p").await), json!({"min_total": "passed", "settings": "failed"}));
+}
+
+#[tokio::test]
+async fn gates_outlive_a_target_with_no_build_and_a_file_that_does_not_parse() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(with_settings_file(Job::of("a", &[1, 1]).parents(&[]), "min_total = 90")).await;
+    for (commit, parent, text) in [("b", "a", "min_total: 90"), ("c", "b", "min_total = = 90")] {
+        repo.upload(with_settings_file(Job::of(commit, &[1, 0]).parents(&[parent]), text)).await;
+        assert_eq!(states(&repo.build(commit).await), json!({"min_total": "failed"}));
+    }
+    for (number, target) in [(1, "main"), (2, "release/1.x")] {
+        let into = |job: &mut Job| job.commit.pull_request.as_mut().unwrap().target = target.parse().ok();
+        let pull = Job::of(target, &[1, 0]).parents(&["c"]).pull(number).with(into);
+        repo.upload(with_settings_file(pull, "min_total = = 90")).await;
+        assert_eq!(states(&repo.build(target).await), json!({"min_total": "failed"}));
+    }
+}
+
+#[tokio::test]
+async fn a_commit_that_measured_nothing_still_changes_or_breaks_the_settings() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(with_settings_file(Job::of("a", &[1, 1]).parents(&[]), "")).await;
+    repo.upload(Job::of("p", &[1, 0]).parents(&["a"]).pull(1)).await;
     repo.expect("p", json!({"verdict": "passed"})).await;
+    let (gate, typo) = (Job::of("b", &[]).parents(&["a"]), Job::of("q", &[]).parents(&["b"]).pull(2));
+    for job in [with_settings_file(gate, "max_lost = 0"), with_settings_file(typo, "max_lots = 0")] {
+        let call = json!({"commit": job.commit, "finish": {"run": job.facts.run, "nothing_to_measure": true}});
+        json_of(repo.post(coverline_core::wire::FINISH_ROUTE).json(&call)).await;
+    }
+    repo.expect("p", json!({"verdict": "failed"})).await;
+    let broken = repo.expect("q", json!({"verdict": "failed"})).await;
+    assert_eq!(states(&broken), json!({"max_lost": "skipped", "settings": "failed"}));
+}
+
+#[tokio::test]
+async fn small_falls_do_not_add_up_past_the_peak() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"max_drop": 10, "max_below_peak": 15})).await;
+    let missing = |commit: &str, lines: usize| Job::of(commit, &[vec![0; lines], vec![1; 10 - lines]].concat());
+    repo.upload(missing("a", 0).parents(&[])).await;
+    repo.upload(missing("b", 1).parents(&["a"])).await;
+    repo.expect("b", json!({"verdict": "passed"})).await;
+    repo.upload(missing("p", 2).parents(&["b"]).pull(1)).await;
+    let summary = "Coverage is 20 points below its peak of 100%; the limit is 15";
+    repo.expect("p", json!({"checks": [{"state": "passed"}, {"state": "failed", "summary": summary}]})).await;
+    repo.configure(json!({"informational": true})).await;
+    repo.expect("p", json!({"verdict": "passed", "checks": [{}, {"state": "failed", "informational": true}]})).await;
 }
 
 #[tokio::test]

@@ -19,7 +19,6 @@ pub enum BaseReason {
 
 /// The base that a result names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Base {
     pub id: BuildId,
     pub sha: Option<Sha>,

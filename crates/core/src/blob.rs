@@ -1,6 +1,6 @@
 //! Content-addressed blobs: the unit in which coverage travels and is stored.
 //!
-//! A blob is a format version, a kind, and a postcard value. Its address is the BLAKE3 of those bytes before
+//! A blob is its kind's format version, its kind, and a postcard value. Its address is the BLAKE3 of those bytes before
 //! compression, so that the version of zstd plays no part in it.
 
 use std::cell::RefCell;
@@ -9,7 +9,6 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
-pub const FORMAT_VERSION: u8 = 1;
 /// The most that one blob or text may expand to.
 pub const MAX_BYTES: usize = 64 << 20;
 const ZSTD_LEVEL: i32 = 1;
@@ -47,12 +46,24 @@ pub enum Kind {
     Manifest = 5,
     Comparison = 6,
     Flips = 7,
+    Judgement = 8,
+}
+
+impl Kind {
+    /// The version that is written. Values are positional, so a kind that gains or loses a field takes a new version,
+    /// and goes on reading the earlier ones.
+    const fn version(self) -> u8 {
+        match self {
+            Self::Comparison => 2,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
-    #[error("the data has format version {0}, and this Coverline reads version {FORMAT_VERSION}")]
-    Version(u8),
+    #[error("the data has format version {found}, and this Coverline reads version {known}")]
+    Version { found: u8, known: u8 },
     #[error("the data is not a {0:?} blob")]
     Kind(Kind),
     #[error("the data expands to more than {} MiB", MAX_BYTES >> 20)]
@@ -80,24 +91,28 @@ impl Blob {
     }
 
     pub fn encode(kind: Kind, value: &impl Serialize) -> Self {
-        let bytes = postcard::serialize_with_flavor(value, Varints(vec![FORMAT_VERSION, kind as u8]));
+        let bytes = postcard::serialize_with_flavor(value, Varints(vec![kind.version(), kind as u8]));
         Self::from_bytes(bytes.expect("writing plain data to memory cannot fail"))
     }
 
     pub fn decode<'a, T: Deserialize<'a>>(&'a self, kind: Kind) -> Result<T, DecodeError> {
+        self.decode_version(kind, kind.version())
+    }
+
+    pub(crate) fn decode_version<'a, T: Deserialize<'a>>(&'a self, kind: Kind, known: u8) -> Result<T, DecodeError> {
         match self.bytes.as_slice() {
-            [FORMAT_VERSION, found, body @ ..] if *found == kind as u8 => match postcard::take_from_bytes(body) {
+            [found, ..] if self.is(kind) && *found != known => Err(DecodeError::Version { found: *found, known }),
+            [_, _, body @ ..] if self.is(kind) => match postcard::take_from_bytes(body) {
                 Ok((value, [])) => Ok(value),
                 Ok(_) => Err(DecodeError::damaged("bytes follow its end")),
                 Err(error) => Err(DecodeError::damaged(error)),
             },
-            [FORMAT_VERSION, ..] | [] => Err(DecodeError::Kind(kind)),
-            [version, ..] => Err(DecodeError::Version(*version)),
+            _ => Err(DecodeError::Kind(kind)),
         }
     }
 
     pub fn is(&self, kind: Kind) -> bool {
-        self.bytes.starts_with(&[FORMAT_VERSION, kind as u8])
+        self.bytes.get(1) == Some(&(kind as u8))
     }
 
     pub fn address(&self) -> Address {
@@ -193,8 +208,8 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_refused_by_its_version() {
-        let newer = Blob::from_bytes(vec![FORMAT_VERSION + 1, Kind::Tree as u8, 0]);
-        assert!(matches!(newer.decode::<Vec<u8>>(Kind::Tree), Err(DecodeError::Version(2))));
+        let newer = Blob::from_bytes(vec![2, Kind::Tree as u8, 0]);
+        assert!(matches!(newer.decode::<Vec<u8>>(Kind::Tree), Err(DecodeError::Version { found: 2, known: 1 })));
     }
 
     #[test]

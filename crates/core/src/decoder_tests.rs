@@ -9,7 +9,7 @@ use crate::chunk::{self, ChunkRef};
 use crate::compare::{Details, Evidence, Excuses, Flips, Pairing, Tally};
 use crate::listing::{FileTotals, Listing};
 use crate::manifest::Manifest;
-use crate::settings::Settings;
+use crate::settings::{Settings, SettingsFile};
 use crate::tree::Tree;
 use crate::wire::Content;
 use crate::{FileCoverage, GitBlobId, Report};
@@ -27,6 +27,7 @@ fn blobs() -> Vec<Vec<u8>> {
     let chunk = chunk::encode(&report(1)).remove(0);
     let excuses = Excuses { flips: &Flips::default(), without_absent_flags: None };
     let files = Pairing::new(report(1), report(0), &Evidence::default()).compare(excuses, 1000);
+    let files: Vec<_> = files.into_iter().map(|file| file.change).collect();
     let totals = PATHS.map(|path| FileTotals { path: path.to_owned(), totals: report(1).totals() });
     let blobs = [
         Manifest(vec![(chunk.first_path.clone(), chunk.reference())]).encode(),
@@ -93,7 +94,7 @@ proptest! {
 
     #[test]
     fn a_mutated_settings_file_gives_settings_that_can_be_stored(bytes in mutated(vec![SETTINGS.into()])) {
-        let (settings, _) = Settings::default().with_file(&String::from_utf8_lossy(&bytes));
+        let settings = Settings::resolve(&SettingsFile::read(&String::from_utf8_lossy(&bytes)).layer);
         prop_assert_eq!(serde_json::from_value::<Settings>(serde_json::json!(settings))?, settings);
     }
 }

@@ -1,11 +1,12 @@
 //! Results in plain words, the same on pages and in comments.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use crate::base::{Base, BaseReason};
-use crate::compare::{Cause, Excuse, Tally};
+use crate::base::BaseReason;
+use crate::compare::{Cause, Excuse};
 use crate::figures::Summary;
-use crate::percent;
+use crate::{Count, percent};
 
 const MAX_LISTED: usize = 5;
 
@@ -24,30 +25,22 @@ pub fn list(items: impl IntoIterator<Item: Display>) -> String {
     }
 }
 
-/// "486 of 604 new or added lines in 13 files covered (80.46%)". `None` if the patch is unknown.
-pub fn patch(tally: &Tally) -> Option<String> {
-    let patch = tally.patch()?;
-    Some(match patch.total {
-        0 => "No new or added line is relevant".to_owned(),
-        total => format!(
-            "{} of {} in {} covered ({})",
-            patch.covered,
-            plural(total, "new or added line"),
-            plural(tally.new.files, "file"),
-            percent::text(patch)
-        ),
-    })
+/// "486 of 604 new or added lines in 13 files covered (80.46%)"
+pub fn patch(lines: Count, files: u64) -> String {
+    if lines.total == 0 {
+        return "No new or added line is relevant".to_owned();
+    }
+    let (total, files) = (plural(lines.total, "new or added line"), plural(files, "file"));
+    format!("{} of {total} in {files} covered ({})", lines.covered, percent::text(lines))
 }
 
 /// "24 existing lines in 2 files now uncovered". `None` if there are none.
-pub fn lost(tally: &Tally) -> Option<String> {
-    let (lines, files) = (plural(tally.lost.lines, "existing line"), plural(tally.lost.files, "file"));
-    (tally.lost.lines > 0).then(|| format!("{lines} in {files} now uncovered"))
+pub fn lost(lines: u64, files: u64) -> Option<String> {
+    (lines > 0).then(|| format!("{} in {} now uncovered", plural(lines, "existing line"), plural(files, "file")))
 }
 
 /// "45593 of 70353 relevant lines covered (64.81%)"
-pub fn relevant(summary: &Summary) -> String {
-    let lines = summary.totals.lines;
+pub fn relevant(lines: Count) -> String {
     format!("{} of {} covered ({})", lines.covered, plural(lines.total, "relevant line"), percent::text(lines))
 }
 
@@ -57,20 +50,20 @@ pub fn hits_per_line(summary: &Summary) -> Option<String> {
 }
 
 /// What the base is to the build: "its parent".
-pub fn base(base: &Base) -> String {
-    match base.reason {
+pub fn base(reason: BaseReason, commits_back: u32) -> String {
+    match reason {
         BaseReason::Explicit => "the base that the upload named".to_owned(),
         BaseReason::Parent => "its parent".to_owned(),
         BaseReason::MergeBase => "its merge base with the target branch".to_owned(),
         BaseReason::Ancestor => {
-            format!("the nearest ancestor with a build, {} further back", plural(base.commits_back.into(), "commit"))
+            format!("the nearest ancestor with a build, {} further back", plural(commits_back.into(), "commit"))
         }
         BaseReason::Branch => "the branch's previous build, as no ancestor with a build is known".to_owned(),
     }
 }
 
 /// Why the number moved: a sentence for each cause that has lines.
-pub fn causes(tally: &Tally) -> Vec<(Cause, String)> {
+pub fn causes(causes: &BTreeMap<Cause, u64>) -> Vec<(Cause, String)> {
     let sentence = |cause: Cause, lines: u64| {
         let (noun, rest) = match cause {
             Cause::NewCovered => ("new line", "covered"),
@@ -86,25 +79,44 @@ pub fn causes(tally: &Tally) -> Vec<(Cause, String)> {
         };
         format!("{} {rest}", plural(lines, noun))
     };
-    tally
-        .causes
-        .iter()
-        .filter(|(_, lines)| **lines > 0)
-        .map(|(&cause, &lines)| (cause, sentence(cause, lines)))
-        .collect()
+    causes.iter().filter(|(_, lines)| **lines > 0).map(|(&cause, &lines)| (cause, sentence(cause, lines))).collect()
+}
+
+/// How the branches moved, if they did. No line's cause accounts for that.
+pub fn branches(before: Count, now: Count) -> Option<String> {
+    let taken = |count: Count| format!("{} of {}", count.covered, count.total);
+    (before != now).then(|| format!("Branches taken went from {} to {}", taken(before), taken(now)))
 }
 
 /// A sentence for each excuse that has lines.
-pub fn excuses(tally: &Tally) -> Vec<(Excuse, String)> {
-    let sentence = |excuse: Excuse, lines: u64| match excuse {
-        Excuse::Moved => format!("{} only moved, and missed before too", plural(lines, "new line")),
-        Excuse::Flaky => format!("{} known to be flaky", plural(lines, "lost line")),
-        Excuse::Absent => format!("{} covered before only by a flag that has not come", plural(lines, "lost line")),
+pub fn excuses(excused: &BTreeMap<Excuse, u64>) -> Vec<(Excuse, String)> {
+    let sentence = |(&excuse, &lines): (&Excuse, &u64)| {
+        (lines > 0).then(|| (excuse, format!("{} {}", plural(lines, "line"), excuse.reason())))
     };
-    tally
-        .excuses
-        .iter()
-        .filter(|(_, lines)| **lines > 0)
-        .map(|(&excuse, &lines)| (excuse, sentence(excuse, lines)))
-        .collect()
+    excused.iter().filter_map(sentence).collect()
+}
+
+impl Excuse {
+    pub fn word(self) -> &'static str {
+        self.wording().0
+    }
+
+    /// Follows "3 lines".
+    pub fn reason(self) -> &'static str {
+        self.wording().1
+    }
+
+    fn wording(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Moved => ("moved", "only moved, and missed before too"),
+            Self::Flaky => ("flaky", "known to be flaky"),
+            Self::Absent => ("absent", "covered before only by a flag that has not come"),
+            Self::Reformatted => ("reformatted", "only reformatted, and missed before too"),
+            Self::NotCode => ("not code", "with no code"),
+            Self::Test => ("test", "in tests"),
+            Self::Foreign => ("foreign", "in no commit of this repository"),
+            Self::Others => ("others", "not changed by this pull request"),
+            Self::Exempt => ("exempt", "exempted by a comment"),
+        }
+    }
 }

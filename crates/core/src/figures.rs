@@ -8,13 +8,15 @@ use crate::base::Base;
 use crate::blob::Address;
 use crate::compare::Tally;
 use crate::count::Measure;
-use crate::gates::Check;
+use crate::gates::{Check, CheckState, Scope};
+use crate::judge::{Judged, Peaks};
 use crate::life::{BuildState, Job};
 use crate::percent::Points;
 use crate::{BuildId, Count, JobId, Label, Time, Totals};
 
 /// The few figures that histories, charts and badges need.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Summary {
     pub measure: Measure,
     pub totals: Totals,
@@ -24,14 +26,28 @@ pub struct Summary {
     pub components: BTreeMap<Label, Totals>,
     /// The base's totals under this build's settings.
     pub base_totals: Option<Totals>,
-    /// `None` with no base, or if a changed file's text is unknown.
+    /// The judged new lines. `None` with no base, or if a changed file's text is unknown.
     pub patch: Option<Count>,
     pub any_check_failed: bool,
+    pub any_check_in_error: bool,
 }
 
 impl Summary {
     pub fn headline(&self) -> Count {
         self.totals.headline(self.measure)
+    }
+
+    pub fn verdict_of_checks(&self) -> Verdict {
+        Verdict::worst(self.any_check_failed, self.any_check_in_error)
+    }
+
+    /// `None` if the build has no such flag or component.
+    pub fn totals_of(&self, scope: &Scope) -> Option<Totals> {
+        match scope {
+            Scope::Build => Some(self.totals),
+            Scope::Flag(flag) => self.flags.get(flag).copied(),
+            Scope::Component(component) => self.components.get(component).copied(),
+        }
     }
 
     pub fn base_headline(&self) -> Option<Count> {
@@ -65,6 +81,9 @@ pub struct Figures {
     /// A [`crate::compare::Flips`] blob, if any line flipped lately.
     pub flips: Option<Address>,
     pub checks: Vec<Check>,
+    /// For each `max_below_peak` check, the best totals of this build and those before it.
+    #[serde(default)]
+    pub peaks: Peaks,
 }
 
 impl Figures {
@@ -79,6 +98,7 @@ impl Figures {
             comparison: None,
             flips: None,
             checks: Vec::new(),
+            peaks: Peaks::new(),
         }
     }
 
@@ -86,13 +106,14 @@ impl Figures {
     pub fn roots(&self) -> Vec<Address> {
         let parts = self.parts.iter().map(|part| part.report);
         let carried = self.jobs.iter().filter(|job| job.carried_from.is_some()).map(|job| job.report);
-        let details = self.comparison.iter().map(|comparison| comparison.details);
+        let details = self.comparison.iter().flat_map(Comparison::roots);
         [self.report, self.listing].into_iter().chain(parts).chain(carried).chain(details).chain(self.flips).collect()
     }
 
     /// Whether a build based on these figures would get the same results from `other`.
     pub fn serves_as(&self, other: &Self) -> bool {
         (self.report, &self.jobs, &self.delays, self.flips) == (other.report, &other.jobs, &other.delays, other.flips)
+            && self.peaks == other.peaks
     }
 }
 
@@ -174,6 +195,23 @@ pub struct Comparison {
     pub unreported_files: u64,
     /// A [`crate::compare::Details`] blob.
     pub details: Address,
+    /// The same for each flag that has a comparing gate.
+    #[serde(default)]
+    pub flag_details: BTreeMap<Label, Address>,
+    /// `None` in a build of Coverline 0.1.0, as is `judgement`.
+    pub judged: Option<Judged>,
+    /// A [`crate::judge::Judgement`] blob.
+    pub judgement: Option<Address>,
+}
+
+impl Comparison {
+    pub fn judged(&self) -> Judged {
+        self.judged.unwrap_or_else(|| Judged::of_tally(&self.tally))
+    }
+
+    fn roots(&self) -> impl Iterator<Item = Address> {
+        [self.details].into_iter().chain(self.judgement).chain(self.flag_details.values().copied())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -198,13 +236,26 @@ pub struct Waiver {
 }
 
 impl Verdict {
-    pub fn of(state: BuildState, summary: Option<&Summary>, waiver: Option<&Waiver>) -> Self {
+    /// `of_checks` is what the checks alone say.
+    pub fn of(state: BuildState, of_checks: Self, waiver: Option<&Waiver>) -> Self {
         match state {
             BuildState::Open | BuildState::Processing => Self::Pending,
             BuildState::Incomplete | BuildState::Failed => Self::Error,
-            BuildState::Complete if !summary.is_some_and(|summary| summary.any_check_failed) => Self::Passed,
-            BuildState::Complete if waiver.is_some() => Self::Waived,
-            BuildState::Complete => Self::Failed,
+            BuildState::Complete if of_checks != Self::Passed && waiver.is_some() => Self::Waived,
+            BuildState::Complete => of_checks,
+        }
+    }
+
+    pub fn of_checks<'a>(checks: impl IntoIterator<Item = &'a Check> + Clone) -> Self {
+        let any = |state| checks.clone().into_iter().any(|check| check.decides(state));
+        Self::worst(any(CheckState::Failed), any(CheckState::Error))
+    }
+
+    fn worst(any_failed: bool, any_in_error: bool) -> Self {
+        match (any_failed, any_in_error) {
+            (true, _) => Self::Failed,
+            (false, true) => Self::Error,
+            (false, false) => Self::Passed,
         }
     }
 

@@ -14,6 +14,7 @@ mod function_list;
 pub mod gates;
 mod hit_list;
 pub mod ids;
+pub mod judge;
 pub mod life;
 pub mod limits;
 pub mod listing;

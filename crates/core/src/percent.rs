@@ -114,6 +114,8 @@ impl fmt::Display for Points {
 pub struct Limit(f64);
 
 impl Limit {
+    pub const ZERO: Self = Self(0.0);
+
     fn scaled(self) -> i128 {
         (self.0 * SCALE as f64).round() as i128
     }

@@ -54,11 +54,7 @@ impl Series {
 
     /// `None` if the build has no such flag or component, or nothing to count in it.
     pub fn count(&self, summary: &Summary) -> Option<Count> {
-        let totals = match &self.scope {
-            Scope::Build => &summary.totals,
-            Scope::Flag(flag) => summary.flags.get(flag)?,
-            Scope::Component(component) => summary.components.get(component)?,
-        };
+        let totals = summary.totals_of(&self.scope)?;
         let count = match self.metric {
             Metric::Coverage => totals.headline(summary.measure),
             Metric::Lines => totals.lines,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::GitBlobId;
-use crate::blob::{Address, DecodeError, FORMAT_VERSION};
+use crate::blob::{Address, DecodeError};
 use crate::chunk::ChunkRef;
 use crate::upload::{CommitFacts, FinishFacts, JobFacts};
 
@@ -27,6 +27,8 @@ pub const PULL_REQUEST_HEADER: &str = "coverline-pull-request";
 /// The repository's own settings file.
 pub const SETTINGS_FILE: &str = ".coverline.toml";
 
+/// The first byte of an encoded [`Content`]. The blobs in it have versions of their own.
+const CONTENT_VERSION: u8 = 1;
 /// Clients send content in batches of about this many compressed bytes.
 pub const CONTENT_BATCH_BYTES: usize = 4 << 20;
 
@@ -49,13 +51,13 @@ pub struct Content {
 
 impl Content {
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_extend(self, vec![FORMAT_VERSION]).expect("writing plain data to memory cannot fail")
+        postcard::to_extend(self, vec![CONTENT_VERSION]).expect("writing plain data to memory cannot fail")
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
         match bytes {
-            [FORMAT_VERSION, body @ ..] => postcard::from_bytes(body).map_err(DecodeError::damaged),
-            [version, ..] => Err(DecodeError::Version(*version)),
+            [CONTENT_VERSION, body @ ..] => postcard::from_bytes(body).map_err(DecodeError::damaged),
+            [version, ..] => Err(DecodeError::Version { found: *version, known: CONTENT_VERSION }),
             [] => Err(DecodeError::damaged("it is empty")),
         }
     }

@@ -125,33 +125,24 @@ async fn contenders(tx: &mut Locked, branch: &BranchName, newcomer: BuildId) -> 
     }))
 }
 
-/// Points the branch's badge at its newest completed build. Returns whether that changed the branch's settings file.
+/// Points the branch's badge at its newest completed build.
 ///
 /// `newcomer` is given if all that has happened is that this build completed for the first time.
-pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Option<BuildId>) -> Result<bool> {
+pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Option<BuildId>) -> Result<()> {
     let among = match newcomer {
         Some(newcomer) => contenders(tx, branch, newcomer).await?,
         None => Contenders::ALL,
     };
     let latest = newest_completed(tx, branch, among).await?;
-    let sql =
-        "update branches set latest_id = $3 from (select latest_id from branches where repo_id = $1 and name = $2) old
-               where repo_id = $1 and name = $2 and old.latest_id is distinct from $3
-               returning (select coalesce(max(settings_file), '') from builds where id = $3)
-                      <> (select coalesce(max(settings_file), '') from builds where id = old.latest_id)";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(latest).fetch_optional(tx.db()).await?.unwrap_or(false))
+    let sql = "update branches set latest_id = $3 where repo_id = $1 and name = $2 and latest_id is distinct from $3";
+    sqlx::query(sql).bind(tx.repo).bind(branch).bind(latest).execute(tx.db()).await?;
+    Ok(())
 }
 
 /// The newest build of the branch that has been complete.
 pub async fn latest(db: impl PgExecutor<'_>, repo: RepoId, branch: &BranchName) -> Result<Option<BuildId>> {
     let sql = "select max(latest_id) from branches where repo_id = $1 and name = $2";
     Ok(sqlx::query_scalar(sql).bind(repo).bind(branch).fetch_one(db).await?)
-}
-
-/// The settings file of the branch's newest completed build.
-pub async fn settings_file(tx: &mut Locked, branch: &BranchName) -> Result<Option<String>> {
-    let sql = "select max(settings_file) from builds where id = (select latest_id from branches where repo_id = $1 and name = $2)";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).fetch_one(tx.db()).await?)
 }
 
 pub async fn names(tx: &mut Locked) -> Result<Vec<BranchName>> {

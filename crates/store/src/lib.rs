@@ -36,6 +36,7 @@ pub mod runs;
 pub mod secrets;
 pub mod sent_forms;
 pub mod sessions;
+pub mod settings_files;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod texts;

@@ -1,6 +1,6 @@
 //! Repositories.
 
-use coverline_core::settings::Settings;
+use coverline_core::settings::Layer;
 use coverline_core::{BranchName, RepoId, Time};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
@@ -117,7 +117,8 @@ pub async fn by_upload_token(db: impl PgExecutor<'_>, token: TokenHash) -> Resul
     Ok(sqlx::query_as(sql).bind(token).fetch_optional(db).await?)
 }
 
-pub async fn settings(db: impl PgExecutor<'_>, id: RepoId) -> Result<Settings> {
+/// The keys that its maintainers have chosen.
+pub async fn settings(db: impl PgExecutor<'_>, id: RepoId) -> Result<Layer> {
     let Json(settings) = sqlx::query_scalar("select settings from repos where id = $1").bind(id).fetch_one(db).await?;
     Ok(settings)
 }
@@ -127,17 +128,17 @@ pub async fn settings(db: impl PgExecutor<'_>, id: RepoId) -> Result<Settings> {
 pub struct Overrides {
     /// The default branch, if a maintainer chose it.
     pub chosen_branch: Option<BranchName>,
-    /// The settings file of the default branch's newest complete build.
+    /// The settings file of the default branch's newest known commit.
     pub file: Option<String>,
 }
 
 pub async fn overrides(db: impl PgExecutor<'_>, repo: &Repo) -> Result<Overrides> {
-    let sql = "select default_branch as chosen_branch, (select settings_file from builds where id = (
-                   select latest_id from branches where repo_id = $1 and name = $2)) as file from repos where id = $1";
+    let sql = "select default_branch as chosen_branch,
+                   (select settings_file from branches where repo_id = $1 and name = $2) as file from repos where id = $1";
     Ok(sqlx::query_as(sql).bind(repo.id).bind(&repo.default_branch).fetch_one(db).await?)
 }
 
-pub async fn set_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
+pub async fn set_settings(tx: &mut Locked, settings: &Layer) -> Result<()> {
     sqlx::query("update repos set settings = $2 where id = $1")
         .bind(tx.repo)
         .bind(Json(settings))

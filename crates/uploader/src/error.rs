@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use coverline_core::figures::Verdict;
 use coverline_formats::ReadError;
 
 use crate::git::GitError;
@@ -14,6 +15,16 @@ pub enum Status {
     Rejected = 2,
     Unreachable = 3,
     NoVerdict = 4,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Passed | Verdict::Waived => Self::Done,
+            Verdict::Failed => Self::GateFailed,
+            Verdict::Pending | Verdict::Error => Self::NoVerdict,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -3,6 +3,7 @@
 mod action;
 mod comments;
 mod facts;
+mod findings;
 mod outbox;
 mod scene;
 mod statuses;

@@ -1,9 +1,10 @@
-//! The cause of each line that differs, and what the gates should leave out.
+//! The cause of each line that differs.
 
 use std::collections::HashSet;
 
+use super::moved::{MovedMisses, moved_misses};
 use super::pairing::{Pair, Pairing, Version};
-use super::{Cause, Excuse, FileChange, Flips, LineChange, LineMap, TextChange, moved};
+use super::{Cause, Excuse, FileChange, Flips, LineChange, LineMap, TextChange};
 use crate::{Count, FileCoverage, Report, text};
 
 /// What the base's history and jobs can excuse.
@@ -22,9 +23,21 @@ pub(super) struct Followed {
     pub diff: LineMap,
 }
 
+/// A file that differs, with what it was worked out from.
+#[derive(Debug)]
+pub struct ComparedFile {
+    pub change: FileChange,
+    pub before: Option<Version>,
+    pub now: Option<Version>,
+    /// The base's coverage without its absent flags, if any are absent.
+    pub without_absent_flags: Option<FileCoverage>,
+    /// The base's missed lines that were found again elsewhere.
+    pub moved_away: HashSet<u32>,
+}
+
 impl Pairing {
     /// The files that differ, in order of path. A text of more than `max_diff_lines` lines counts as unknown.
-    pub fn compare(mut self, excuses: Excuses, max_diff_lines: usize) -> Vec<FileChange> {
+    pub fn compare(mut self, excuses: Excuses, max_diff_lines: usize) -> Vec<ComparedFile> {
         for version in self.wanted_texts() {
             version.text.take_if(|text| text::lines(text).nth(max_diff_lines).is_some());
         }
@@ -37,10 +50,10 @@ impl Pairing {
         });
         let deleted = self.deleted.into_iter().map(|before| Followed::alone(Some(before), None, TextChange::Deleted));
         let files: Vec<_> = self.pairs.into_iter().map(Followed::from).chain(added).chain(deleted).collect();
-        let moved = moved::excused_lines(&files);
+        let moved = moved_misses(&files);
         let mut changes: Vec<_> =
-            files.iter().zip(&moved).filter_map(|(file, moved)| file.classify(moved, excuses)).collect();
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
+            files.into_iter().zip(moved).filter_map(|(file, moved)| file.classify(moved, excuses)).collect();
+        changes.sort_by(|a, b| a.change.path.cmp(&b.change.path));
         changes
     }
 }
@@ -68,25 +81,18 @@ impl Followed {
         Self { before, now, text, diff }
     }
 
-    fn classify(&self, moved: &HashSet<u32>, excuses: Excuses) -> Option<FileChange> {
+    fn classify(self, moved: MovedMisses, excuses: Excuses) -> Option<ComparedFile> {
         let nothing = FileCoverage::default();
         let [before, now] = [&self.before, &self.now].map(|version| version.as_ref().map_or(&nothing, |v| &v.coverage));
         let path = &self.now.as_ref().or(self.before.as_ref())?.path;
         let base_path = self.before.as_ref().map_or(path, |version| &version.path);
         let mut change = FileChange {
-            path: path.clone(),
             renamed_from: (base_path != path).then(|| base_path.clone()),
             text: self.text,
             base_text: self.before.as_ref().and_then(|version| version.digest),
-            diff: self.diff.clone(),
+            diff: self.diff,
             before: before.totals(),
-            now: now.totals(),
-            lines: Vec::new(),
-            deleted: Count::default(),
-            blameless_before: Default::default(),
-            blameless_now: Default::default(),
-            excused: Default::default(),
-            uncovered_functions: Vec::new(),
+            ..FileChange::unchanged(path, now.totals())
         };
         let present = excuses.without_absent_flags.map(|report| report.files.get(base_path).unwrap_or(&nothing));
         if self.text != TextChange::Unknown {
@@ -94,12 +100,16 @@ impl Followed {
                 Some(present) if present.hits(old).unwrap_or(0) == 0 => Some(Excuse::Absent),
                 _ => excuses.flips.is_flaky(base_path, old).then_some(Excuse::Flaky),
             };
-            change.find_causes(before, now, moved, excuse_loss);
-            change.leave_out_branches(before, now, present);
+            change.find_causes(before, now, &moved.arrived, excuse_loss);
         }
         change.uncovered_functions = uncovered_functions(present.unwrap_or(before), now);
-        let is_quiet = change.lines.is_empty() && change.before == change.now && change.uncovered_functions.is_empty();
-        (!is_quiet || self.text != TextChange::Unchanged || change.renamed_from.is_some()).then_some(change)
+        let is_quiet = (self.text, &change.renamed_from, change.before) == (TextChange::Unchanged, &None, change.now)
+            && change.lines.is_empty()
+            && change.uncovered_functions.is_empty()
+            && now.branching_lines().all(|line| before.branches_on(line) == now.branches_on(line));
+        let without_absent_flags = present.cloned();
+        let (before, now, moved_away) = (self.before, self.now, moved.left);
+        (!is_quiet).then_some(ComparedFile { change, before, now, without_absent_flags, moved_away })
     }
 }
 
@@ -122,55 +132,19 @@ impl FileChange {
                 (Some((_, Some(0))), 1..) => (Cause::Gained, None),
                 (Some(_), _) => continue,
             };
-            let count = Count::of([line.hits]);
-            if excuse.is_some() {
-                self.excused.lines += count;
-                self.blameless_before.lines += if cause == Cause::Lost { Count::new(1, 1) } else { Count::default() };
-            }
-            if excuse.is_some() || matches!(cause, Cause::NewlyMeasuredCovered | Cause::NewlyMeasuredMissed) {
-                self.blameless_now.lines += count;
-            }
             self.lines.push(LineChange { number: line.number, cause, excuse });
         }
         for line in before.lines() {
-            let count = Count::of([line.hits]);
             match self.diff.now_of(line.number) {
-                Some(number) if now.hits(number).is_some() => continue,
+                Some(number) if now.hits(number).is_some() => {}
                 Some(number) => {
                     let cause = if line.hits > 0 { Cause::UnmeasuredCovered } else { Cause::UnmeasuredMissed };
                     self.lines.push(LineChange { number, cause, excuse: None });
                 }
-                None => self.deleted += count,
+                None => self.deleted += Count::of([line.hits]),
             }
-            self.blameless_before.lines += count;
         }
         self.lines.sort_by_key(|line| line.number);
-    }
-
-    /// Branches share their line's fate. Those of an unchanged line are also blameless if their number changed, which
-    /// only a change of tools can do, or if the base owed some to a flag that has not come.
-    fn leave_out_branches(&mut self, before: &FileCoverage, now: &FileCoverage, present: Option<&FileCoverage>) {
-        let is_excused = |change: &Self, line: u32| change.line(line).is_some_and(|line| line.excuse.is_some());
-        let is_comparable = |change: &Self, old: u32, new: u32| {
-            let had = before.branches_on(old);
-            had.total == now.branches_on(new).total
-                && present.is_none_or(|present| present.branches_on(old) == had)
-                && !is_excused(change, new)
-        };
-        for old in before.branching_lines() {
-            if !self.diff.now_of(old).is_some_and(|new| is_comparable(self, old, new)) {
-                self.blameless_before.branches += before.branches_on(old);
-            }
-        }
-        for new in now.branching_lines() {
-            let excused = is_excused(self, new);
-            if excused {
-                self.excused.branches += now.branches_on(new);
-            }
-            if excused || self.diff.before_of(new).is_some_and(|old| !is_comparable(self, old, new)) {
-                self.blameless_now.branches += now.branches_on(new);
-            }
-        }
     }
 }
 

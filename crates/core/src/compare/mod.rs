@@ -12,10 +12,11 @@ mod renames;
 mod tally;
 #[cfg(test)]
 pub(crate) mod tests;
+mod version_1;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::classify::Excuses;
+pub use self::classify::{ComparedFile, Excuses};
 pub use self::flips::{Flips, LineFlips};
 pub use self::line_map::{Hunk, LineMap};
 pub use self::pairing::{Evidence, Pairing, PathChange, Side, Version};
@@ -54,7 +55,7 @@ impl Cause {
     ];
 }
 
-/// Why a missed line is not this change's fault.
+/// Why the gates leave a new or lost line out. The order is part of the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -62,10 +63,26 @@ pub enum Excuse {
     Moved,
     Flaky,
     Absent,
+    Reformatted,
+    NotCode,
+    Test,
+    Foreign,
+    Others,
+    Exempt,
 }
 
 impl Excuse {
-    pub const ALL: [Self; 3] = [Self::Moved, Self::Flaky, Self::Absent];
+    pub const ALL: [Self; 9] = [
+        Self::Moved,
+        Self::Flaky,
+        Self::Absent,
+        Self::Reformatted,
+        Self::NotCode,
+        Self::Test,
+        Self::Foreign,
+        Self::Others,
+        Self::Exempt,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,7 +90,8 @@ pub struct LineChange {
     /// In this build's text.
     pub number: u32,
     pub cause: Cause,
-    pub excuse: Option<Excuse>,
+    /// What the comparison alone can tell. The judge starts from it, and only its word is shown.
+    pub(crate) excuse: Option<Excuse>,
 }
 
 /// What happened to a file's text.
@@ -102,16 +120,27 @@ pub struct FileChange {
     /// In order. Deleted lines have no place in this build's text, so they are only counted.
     pub lines: Vec<LineChange>,
     pub deleted: Count,
-    /// What `max_drop` leaves out of each side.
-    pub blameless_before: Totals,
-    pub blameless_now: Totals,
-    /// The part of `blameless_now` that every gate leaves out.
-    pub excused: Totals,
     /// Functions that ran in the base and no longer do, as (symbol, line).
     pub uncovered_functions: Vec<(String, u32)>,
 }
 
 impl FileChange {
+    /// For a file that a comparison does not list.
+    pub fn unchanged(path: &str, totals: Totals) -> Self {
+        Self {
+            path: path.to_owned(),
+            renamed_from: None,
+            text: TextChange::Unchanged,
+            base_text: None,
+            diff: LineMap::default(),
+            before: totals,
+            now: totals,
+            lines: Vec::new(),
+            deleted: Count::default(),
+            uncovered_functions: Vec::new(),
+        }
+    }
+
     pub fn line(&self, number: u32) -> Option<&LineChange> {
         self.lines.binary_search_by_key(&number, |line| line.number).ok().map(|at| &self.lines[at])
     }
@@ -148,6 +177,9 @@ impl Details {
     }
 
     pub fn decode(blob: &Blob) -> Result<Self, DecodeError> {
-        blob.decode(Kind::Comparison)
+        match blob.decode(Kind::Comparison) {
+            Err(DecodeError::Version { found: 1, .. }) => version_1::decode(blob),
+            decoded => decoded,
+        }
     }
 }

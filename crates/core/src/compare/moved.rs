@@ -55,8 +55,15 @@ fn block_size(old: &[Row], old_at: usize, new: &[Row], new_at: usize) -> usize {
         + matching(old[..old_at].iter().rev().zip(new[..new_at].iter().rev()))
 }
 
-/// For each file, the numbers of its excused lines.
-pub(super) fn excused_lines(files: &[Followed]) -> Vec<HashSet<u32>> {
+/// The missed lines that moved into a file, and those of its base that moved out.
+#[derive(Default)]
+pub(super) struct MovedMisses {
+    pub arrived: HashSet<u32>,
+    pub left: HashSet<u32>,
+}
+
+/// One for each file.
+pub(super) fn moved_misses(files: &[Followed]) -> Vec<MovedMisses> {
     let old: Vec<_> = files.iter().map(|file| rows(file, Side::Before)).collect();
     let mut removed: HashMap<_, Vec<Origin>> = HashMap::new();
     for (file, rows) in old.iter().enumerate() {
@@ -84,5 +91,10 @@ pub(super) fn excused_lines(files: &[Followed]) -> Vec<HashSet<u32>> {
         }
         excused
     };
-    files.iter().enumerate().map(|(index, file)| excuse_in(index, file)).collect()
+    let arrivals = files.iter().enumerate().map(|(index, file)| excuse_in(index, file));
+    let mut moved: Vec<_> = arrivals.map(|arrived| MovedMisses { arrived, left: HashSet::new() }).collect();
+    for (file, at) in spent.into_iter().filter(|&origin| hits_before(origin) == Some(0)) {
+        moved[file].left.insert(old[file][at].number);
+    }
+    moved
 }

@@ -130,7 +130,7 @@ pub struct Version {
     /// For the caller to fill in, where [`Pairing::wanted_texts`] asks.
     pub text: Option<Arc<[u8]>>,
     /// Empty if the file is in the commit but not in the report.
-    pub(super) coverage: FileCoverage,
+    pub(crate) coverage: FileCoverage,
 }
 
 impl Version {

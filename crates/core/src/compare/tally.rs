@@ -16,17 +16,18 @@ pub struct FileCount {
 }
 
 impl FileCount {
-    fn add_file(&mut self, lines: u64) {
+    pub(crate) fn add_file(&mut self, lines: u64) {
         self.lines += lines;
         self.files += u64::from(lines > 0);
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tally {
     /// Has every cause.
     pub causes: BTreeMap<Cause, u64>,
-    /// Has every excuse.
+    /// A stored tally has the judge's counts.
     pub excuses: BTreeMap<Excuse, u64>,
     pub new: FileCount,
     pub lost: FileCount,
@@ -36,9 +37,6 @@ pub struct Tally {
     /// The totals of the files summed, on each side.
     pub before: Totals,
     pub now: Totals,
-    pub blameless_before: Totals,
-    pub blameless_now: Totals,
-    pub excused: Totals,
 }
 
 impl Tally {
@@ -57,9 +55,6 @@ impl Tally {
             tally.uncovered_functions += file.uncovered_functions.len() as u64;
             tally.before += file.before;
             tally.now += file.now;
-            tally.blameless_before += file.blameless_before;
-            tally.blameless_now += file.blameless_now;
-            tally.excused += file.excused;
         }
         tally
     }

@@ -13,7 +13,7 @@ fn text_of(lines: &[(String, Option<u64>)]) -> String {
     lines.iter().map(|(text, _)| format!("{text}\n")).collect()
 }
 
-fn report(files: &Files) -> Report {
+pub(crate) fn report(files: &Files) -> Report {
     let file = |lines: &[(String, Option<u64>)]| {
         let mut file = FileCoverage::from_hits(lines.iter().map(|line| line.1));
         file.text = Some(TextDigest::Git(GitBlobId::of(text_of(lines).as_bytes())));
@@ -22,14 +22,18 @@ fn report(files: &Files) -> Report {
     files.iter().map(|(path, lines)| (*path, file(lines))).collect()
 }
 
-fn compare_with(before: &Files, now: &Files, evidence: &Evidence, excuses: Excuses) -> Vec<FileChange> {
+pub(crate) fn paired(before: &Files, now: &Files, evidence: &Evidence) -> Pairing {
     let texts = before.iter().chain(now).map(|(_, lines)| text_of(lines).into_bytes());
     let texts: HashMap<_, Arc<[u8]>> = texts.map(|text| (TextDigest::Git(GitBlobId::of(&text)), text.into())).collect();
     let mut pairing = Pairing::new(report(before), report(now), evidence);
     for version in pairing.wanted_texts() {
         version.text = version.digest.and_then(|digest| texts.get(&digest).cloned());
     }
-    pairing.compare(excuses, 1000)
+    pairing
+}
+
+fn compare_with(before: &Files, now: &Files, evidence: &Evidence, excuses: Excuses) -> Vec<FileChange> {
+    paired(before, now, evidence).compare(excuses, 1000).into_iter().map(|file| file.change).collect()
 }
 
 pub(crate) fn compare(before: &Files, now: &Files) -> Vec<FileChange> {

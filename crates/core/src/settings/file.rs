@@ -1,49 +1,129 @@
-//! The repository's settings file, which wins over what is stored on the server.
+//! Reading a repository's settings file. A mistake costs only its own key.
 
-use std::ops::Range;
+use std::fmt;
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use toml::Spanned;
-use toml::de::{DeTable, Deserializer};
+use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
-use super::Settings;
+use super::layer::checked;
+use super::{Layer, Rules};
+use crate::gates::{Check, CheckState, Scope};
 use crate::names::one_line;
 use crate::wire::SETTINGS_FILE;
 
-const MAX_PROBLEMS: usize = 10;
+const MAX_MISTAKES: usize = 10;
+/// The keys whose tables hold [`Rules`] by name.
+const GROUPS: [&str; 2] = ["flags", "components"];
 
-impl Settings {
-    /// Applies each top-level key that is right, and describes the others by line. A mistake must not switch off the
-    /// gates beside it.
-    pub fn with_file(&self, text: &str) -> (Self, Vec<String>) {
-        let describe = |span: Option<Range<usize>>, problem: &str| {
-            let before = text.as_bytes().get(..span.map_or(0, |span| span.start)).unwrap_or_default();
-            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-            let problem = problem.split(", expected one of").next().unwrap_or(problem);
-            format!("{SETTINGS_FILE}, line {line}: {}", one_line(problem, 200))
-        };
-        let table = match DeTable::parse(text) {
-            Ok(table) => table.into_inner(),
-            Err(error) => return (self.clone(), vec![describe(error.span(), error.message())]),
-        };
-        let mut entries: Vec<_> = table.into_iter().collect();
-        entries.sort_by_key(|(key, _)| key.span().start);
-        let (mut settings, mut problems) = (self.clone(), Vec::new());
-        for (key, value) in entries {
-            let span = key.span();
-            let entry = Spanned::new(span.clone(), DeTable::from_iter([(key, value)]));
-            // Reading it as settings first is what gives a nested mistake its own line.
-            let patch = Self::deserialize(Deserializer::from(entry.clone()))
-                .and_then(|_| Map::<String, Value>::deserialize(Deserializer::from(entry)));
-            match patch.map(|patch| settings.patched(patch)) {
-                Ok(Ok(patched)) => settings = patched,
-                Ok(Err(error)) => problems.push(describe(Some(span), &error.to_string())),
-                Err(error) => problems.push(describe(error.span().or(Some(span)), error.message())),
+#[derive(Clone, Debug, Default)]
+pub struct SettingsFile {
+    /// `None` if the text is not TOML.
+    pub layer: Option<Layer>,
+    /// The first few, in order of line.
+    pub mistakes: Vec<Mistake>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mistake {
+    pub line: usize,
+    pub problem: String,
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{SETTINGS_FILE}, line {}: {}", self.line, self.problem)
+    }
+}
+
+impl SettingsFile {
+    pub fn read(text: &str) -> Self {
+        let mut reader = Reader::default();
+        let layer = match DeTable::parse(text) {
+            Ok(table) => Some(Layer(reader.keep(table.into_inner(), Reader::setting))),
+            Err(error) => {
+                reader.problems.push((error.span().map_or(0, |span| span.start), error.message().to_owned()));
+                None
             }
+        };
+        reader.problems.sort();
+        let mistake = |(offset, problem): (usize, String)| Mistake {
+            line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
+            problem: one_line(&problem, 200),
+        };
+        Self { layer, mistakes: reader.problems.into_iter().take(MAX_MISTAKES).map(mistake).collect() }
+    }
+
+    /// The mistakes that `earlier` does not have, on whatever line.
+    pub fn mistakes_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a Mistake> {
+        self.mistakes.iter().filter(|new| earlier.mistakes.iter().all(|old| old.problem != new.problem))
+    }
+
+    /// The check that fails a change which brings a mistake into the file.
+    pub fn check_since(&self, earlier: &Self, informational: bool) -> Option<Check> {
+        self.mistakes_since(earlier).next().map(|mistake| Check {
+            name: Check::SETTINGS.to_owned(),
+            scope: Scope::Build,
+            state: CheckState::Failed,
+            summary: mistake.to_string(),
+            informational,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    /// Each with its offset in the text.
+    problems: Vec<(usize, String)>,
+}
+
+impl Reader {
+    /// The entries that `read` accepts. The others become problems.
+    fn keep<'i>(
+        &mut self,
+        table: DeTable<'i>,
+        read: impl Fn(&mut Self, &str, Spanned<DeValue<'i>>) -> Result<Value, String>,
+    ) -> Map<String, Value> {
+        let entry = |(key, value): (Spanned<DeString>, _)| match read(self, key.get_ref(), value) {
+            Ok(value) => Some((key.get_ref().to_string(), value)),
+            Err(problem) => {
+                self.problems.push((key.span().start, problem));
+                None
+            }
+        };
+        table.into_iter().filter_map(entry).collect()
+    }
+
+    fn setting(&mut self, key: &str, value: Spanned<DeValue>) -> Result<Value, String> {
+        let DeValue::Table(named) = value.get_ref() else { return checked(key, &plain(value)?) };
+        if !GROUPS.contains(&key) {
+            return checked(key, &plain(value)?);
         }
-        problems.truncate(MAX_PROBLEMS);
-        (settings, problems)
+        let rules = |reader: &mut Self, name: &str, value: Spanned<DeValue>| {
+            let rules = match value.get_ref() {
+                DeValue::Table(rules) => reader.keep(rules.clone(), Self::rule).into(),
+                _ => plain(value)?,
+            };
+            checked(key, &json!({ name: rules })).map(|_| rules)
+        };
+        Ok(self.keep(named.clone(), rules).into())
+    }
+
+    fn rule(&mut self, key: &str, value: Spanned<DeValue>) -> Result<Value, String> {
+        let value = plain(value)?;
+        Rules::deserialize(json!({ key: value })).map_err(|error| error.to_string())?.paths.check()?;
+        Ok(value)
+    }
+}
+
+fn plain(value: Spanned<DeValue>) -> Result<Value, String> {
+    match value.get_ref() {
+        // JSON would read it as null, which is no choice at all.
+        DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
+            Err(format!("{} is not a number", number.as_str()))
+        }
+        _ => Value::deserialize(ValueDeserializer::from(value)).map_err(|error| error.message().to_owned()),
     }
 }
 
@@ -51,23 +131,38 @@ impl Settings {
 mod tests {
     use super::*;
 
+    fn mistakes(file: &SettingsFile) -> Vec<String> {
+        file.mistakes.iter().map(Mistake::to_string).collect()
+    }
+
     #[test]
     fn a_misspelt_key_is_reported_by_line_and_the_rest_applies() {
-        let text =
-            "\u{feff}min_patch = 80\r\nmin_totl = 5\r\n\r\n[components.api]\r\npaths = [\"api\"]\r\nmax_los = 0\r\n";
-        let stored = Settings { max_lost: Some(3), ..Settings::default() };
-        let (settings, problems) = stored.with_file(text);
-        assert_eq!((settings.min_patch, settings.max_lost), (80.0.try_into().ok(), Some(3)));
-        assert_eq!(
-            problems,
-            [".coverline.toml, line 2: unknown field `min_totl`", ".coverline.toml, line 6: unknown field `max_los`"]
+        let file = SettingsFile::read(
+            "\u{feff}min_patch = 80\r\nmin_totl = 5\r\n[components.api]\r\npaths = [\"api\"]\r\nmax_los = 0\r\n\
+             min_total = 9\r\n[components.web]\r\nmax_lost = 0\r\n",
         );
+        let kept = json!({"min_patch": 80.0, "components": {"api": {"paths": ["api"], "min_total": 9}}});
+        assert_eq!(json!(file.layer), kept);
+        let expected = [
+            ".coverline.toml, line 2: unknown field `min_totl`",
+            ".coverline.toml, line 5: unknown field `max_los`",
+            ".coverline.toml, line 7: `web` needs `paths`",
+        ];
+        assert_eq!(mistakes(&file), expected);
     }
 
     #[test]
     fn broken_syntax_names_its_line() {
-        let (settings, problems) = Settings::default().with_file("min_total = 50\nignore = [");
-        assert_eq!(settings, Settings::default());
-        assert!(problems[0].starts_with(".coverline.toml, line 2: "), "{problems:?}");
+        let file = SettingsFile::read("min_total = 50\nignore = [");
+        assert_eq!((file.layer, file.mistakes[0].line), (None, 2));
+        assert_eq!(SettingsFile::read("min_total = nan").mistakes.len(), 1);
+    }
+
+    #[test]
+    fn an_old_mistake_that_moved_is_not_the_changes() {
+        let before = SettingsFile::read("min_totl = 5");
+        assert_eq!(SettingsFile::read("max_lost = 0\nmin_totl = 5").check_since(&before, false), None);
+        let check = SettingsFile::read("min_totl = 5\nmax_lost = -1").check_since(&before, false).unwrap();
+        assert!(check.summary.starts_with(".coverline.toml, line 2: "), "{check:?}");
     }
 }

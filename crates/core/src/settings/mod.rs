@@ -2,32 +2,41 @@
 
 mod file;
 mod globs;
+mod layer;
 
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
+pub use self::file::{Mistake, SettingsFile};
 pub use self::globs::Globs;
+pub use self::layer::{Layer, SettingsError};
 use crate::Label;
 use crate::count::Measure;
-use crate::percent::Limit;
+use crate::gates::Gates;
 use crate::upload::Carry;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Settings {
-    pub min_total: Option<Limit>,
-    pub max_drop: Option<Limit>,
-    pub min_patch: Option<Limit>,
+    /// Takes every key that is none of the others, and refuses those that are no gate.
+    #[serde(flatten)]
+    pub gates: Gates,
     /// `min_patch` passes a change that misses no more lines than this.
     pub patch_allowance: u64,
-    pub max_lost: Option<u64>,
+    /// Checks are shown as they are, and fail no verdict.
+    pub informational: bool,
     pub count_branches: bool,
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub ignore: Globs,
+    /// The files that tests should reach. Unset, they are told from the files that are measured.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
+    pub sources: Option<Globs>,
+    /// The files that are tests. Unset, each language's usual names and folders.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
+    pub tests: Option<Globs>,
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub carryforward: Carry,
     pub carryforward_max_days: Span,
@@ -44,13 +53,13 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            min_total: None,
-            max_drop: None,
-            min_patch: None,
+            gates: Gates::default(),
             patch_allowance: 0,
-            max_lost: None,
+            informational: false,
             count_branches: false,
             ignore: Globs::default(),
+            sources: None,
+            tests: None,
             carryforward: Carry::Nothing,
             carryforward_max_days: Span(30.0),
             expected_jobs: None,
@@ -66,16 +75,16 @@ impl Default for Settings {
 /// The gates of a flag or a component.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Rules {
     /// The files that count. With none, all do.
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
     pub paths: Globs,
-    pub min_total: Option<Limit>,
-    pub max_drop: Option<Limit>,
-    pub min_patch: Option<Limit>,
+    #[serde(flatten)]
+    pub gates: Gates,
     pub patch_allowance: u64,
-    pub max_lost: Option<u64>,
+    /// Its checks are shown as they are, and fail no verdict.
+    pub informational: bool,
     /// Whether it gets a commit status of its own.
     pub status: bool,
 }
@@ -83,11 +92,6 @@ pub struct Rules {
 impl Rules {
     pub fn covers(&self, path: &str) -> bool {
         self.paths.is_empty() || self.paths.matches(path)
-    }
-
-    /// Whether any gate needs a base.
-    pub fn compares(&self) -> bool {
-        self.max_drop.is_some() || self.min_patch.is_some() || self.max_lost.is_some()
     }
 }
 
@@ -115,35 +119,20 @@ impl TryFrom<f64> for Span {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the setting `{key}` is wrong: {problem}")]
-pub struct SettingsError {
-    pub key: String,
-    pub problem: String,
-}
-
 impl Settings {
-    /// Each key of `patch` replaces that setting whole, and null restores its default.
-    pub fn patched(&self, patch: Map<String, Value>) -> Result<Self, SettingsError> {
-        let defaults = serde_json::json!(Self::default());
-        let mut fields = serde_json::json!(self);
-        let mut patched = self.clone();
-        for (key, value) in patch {
-            fields[&key] = if value.is_null() { defaults[&key].clone() } else { value };
-            patched = Self::deserialize(&fields).map_err(|error| SettingsError { key, problem: error.to_string() })?;
+    /// Finds the mistakes that reading alone does not.
+    fn check(&self) -> Result<(), String> {
+        if let Some((name, _)) = self.components.iter().find(|(_, rules)| rules.paths.is_empty()) {
+            return Err(format!("`{name}` needs `paths`"));
         }
-        match patched.components.iter().find(|(_, rules)| rules.paths.is_empty()) {
-            Some((name, _)) => {
-                Err(SettingsError { key: "components".into(), problem: format!("`{name}` needs `paths`") })
-            }
-            None => Ok(patched),
-        }
+        let scoped = self.flags.values().chain(self.components.values()).map(|rules| &rules.paths);
+        scoped.chain([&self.ignore]).chain(&self.sources).chain(&self.tests).try_for_each(Globs::check)
     }
 
     /// The gates of the whole build.
     pub fn rules(&self) -> Rules {
-        let Self { min_total, max_drop, min_patch, patch_allowance, max_lost, .. } = *self;
-        Rules { paths: Globs::default(), min_total, max_drop, min_patch, patch_allowance, max_lost, status: true }
+        let Self { patch_allowance, informational, .. } = *self;
+        Rules { paths: Globs::default(), gates: self.gates.clone(), patch_allowance, informational, status: true }
     }
 
     pub fn measure(&self) -> Measure {
@@ -160,34 +149,5 @@ impl Settings {
 
     pub fn status_name(&self) -> &str {
         self.status_name.as_ref().map_or("coverage/coverline", Label::as_str)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn patch(settings: &Settings, value: Value) -> Result<Settings, SettingsError> {
-        settings.patched(serde_json::from_value(value).unwrap())
-    }
-
-    #[test]
-    fn a_patch_keeps_other_keys_and_null_restores_a_default() {
-        let first = patch(&Settings::default(), json!({"min_total": 80, "timeout_minutes": 5})).unwrap();
-        let second = patch(&first, json!({"max_lost": 0, "timeout_minutes": null})).unwrap();
-        assert_eq!((second.min_total, second.max_lost), (first.min_total, Some(0)));
-        assert_eq!(second.timeout(), TimeDelta::hours(1));
-    }
-
-    #[test]
-    fn a_wrong_key_or_value_is_named() {
-        let wrong =
-            [json!({"min_totl": 80}), json!({"min_totl": null}), json!({"min_patch": 101}), json!({"ignore": ["["]})];
-        for value in wrong {
-            let key = value.as_object().unwrap().keys().next().unwrap().clone();
-            assert_eq!(patch(&Settings::default(), value).unwrap_err().key, key);
-        }
     }
 }

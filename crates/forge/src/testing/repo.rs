@@ -1,6 +1,7 @@
 //! A repository on a test forge, and what people do with it.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use coverline_core::{PullNumber, Sha};
@@ -20,6 +21,11 @@ pub struct TestRepo {
 impl TestRepo {
     pub(super) fn new(site: Arc<dyn Site>, git: Git, id: ForgeRepoId, path: String) -> Self {
         Self { site, git, id, path }
+    }
+
+    /// Its working copy.
+    pub fn folder(&self) -> &Path {
+        self.git.folder()
     }
 
     pub fn to_ref(&self) -> RepoRef {

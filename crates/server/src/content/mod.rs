@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use coverline_core::blob::{self, Address, Blob, DecodeError};
 use coverline_core::compare::{Details, Flips};
+use coverline_core::judge::Judgement;
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::tree::Tree;
@@ -50,6 +51,10 @@ impl Content<'_> {
 
     pub async fn details(self, address: Address) -> Result<Arc<Details>> {
         self.single(address, Details::decode).await
+    }
+
+    pub async fn judgement(self, address: Address) -> Result<Arc<Judgement>> {
+        self.single(address, Judgement::decode).await
     }
 
     pub async fn flips(self, address: Option<Address>) -> Result<Arc<Flips>> {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use coverline_core::blob::{Address, Blob};
 use coverline_core::chunk::{self, Chunk, ChunkRef};
 use coverline_core::compare::{Details, Flips};
+use coverline_core::judge::Judgement;
 use coverline_core::life::PathSample;
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
@@ -53,6 +54,10 @@ impl Unsaved {
 
     pub fn add_details(&mut self, details: &Details) -> Address {
         self.add(details.encode(), details.files.iter().filter_map(|file| file.base_text).collect())
+    }
+
+    pub fn add_judgement(&mut self, judgement: &Judgement) -> Address {
+        self.add(judgement.encode(), Vec::new())
     }
 
     pub fn add_flips(&mut self, flips: &Flips) -> Option<Address> {

@@ -1,6 +1,6 @@
 //! What maintainers do with a build: deleting a job, computing it again, and waiving its verdict.
 
-use coverline_core::figures::{Verdict, Waiver};
+use coverline_core::figures::Waiver;
 use coverline_core::names::one_line;
 use coverline_core::{BuildId, JobId, RepoId};
 use coverline_store::audit::{self, Action};
@@ -49,10 +49,10 @@ pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<(
     if reason.is_empty() {
         return Err(Error::Invalid("A waiver needs a reason.".to_owned()));
     }
-    if !matches!(build.verdict(), Verdict::Failed | Verdict::Waived) {
+    if !build.can_be_waived() {
+        let (state, verdict) = (build.state.as_str(), build.verdict().as_str());
         return Err(Error::Conflict(format!(
-            "Only a failed verdict can be waived, and this one is {}.",
-            build.verdict().as_str()
+            "Only a complete build that did not pass can be waived. This one is {state}, and its verdict is {verdict}."
         )));
     }
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;

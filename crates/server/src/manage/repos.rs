@@ -75,7 +75,7 @@ fn check_name(forge: &str, path: &str) -> Result<()> {
 
 #[derive(Debug, Default)]
 pub struct RepoChanges {
-    /// See [`Settings::patched`].
+    /// See [`Layer::patched`].
     pub settings: Map<String, Value>,
     pub visibility: Option<Visibility>,
     /// `Some(None)` unsets it.
@@ -86,7 +86,12 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
     let was = repos::by_id(tx.db(), repo).await?.ok_or(Error::NotFound("repository"))?;
     let before = repos::settings(tx.db(), repo).await?;
-    let settings = before.patched(changes.settings)?;
+    // Checking patterns compiles them.
+    let patching = {
+        let before = before.clone();
+        move || before.patched(changes.settings)
+    };
+    let settings = app.cpu.run(patching).await?;
     if let Some(visibility) = changes.visibility.filter(|&visibility| visibility != was.visibility) {
         repos::set_visibility(&mut tx, visibility).await?;
         let detail = match visibility {
@@ -95,7 +100,7 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
         };
         audit::record(&mut tx, by, Action::VisibilityChanged, detail).await?;
     }
-    let mut differences = differences("", &json!(before), &json!(settings));
+    let mut differences = differences("", &json!(Settings::resolve([&before])), &json!(Settings::resolve([&settings])));
     if let Some(branch) = &changes.default_branch
         && repos::set_default_branch(&mut tx, branch.as_ref()).await?
     {
@@ -104,8 +109,11 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
     for detail in &differences {
         audit::record(&mut tx, by, Action::SettingChanged, detail).await?;
     }
+    if settings != before {
+        repos::set_settings(&mut tx, &settings).await?;
+    }
     if !differences.is_empty() {
-        apply_settings(&mut tx, &settings).await?;
+        apply_settings(&mut tx).await?;
     }
     Ok(tx.commit().await?)
 }
@@ -157,8 +165,7 @@ pub async fn set_fork_uploads(app: &App, repo: &Repo, accepted: bool, by: &str) 
 }
 
 /// Changed settings apply to new builds, branch heads and open pull requests. History stays as it was judged.
-async fn apply_settings(tx: &mut Locked, settings: &Settings) -> Result<()> {
-    repos::set_settings(tx, settings).await?;
+async fn apply_settings(tx: &mut Locked) -> Result<()> {
     let mut current = pulls::open_builds(tx).await?;
     for branch in branches::names(tx).await? {
         current.extend(branches::head(tx, &branch).await?);

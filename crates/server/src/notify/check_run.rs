@@ -1,16 +1,18 @@
 //! A GitHub App's check run, which marks the missed lines in the pull request's diff.
 
 use coverline_core::Sha;
-use coverline_core::compare::{Cause, FileChange, LineMap};
+use coverline_core::compare::LineMap;
 use coverline_core::figures::Verdict;
+use coverline_core::judge::{Finding, markdown};
+use coverline_core::life::BuildState;
 use coverline_forge::{Annotation, CheckRun, Conclusion, FileText};
 use coverline_store::builds::FullBuild;
 use coverline_store::forges::pulls;
 use serde::{Deserialize, Serialize};
 
-use super::misses::{self, Stretch};
-use super::{DeliveryOutcome, DeliverySender, markdown, summary};
+use super::{DeliveryOutcome, DeliverySender, summary};
 use crate::forges::{Attempt, Remote};
+use crate::views::result;
 
 const MAX_FILES: usize = 50;
 const MAX_ANNOTATIONS: usize = 250;
@@ -33,12 +35,13 @@ impl DeliverySender {
             return Ok(DeliveryOutcome::Deferred);
         };
         let (full, shown) = (&subject.full, self.shown::<Shown>());
-        let text = markdown::cut(&summary::markdown(app, &subject).await?, MAX_SUMMARY_BYTES);
+        let (title, text) = summary::written(app, &subject).await?;
+        let text = markdown::cut(&text, MAX_SUMMARY_BYTES);
         if shown.summary == text && !self.delivery.resend {
             return Ok(DeliveryOutcome::AlreadyShown);
         }
         let annotations =
-            if subject.verdict == Verdict::Error { Vec::new() } else { self.annotations(full, &head).await? };
+            if full.build.state == BuildState::Complete { self.annotations(full, &head).await? } else { Vec::new() };
         if annotations.is_empty() && shown.summary.is_empty() {
             return Ok(DeliveryOutcome::NothingToSay);
         }
@@ -46,7 +49,7 @@ impl DeliverySender {
             // Under the status's own name it would be required along with it.
             name: format!("{} (missed lines)", full.status.settings.status_name()),
             conclusion: if annotations.is_empty() { Conclusion::Success } else { Conclusion::Neutral },
-            title: summary::headline(&subject),
+            title,
             summary: text,
             url: app.build_url(full.build.id),
             annotations,
@@ -57,17 +60,14 @@ impl DeliverySender {
     }
 
     async fn annotations(&self, full: &FullBuild, head: &Sha) -> Attempt<Vec<Annotation>> {
-        let Some(comparison) = full.figures.as_ref().and_then(|figures| figures.comparison.as_ref()) else {
-            return Ok(Vec::new());
-        };
-        let details = self.remote.app.content(full.repo.id).details(comparison.details).await?;
+        let judgement = result::judgement(&self.remote.app, full).await?;
         let mut annotations = Vec::new();
-        for file in misses::worst_first(&details).into_iter().take(MAX_FILES) {
+        for findings in Finding::by_file_worst_first(&judgement.findings).into_iter().take(MAX_FILES) {
             if annotations.len() >= MAX_ANNOTATIONS {
                 break;
             }
-            if let Some(from_head) = self.lines_from_head(full, head, &file.path).await? {
-                annotations.extend(annotate(file, &from_head));
+            if let Some(from_head) = self.lines_from_head(full, head, &findings[0].path).await? {
+                annotations.extend(findings.iter().flat_map(|finding| annotate(finding, &from_head)));
             }
         }
         annotations.truncate(MAX_ANNOTATIONS);
@@ -86,17 +86,12 @@ impl DeliverySender {
     }
 }
 
-fn annotate(file: &FileChange, from_head: &LineMap) -> Vec<Annotation> {
-    let at_head = misses::lines(file).filter_map(|line| Some((from_head.before_of(line.number)?, line.cause)));
-    let annotation = |Stretch { cause, first, last }| {
-        let lines = if first == last { format!("Line {first} is") } else { format!("Lines {first} to {last} are") };
-        let what = if cause == Cause::Lost { "no longer covered" } else { "new and not covered" };
-        Annotation {
-            path: file.path.clone(),
-            first_line: first,
-            last_line: last,
-            message: format!("{lines} {what} by tests."),
-        }
+/// A finding's lines as the head numbers them. They need not be in a row there, and it may lack some.
+fn annotate(finding: &Finding, from_head: &LineMap) -> Vec<Annotation> {
+    let at_head: Vec<_> = (finding.first..=finding.last).filter_map(|line| from_head.before_of(line)).collect();
+    let annotation = |run: &[u32]| {
+        let moved = Finding { first: run[0], last: run[run.len() - 1], ..finding.clone() };
+        Annotation { message: moved.message() + ".", path: moved.path, first_line: moved.first, last_line: moved.last }
     };
-    misses::stretches(at_head).into_iter().map(annotation).collect()
+    at_head.chunk_by(|a, b| a + 1 == *b).map(annotation).collect()
 }

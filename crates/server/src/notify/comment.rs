@@ -2,6 +2,7 @@
 
 use chrono::{TimeDelta, Utc};
 use coverline_core::figures::Verdict;
+use coverline_core::judge::markdown;
 use coverline_core::{PullNumber, Sha};
 use coverline_forge::{PullRequest, PullState};
 use coverline_store::builds::Build;
@@ -9,7 +10,7 @@ use coverline_store::forges::{lookups, pulls};
 use coverline_store::{Durability, ancestry};
 use serde::{Deserialize, Serialize};
 
-use super::{DeliveryOutcome, DeliverySender, Subject, markdown, summary};
+use super::{DeliveryOutcome, DeliverySender, Subject, summary};
 use crate::forges::{Attempt, Remote, describe_pull};
 
 /// Starts the comment, unseen, so that it can be found again.
@@ -47,7 +48,7 @@ impl DeliverySender {
         {
             return Ok(DeliveryOutcome::AlreadyShown);
         }
-        let text = format!("{MARKER}\n{}", summary::markdown(app, &subject).await?);
+        let text = format!("{MARKER}\n{}", summary::written(app, &subject).await?.1);
         let body = markdown::cut(&text, forge.comment_limit());
         let was_sent = shown.body.as_ref() == Some(&body) && !self.delivery.resend;
         // Someone may have deleted it.
@@ -57,7 +58,7 @@ impl DeliverySender {
         // Computing an old build again must not stir up a pull request that was closed long ago.
         let is_current =
             pull.state == PullState::Open || Utc::now() - subject.full.build.updated_at < TimeDelta::days(1);
-        let has_news = is_current && summary::has_news(&subject);
+        let has_news = is_current && summary::has_news(app, &subject).await?;
         // A comment that is already there is kept true, however little there is to say.
         let is_wanted = subject.full.status.settings.comment
             && (has_news || forge.find_comment(repo, number, MARKER).await?.is_some());

@@ -5,8 +5,6 @@
 
 mod check_run;
 mod comment;
-mod markdown;
-mod misses;
 mod status;
 mod summary;
 

@@ -3,6 +3,7 @@
 use coverline_core::explain::plural;
 use coverline_core::figures::Verdict;
 use coverline_core::gates::{Check, CheckState, Scope};
+use coverline_core::life::BuildState;
 use coverline_core::{Sha, percent};
 use coverline_forge::{ForgeKind, Pipeline, Status, StatusState};
 use coverline_store::builds::{FullBuild, Trust};
@@ -74,12 +75,13 @@ fn wanted(subject: &Subject, forge: ForgeKind, url: &str) -> Vec<Status> {
     let (settings, checks) = (&full.status.settings, full.checks());
     let status = |scope: Scope| {
         let own: Vec<_> = checks.iter().filter(|check| scope == Scope::Build || check.scope == scope).collect();
-        let has_failed = own.iter().any(|check| check.state == CheckState::Failed);
-        let state = match subject.verdict {
-            Verdict::Pending => StatusState::Pending,
-            Verdict::Error => StatusState::Error,
-            Verdict::Failed if has_failed => StatusState::Failure,
-            Verdict::Failed | Verdict::Passed | Verdict::Waived => StatusState::Success,
+        let is_complete = full.build.state == BuildState::Complete;
+        let state = match (subject.verdict, Verdict::of_checks(own.iter().copied())) {
+            (Verdict::Pending, _) => StatusState::Pending,
+            (Verdict::Error, _) if !is_complete => StatusState::Error,
+            (Verdict::Failed | Verdict::Error, Verdict::Failed) => StatusState::Failure,
+            (Verdict::Failed | Verdict::Error, Verdict::Error) => StatusState::Error,
+            _ => StatusState::Success,
         };
         let is_judged = matches!(state, StatusState::Success | StatusState::Failure);
         let summary = full.build.summary.as_ref().filter(|_| scope == Scope::Build && is_judged);
@@ -115,7 +117,9 @@ fn pipeline(full: &FullBuild) -> Option<Pipeline> {
 fn description(subject: &Subject, scope: &Scope, checks: &[&Check]) -> String {
     let full = &subject.full;
     let named = |lead: &str, state: CheckState| {
-        let gates = checks.iter().filter(|check| check.state == state).map(|check| check.name.as_str());
+        let gates = checks.iter().filter(|check| check.state == state);
+        let gates =
+            gates.map(|check| format!("{}{}", check.name, if check.informational { " (informational)" } else { "" }));
         Some(gates.collect::<Vec<_>>().join(", "))
             .filter(|names| !names.is_empty())
             .map(|names| format!("{lead} {names}"))
@@ -127,12 +131,14 @@ fn description(subject: &Subject, scope: &Scope, checks: &[&Check]) -> String {
             None if subject.is_partial => "Waiting for the forge to answer about this commit".to_owned(),
             None => "Waiting for jobs".to_owned(),
         }),
-        Verdict::Error => parts.extend(full.failure().map(|why| why.trim_end_matches('.').to_owned())),
-        Verdict::Passed | Verdict::Failed | Verdict::Waived => {
-            let failed = named("Failed", CheckState::Failed);
-            let waiver = full.build.waiver.as_ref().filter(|_| failed.is_some());
+        Verdict::Error if full.failure().is_some() => {
+            parts.extend(full.failure().map(|why| why.trim_end_matches('.').to_owned()))
+        }
+        Verdict::Passed | Verdict::Failed | Verdict::Waived | Verdict::Error => {
+            let faults = [named("Failed", CheckState::Failed), named("Cannot judge", CheckState::Error)];
+            let waiver = full.build.waiver.as_ref().filter(|_| faults.iter().any(Option::is_some));
             parts.extend(waiver.map(|waiver| format!("Waived by {}", waiver.by)));
-            parts.extend(failed.into_iter().chain(named("Skipped", CheckState::Skipped)));
+            parts.extend(faults.into_iter().flatten().chain(named("Skipped", CheckState::Skipped)));
             parts.extend(figures(full, scope));
             parts.extend(full.status.settings_problems.first().filter(|_| *scope == Scope::Build).cloned());
         }

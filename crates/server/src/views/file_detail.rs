@@ -69,7 +69,7 @@ impl Content<'_> {
         };
         let coverage = own.unwrap_or_default();
         let own_text = self.text(full, coverage.text).await?;
-        Ok(MeasuredFile { coverage, text: own_text.or_else(|| whole?.text), change: None })
+        Ok(MeasuredFile { coverage, text: own_text.or_else(|| whole?.text), change: None, marks: Default::default() })
     }
 
     /// The jobs for which the line is relevant, most hits first.

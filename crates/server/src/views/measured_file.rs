@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use coverline_core::FileCoverage;
 use coverline_core::compare::FileChange;
+use coverline_core::judge::FileMarks;
 use coverline_core::life::Expiry;
 use coverline_store::builds::FullBuild;
 
+use super::result;
 use crate::app::error::{Error, Result};
 use crate::content::Content;
 use crate::forges::learn::text_on_view;
@@ -17,6 +19,7 @@ pub struct MeasuredFile {
     pub text: Option<Arc<[u8]>>,
     /// How it differs from the base, if it does.
     pub change: Option<FileChange>,
+    pub marks: FileMarks,
 }
 
 impl Content<'_> {
@@ -31,7 +34,8 @@ impl Content<'_> {
             Some(comparison) => self.details(comparison.details).await?.file(path).cloned(),
             None => None,
         };
-        Ok(MeasuredFile { coverage, text, change })
+        let marks = result::judgement(self.app, full).await?.marks(path, None);
+        Ok(MeasuredFile { coverage, text, change, marks })
     }
 
     /// From an upload or, failing that, from the forge.

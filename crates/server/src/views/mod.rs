@@ -10,4 +10,5 @@ pub mod insights;
 pub mod jobs;
 pub mod measured_file;
 pub mod part;
+pub mod result;
 pub mod settings_file;

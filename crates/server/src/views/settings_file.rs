@@ -1,8 +1,7 @@
 //! What a repository's settings file does to its stored settings.
 
-use coverline_core::settings::Settings;
+use coverline_core::settings;
 use serde::Serialize;
-use serde_json::{Map, json};
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
@@ -16,11 +15,10 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// `None` if there is no text.
-    pub fn read(text: Option<String>, stored: &Settings) -> Option<Self> {
+    pub fn read(text: Option<String>) -> Option<Self> {
         let text = text.filter(|text| !text.trim().is_empty())?;
-        let entries = text.parse::<toml::Table>().unwrap_or_default().into_iter();
-        let applied =
-            entries.filter(|(key, value)| stored.patched(Map::from_iter([(key.clone(), json!(value))])).is_ok());
-        Some(Self { overrides: applied.map(|(key, _)| key).collect(), problems: stored.with_file(&text).1, text })
+        let settings::SettingsFile { layer, mistakes } = settings::SettingsFile::read(&text);
+        let overrides = layer.unwrap_or_default().keys().map(str::to_owned).collect();
+        Some(Self { text, overrides, problems: mistakes.iter().map(ToString::to_string).collect() })
     }
 }

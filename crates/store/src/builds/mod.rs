@@ -5,7 +5,7 @@ pub mod facts;
 pub mod results;
 
 use coverline_core::blob::Address;
-use coverline_core::figures::{CountedJob, Figures, Summary, Verdict, Waiver};
+use coverline_core::figures::{Comparison, CountedJob, Figures, Summary, Verdict, Waiver};
 use coverline_core::gates::{Check, CheckState, Scope};
 use coverline_core::life::{BuildState, Expiry, Waiting};
 use coverline_core::settings::Settings;
@@ -57,6 +57,8 @@ pub struct Build {
     pub summary: Option<Summary>,
     #[sqlx(json(nullable))]
     pub waiver: Option<Waiver>,
+    /// Whether [`Status::settings_check`] fails it.
+    pub breaks_settings: bool,
     pub created_at: Time,
     /// The time of the latest upload or finish call.
     pub updated_at: Time,
@@ -67,7 +69,19 @@ pub struct Build {
 
 impl Build {
     pub fn verdict(&self) -> Verdict {
-        Verdict::of(self.state, self.summary.as_ref(), self.waiver.as_ref())
+        Verdict::of(self.state, self.verdict_of_checks(), self.waiver.as_ref())
+    }
+
+    pub fn can_be_waived(&self) -> bool {
+        self.state == BuildState::Complete && self.verdict_of_checks() != Verdict::Passed
+    }
+
+    fn verdict_of_checks(&self) -> Verdict {
+        match &self.summary {
+            _ if self.breaks_settings => Verdict::Failed,
+            Some(summary) => summary.verdict_of_checks(),
+            None => Verdict::Passed,
+        }
     }
 
     /// The commit that people see: the pull request's head, or else the tested one.
@@ -88,6 +102,8 @@ pub struct Status {
     pub settings: Settings,
     /// Mistakes in the settings file, each with its line.
     pub settings_problems: Vec<String>,
+    /// Set if its pull request brings one of them. It needs no figures, so it also fails a build that measured nothing.
+    pub settings_check: Option<Check>,
     pub waiting: Option<Waiting>,
     pub warnings: Vec<String>,
     /// Why it is `failed` or `incomplete`.
@@ -112,8 +128,22 @@ pub struct FullBuild {
 }
 
 impl FullBuild {
+    pub fn comparison(&self) -> Option<&Comparison> {
+        self.figures.as_ref()?.comparison.as_ref()
+    }
+
     /// One for each gate that is set. Only a complete build's are judged.
     pub fn checks(&self) -> Vec<Check> {
+        self.checks_of_gates().into_iter().chain(self.status.settings_check.clone()).collect()
+    }
+
+    /// As it was when the stored findings were made, which may be before the build was reopened.
+    pub fn judged_check(&self, name: &str) -> Option<Check> {
+        let stored = self.figures.iter().flat_map(|figures| figures.checks.clone());
+        stored.chain(self.checks()).find(|check| check.name == name)
+    }
+
+    fn checks_of_gates(&self) -> Vec<Check> {
         let kept = self.status.kept.as_ref().map(|kept| &kept.checks);
         let (state, why) = match (self.build.state, self.figures.as_ref().map(|figures| &figures.checks).or(kept)) {
             (BuildState::Complete, Some(checks)) => return checks.clone(),
@@ -154,6 +184,8 @@ macro_rules! build_columns {
         "b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
          coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push, b.expired,
          b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
+         coalesce(b.pull_request, b.judged_as) is not null
+             and b.status @> '{\"settings_check\": {\"informational\": false}}' as breaks_settings,
          (select waiver from waivers w
           where w.repo_id = b.repo_id and w.commit_key = coalesce(b.head_sha, b.commit_key)) as waiver"
     };

@@ -2,7 +2,7 @@
 
 use coverline_core::figures::{Figures, Summary};
 use coverline_core::life::BuildState;
-use coverline_core::settings::Settings;
+use coverline_core::settings::Layer;
 use coverline_core::upload::NamedBase;
 use coverline_core::{BranchName, BuildId, Sha};
 use sqlx::types::Json;
@@ -26,9 +26,9 @@ pub struct Inputs {
     pub queued_for: Option<BranchName>,
     #[sqlx(json(nullable))]
     pub named_base: Option<NamedBase>,
-    /// Without the settings file.
+    /// The repository's, as they were when they last applied to this build.
     #[sqlx(json)]
-    pub settings: Settings,
+    pub settings: Layer,
     pub settings_file: Option<String>,
     #[sqlx(flatten)]
     pub link: BaseLink,

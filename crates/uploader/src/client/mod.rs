@@ -8,6 +8,7 @@ pub mod stand_in;
 use std::time::Duration;
 
 use coverline_core::PullNumber;
+use coverline_core::judge::{BuildResult, FindingList};
 use coverline_core::wire::{self, Content, Finish, Inventory, NewJob, Receipt};
 use reqwest::blocking::RequestBuilder;
 use reqwest::header::CONTENT_TYPE;
@@ -91,9 +92,14 @@ impl Client {
     }
 
     /// The server answers once the build has settled, or after `patience`.
-    pub fn build<T: DeserializeOwned>(&self, id: i64, patience: Duration) -> Result<Answer<T>, Error> {
+    pub fn build(&self, id: i64, patience: Duration) -> Result<Answer<BuildResult>, Error> {
         let url = self.url(&format!("/api/v2/builds/{id}?wait={}", patience.as_secs()));
         self.answer(self.http.client().get(url))
+    }
+
+    /// The first page.
+    pub fn findings(&self, build: i64) -> Result<FindingList, Error> {
+        Ok(self.answer(self.http.client().get(self.url(&format!("/api/v2/builds/{build}/findings"))))?.value)
     }
 
     fn url(&self, route: &str) -> String {

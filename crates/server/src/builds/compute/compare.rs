@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use coverline_core::blob::Address;
-use coverline_core::compare::{Details, Evidence, Excuses, FileChange, Flips, Pairing};
+use coverline_core::compare::{Evidence, Pairing};
 use coverline_core::settings::Globs;
 use coverline_core::{Report, TextDigest};
 use coverline_store::builds::Build;
@@ -25,8 +25,6 @@ pub struct Comparer<'a> {
     pub build: &'a Build,
     pub evidence: Arc<Evidence>,
     pub ignore: Globs,
-    /// The base's.
-    pub flips: Arc<Flips>,
     /// For the texts that no upload brought, with the base whose commit has the earlier ones.
     pub forge: Option<(&'a Reader, &'a Build)>,
 }
@@ -70,39 +68,34 @@ pub async fn evidence(content: Content<'_>, base: &Build, build: &Build) -> Resu
 }
 
 impl Comparer<'_> {
-    /// The changes, and the changed source files that `now` does not mention.
-    pub async fn details(&self, before: Address, now: Arc<Report>, present: Option<&[Address]>) -> Result<Details> {
-        let files = self.changes(before, now.clone(), present).await?;
-        let evidence = self.evidence.clone();
-        let mut unreported_paths = self.app.cpu.run(move || evidence.unreported_paths(&now)).await;
-        unreported_paths.retain(|path| !self.ignore.matches(path));
-        unreported_paths.truncate(MAX_UNREPORTED_PATHS);
-        Ok(Details { files, unreported_paths })
+    /// The changed source files that `now` does not mention.
+    pub async fn unreported_paths(&self, now: Arc<Report>) -> Vec<String> {
+        let (evidence, ignore) = (self.evidence.clone(), self.ignore.clone());
+        let finding = move || {
+            let paths = evidence.unreported_paths(&now).into_iter();
+            paths.filter(|path| !ignore.matches(path)).take(MAX_UNREPORTED_PATHS).collect()
+        };
+        self.app.cpu.run(finding).await
     }
 
-    /// If some of the base's flags are absent, `present` names the reports of the others.
-    pub async fn changes(
+    /// The files that differ, with their texts. If some of the base's flags are absent, `present` names the reports of
+    /// the others, and what those measured in the same files is returned too.
+    pub async fn pairing(
         &self,
         before: Address,
         now: Arc<Report>,
         present: Option<&[Address]>,
-    ) -> Result<Vec<FileChange>> {
+    ) -> Result<(Pairing, Option<Report>)> {
         let (evidence, ignore) = (self.evidence.clone(), self.ignore.clone());
-        let files_so_far =
-            DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
-        let files_so_far = self.content().fold_report(before, files_so_far, DifferingFiles::add).await?;
+        let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
+        let files = self.content().fold_report(before, files, DifferingFiles::add).await?;
         let present = match present {
-            Some(reports) => {
-                Some(self.merge_paths(reports, files_so_far.differing.files.keys().cloned().collect()).await?)
-            }
+            Some(reports) => Some(self.merge_paths(reports, files.differing.files.keys().cloned().collect()).await?),
             None => None,
         };
-        let mut pairing = self.app.cpu.run(|| files_so_far.into_pairing()).await;
+        let mut pairing = self.app.cpu.run(|| files.into_pairing()).await;
         self.supply_texts(&mut pairing).await?;
-        let (flips, max_lines) = (self.flips.clone(), self.app.config.limits.diff_lines);
-        let compare =
-            move || pairing.compare(Excuses { flips: &flips, without_absent_flags: present.as_ref() }, max_lines);
-        Ok(self.app.cpu.run(compare).await)
+        Ok((pairing, present))
     }
 
     fn content(&self) -> Content<'_> {

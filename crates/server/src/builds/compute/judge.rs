@@ -1,17 +1,22 @@
-//! From a plan to figures and checks.
+//! From a plan to figures: merging the jobs, and bringing the judge what it needs.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use coverline_core::base::Base;
 use coverline_core::blob::Address;
-use coverline_core::compare::{Details, Evidence, FileChange, Flips, Tally, TextChange};
+use coverline_core::compare::{Details, Excuses, Flips, Pairing, TextChange};
 use coverline_core::explain::{list, plural};
 use coverline_core::figures::{Comparison, Figures, Part, Summary};
-use coverline_core::gates::{Check, CheckState, Fit, Measured, Scope};
+use coverline_core::gates::{Gate, Scope};
+use coverline_core::judge::{BaseCoverage, Change, Decision, Fit, JudgedChange, Peaks, judge};
 use coverline_core::listing::{FileTotals, Listing};
 use coverline_core::settings::{Rules, Settings};
-use coverline_core::{Label, Totals};
+use coverline_core::{Label, Report};
+use coverline_store::branches;
+use coverline_store::builds::{self, FullBuild};
 
+use super::base::{self, Chosen};
 use super::carry::carry;
 use super::compare::{self, Comparer};
 use super::merge::{Merged, Merger};
@@ -48,45 +53,45 @@ pub async fn results(
     }
     merger.add(&carried).await?;
     let merged = Arc::new(merger.finish().await?);
-    let mut warnings: Vec<_> = disputed_warning(&merged.disputed_paths).into_iter().collect();
 
     let totalling = app.cpu.run({
         let (merged, settings) = (merged.clone(), settings.clone());
         move || total(&merged, &settings)
     });
-    let comparing = async {
-        if planned.need != Need::Verdict {
-            return Ok(None);
+    let gathering = async {
+        match planned.base.as_ref().zip(planned.base_figures()).filter(|_| planned.need == Need::Verdict) {
+            Some((chosen, base)) => {
+                let forge = forge.map(|forge| (forge, &chosen.build.build));
+                let comparer = Comparer { app, build: &stored.build, evidence, ignore: settings.ignore.clone(), forge };
+                Gathered::new(&comparer, planned, (chosen, base), &merged).await.map(Some)
+            }
+            None => Ok(None),
         }
-        let judge = Judge::new(app, planned, evidence, forge).await?;
-        judge.details(&merged).await.map(|details| Some((details, judge)))
     };
-    let ((mut summary, mut figures, mut unsaved), compared) = tokio::join!(totalling, comparing);
-    figures.jobs = [planned.plan.own.clone(), carried].concat();
-    figures.delays = planned.plan.delays.clone();
-    if let Some((details, judge)) = compared? {
-        figures.checks = judge.checks(&summary, &figures, details.as_ref()).await?;
-        summary.any_check_failed = figures.checks.iter().any(|check| check.state == CheckState::Failed);
-        if let Some((chosen, details)) = planned.base.as_ref().zip(details) {
-            let tally = Tally::of(&details.files);
-            (summary.base_totals, summary.patch) = (Some(tally.base_totals(summary.totals)), tally.patch());
-            warnings.extend(unknown_text_warning(&details));
-            figures.flips = unsaved.add_flips(&Flips::clone(&judge.comparer.flips).after(&details.files));
-            figures.comparison = Some(Comparison {
-                base: chosen.base.clone(),
-                tally,
-                unreported_files: details.unreported_paths.len() as u64,
-                details: unsaved.add_details(&details),
-            });
-        }
+    let (mut results, gathered) = tokio::join!(totalling, gathering);
+    results.figures.jobs = [planned.plan.own.clone(), carried].concat();
+    results.figures.delays = planned.plan.delays.clone();
+    results.warnings.extend(disputed_warning(&merged.disputed_paths));
+    if planned.need == Need::Verdict {
+        let (gathered, settings, max_diff_lines) = (gathered?, settings.clone(), app.config.limits.diff_lines);
+        results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines)).await;
     }
+    let Results { summary, figures, unsaved, warnings } = results;
     content.save(unsaved).await?;
     // Freeing millions of lines takes long enough to keep off the way to the verdict.
     tokio::task::spawn_blocking(move || drop(merged));
     Ok(((summary, figures), warnings))
 }
 
-fn total(merged: &Merged, settings: &Settings) -> (Summary, Figures, Unsaved) {
+/// A build's results, and the blobs that they name.
+struct Results {
+    summary: Summary,
+    figures: Figures,
+    unsaved: Unsaved,
+    warnings: Vec<String>,
+}
+
+fn total(merged: &Merged, settings: &Settings) -> Results {
     let counted = || merged.report.files.iter().filter(|(path, _)| !settings.ignore.matches(path));
     let listing =
         Listing::new(counted().map(|(path, file)| FileTotals { path: path.clone(), totals: file.totals() }).collect());
@@ -99,103 +104,122 @@ fn total(merged: &Merged, settings: &Settings) -> (Summary, Figures, Unsaved) {
         line_hits: counted().fold(0, |sum, (_, file)| sum.saturating_add(file.line_hits())),
         flags: merged.flags.clone(),
         components: settings.components.iter().map(|(name, rules)| (name.clone(), within(rules))).collect(),
-        base_totals: None,
-        patch: None,
-        any_check_failed: false,
+        ..Summary::default()
     };
     let mut unsaved = Unsaved::default();
     let figures = Figures::empty(merged.add_report_to(&mut unsaved), unsaved.add_listing(&listing));
-    (summary, Figures { parts: merged.parts.clone(), ..figures }, unsaved)
+    Results { summary, figures: Figures { parts: merged.parts.clone(), ..figures }, unsaved, warnings: Vec::new() }
 }
 
-struct Judge<'a> {
-    planned: &'a Planned,
-    comparer: Comparer<'a>,
-}
+impl Results {
+    fn judged(mut self, settings: &Settings, gathered: Option<Gathered>, max_diff_lines: usize) -> Self {
+        let Some(Gathered { base, whole, flags, present, flips, fit, peaks, unreported_paths }) = gathered else {
+            self.record(judge(settings, &self.summary, None));
+            return self;
+        };
+        let excuses = Excuses { flips: &flips, without_absent_flags: present.as_ref() };
+        let change =
+            Change { whole, flags, excuses, base_coverage: BaseCoverage::Measured, fit, peaks, max_diff_lines };
+        let Some(change) = self.record(judge(settings, &self.summary, Some(change))) else { return self };
 
-impl<'a> Judge<'a> {
-    async fn new(
-        app: &'a App,
-        planned: &'a Planned,
-        evidence: Arc<Evidence>,
-        forge: Option<&'a Reader>,
-    ) -> Result<Self> {
-        let forge = forge.zip(planned.base.as_ref().map(|base| &base.build.build));
-        let build = &planned.inputs.stored.build;
-        let flips = app.content(build.repo_id).flips(planned.base_figures().and_then(|base| base.flips)).await?;
-        Ok(Self {
-            planned,
-            comparer: Comparer { app, build, evidence, ignore: planned.settings().ignore.clone(), flips, forge },
-        })
+        let (details, unsaved) = (Details { files: change.files, unreported_paths }, &mut self.unsaved);
+        self.warnings.extend(unknown_text_warning(&details));
+        self.figures.flips = unsaved.add_flips(&Flips::clone(&flips).after(&details.files));
+        let of_flag = |(flag, files)| (flag, unsaved.add_details(&Details { files, unreported_paths: Vec::new() }));
+        self.figures.comparison = Some(Comparison {
+            flag_details: change.flags.into_iter().map(of_flag).collect(),
+            base,
+            tally: change.tally,
+            unreported_files: details.unreported_paths.len() as u64,
+            details: unsaved.add_details(&details),
+            judged: Some(change.judged),
+            judgement: Some(unsaved.add_judgement(&change.judgement)),
+        });
+        self
     }
 
-    async fn details(&self, merged: &Merged) -> Result<Option<Details>> {
-        let Some(base) = self.planned.base_figures() else { return Ok(None) };
-        let present: Vec<_> = base.parts.iter().filter_map(|part| self.present_share(part, merged)).collect();
+    fn record(&mut self, decision: Decision) -> Option<JudgedChange> {
+        decision.record_in(&mut self.summary);
+        (self.figures.checks, self.figures.peaks) = (decision.checks, decision.peaks);
+        decision.change
+    }
+}
+
+/// What the judge needs to know of a build's base.
+struct Gathered {
+    base: Base,
+    whole: Pairing,
+    flags: BTreeMap<Label, Pairing>,
+    /// The base's differing files without its absent flags, if any are absent.
+    present: Option<Report>,
+    flips: Arc<Flips>,
+    fit: Fit,
+    peaks: Peaks,
+    unreported_paths: Vec<String>,
+}
+
+impl Gathered {
+    async fn new(
+        comparer: &Comparer<'_>,
+        planned: &Planned,
+        (chosen, base): (&Chosen, &Figures),
+        merged: &Merged,
+    ) -> Result<Self> {
+        let content = comparer.app.content(comparer.build.repo_id);
+        let present: Vec<_> = base.parts.iter().filter_map(|part| present_share(part, planned, merged)).collect();
         let is_whole = base.parts.iter().map(|part| &part.report).eq(&present);
         let present = (!is_whole).then_some(present.as_slice());
-        self.comparer.details(base.report, merged.report.clone(), present).await.map(Some)
-    }
+        let (whole, present) = comparer.pairing(base.report, merged.report.clone(), present).await?;
 
-    /// What this build answers for of a part of its base: all if the flag ran, and otherwise what was carried.
-    fn present_share(&self, of_base: &Part, merged: &Merged) -> Option<Address> {
-        if of_base.flag.is_none() || self.planned.plan.own.iter().any(|job| job.flag == of_base.flag) {
-            return Some(of_base.report);
-        }
-        merged.parts.iter().find(|part| part.flag == of_base.flag).map(|carried| carried.report)
-    }
-
-    async fn checks(&self, summary: &Summary, figures: &Figures, details: Option<&Details>) -> Result<Vec<Check>> {
-        let all_changes = details.map(|details| details.files.as_slice());
-        let mut checks = Vec::new();
-        for (scope, rules) in Scope::all(self.planned.settings()) {
-            let measured = match &scope {
-                Scope::Build => Some(self.measure(summary.totals, &rules, all_changes)),
-                Scope::Component(name) => {
-                    summary.components.get(name).map(|&totals| self.measure(totals, &rules, all_changes))
-                }
-                Scope::Flag(flag) => match summary.flags.get(flag) {
-                    Some(&totals) => {
-                        Some(self.measure(totals, &rules, self.flag_changes(flag, &rules, figures).await?.as_deref()))
-                    }
-                    None => None,
-                },
-            };
-            checks.extend(match measured {
-                Some(measured) => scope.judge(&rules, &measured),
-                None => scope.unjudged(&rules, CheckState::Skipped, "The build has no job with this flag"),
-            });
-        }
-        Ok(checks)
-    }
-
-    /// A flag is compared with the same flag of the base, if a gate needs that.
-    async fn flag_changes(&self, flag: &Label, rules: &Rules, figures: &Figures) -> Result<Option<Vec<FileChange>>> {
-        let report = |figures: &Figures| {
-            figures.parts.iter().find(|part| part.flag.as_ref() == Some(flag)).map(|part| part.report)
-        };
-        let reports = self.planned.base_figures().and_then(report).zip(report(figures));
-        let Some((before, now)) = reports.filter(|_| rules.compares()) else { return Ok(None) };
-        let now = self.comparer.app.content(self.comparer.build.repo_id).report(now).await?;
-        self.comparer.changes(before, Arc::new(now), None).await.map(Some)
-    }
-
-    fn measure(&self, totals: Totals, rules: &Rules, changes: Option<&[FileChange]>) -> Measured {
-        let in_scope = || changes.into_iter().flatten().filter(|file| rules.covers(&file.path));
-        let is_exact =
-            self.comparer.build.pull_request.is_none() || self.planned.base.as_ref().is_some_and(|base| base.is_exact);
-        let change = match &self.planned.inputs.changed_paths {
-            _ if is_exact => (Tally::of(in_scope()), Fit::Exact),
-            Some(paths) => {
-                let paths: HashSet<_> = paths.iter().map(String::as_str).collect();
-                let own = in_scope().filter(|file| paths.contains(&*file.path) || paths.contains(file.base_path()));
-                (Tally::of(own), Fit::ChangedFilesOnly)
+        let mut flags = BTreeMap::new();
+        for (flag, _) in planned.settings().flags.iter().filter(|(_, rules)| rules.gates.compare()) {
+            let report =
+                |parts: &[Part]| parts.iter().find(|part| part.flag.as_ref() == Some(flag)).map(|part| part.report);
+            if let Some((before, now)) = report(&base.parts).zip(report(&merged.parts)) {
+                let (pairing, _) = comparer.pairing(before, Arc::new(content.report(now).await?), None).await?;
+                flags.insert(flag.clone(), pairing);
             }
-            None => (Tally::of(in_scope()), Fit::Approximate),
+        }
+        let fit = match &planned.inputs.changed_paths {
+            _ if comparer.build.pull_request.is_none() || chosen.is_exact => Fit::Exact,
+            Some(paths) => Fit::OwnPaths(paths.iter().cloned().collect()),
+            None => Fit::Approximate,
         };
-        let excused = in_scope().map(|file| file.excused).sum();
-        Measured { measure: self.planned.settings().measure(), totals, excused, change: changes.map(|_| change) }
+        Ok(Self {
+            base: chosen.base.clone(),
+            whole,
+            flags,
+            present,
+            flips: content.flips(base.flips).await?,
+            fit,
+            peaks: peaks(comparer.app, planned, &chosen.build).await?,
+            unreported_paths: comparer.unreported_paths(merged.report.clone()).await,
+        })
     }
+}
+
+/// What this build answers for of a part of its base: all if the flag ran, and otherwise what was carried.
+fn present_share(of_base: &Part, planned: &Planned, merged: &Merged) -> Option<Address> {
+    if of_base.flag.is_none() || planned.plan.own.iter().any(|job| job.flag == of_base.flag) {
+        return Some(of_base.report);
+    }
+    merged.parts.iter().find(|part| part.flag == of_base.flag).map(|carried| carried.report)
+}
+
+/// Each build hands the peaks on to the next, so a push has its base's, and a pull request its target's newest.
+async fn peaks(app: &App, planned: &Planned, base: &FullBuild) -> Result<Peaks> {
+    let (db, build, settings) = (app.store.pool(), &planned.inputs.stored.build, planned.settings());
+    let mut of_target = None;
+    if let Some(target) = base::target(&planned.inputs).filter(|_| build.pull_request.is_some())
+        && Scope::all(settings).iter().any(|(_, rules)| rules.gates.has(&Gate::MAX_BELOW_PEAK))
+        && let Some(latest) = branches::latest(db, build.repo_id, target).await?
+    {
+        of_target = builds::by_id(db, latest).await?;
+    }
+    let holder = of_target.as_ref().unwrap_or(base);
+    // A peak of other files is no peak of these.
+    let figures = holder.figures.as_ref().filter(|_| holder.status.settings.ignore == settings.ignore);
+    Ok(figures.map(|figures| figures.peaks.clone()).unwrap_or_default())
 }
 
 fn disputed_warning(paths: &BTreeSet<String>) -> Option<String> {

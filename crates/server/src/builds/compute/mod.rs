@@ -11,6 +11,7 @@ mod judge;
 mod merge;
 mod plan;
 mod publish;
+mod settings;
 
 use std::time::Instant;
 

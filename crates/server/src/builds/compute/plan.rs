@@ -10,10 +10,11 @@ use coverline_core::settings::Settings;
 use coverline_store::builds::results::{Inputs, NewFigures};
 use coverline_store::builds::{Status, Trust};
 use coverline_store::queue::{self, Priority};
-use coverline_store::{Locked, branches, jobs, runs};
+use coverline_store::{Locked, jobs, runs};
 
 use super::base::{self, Chosen};
 use super::publish::Publication;
+use super::settings;
 use crate::app::error::Result;
 
 const MAX_JOB_WARNINGS: usize = 20;
@@ -48,7 +49,8 @@ impl Planned {
 /// `None` if the build must wait for its base, which will wake it.
 pub async fn plan(tx: &mut Locked, inputs: Inputs, priority: Priority) -> Result<Option<Planned>> {
     let build = inputs.stored.build.id;
-    let mut status = settings(tx, &inputs).await?;
+    settings::pass_on_to_pull_requests(tx, &inputs).await?;
+    let mut status = settings::resolve(tx, &inputs).await?;
     let base = base::choose(tx, &inputs, &mut status.warnings).await?;
     if let Some(awaited) = base.as_ref().filter(|base| base.build.build.state == BuildState::Processing) {
         queue::hasten(tx, awaited.base.id, priority).await?;
@@ -64,24 +66,6 @@ pub async fn plan(tx: &mut Locked, inputs: Inputs, priority: Priority) -> Result
     }
     let (need, publication) = decide(&inputs, &plan, &runs, &jobs, status, tx.now);
     Ok(Some(Planned { inputs, base, plan, need, publication }))
-}
-
-/// A pull request is judged by its target's file, so that it cannot loosen its own gates.
-async fn settings(tx: &mut Locked, inputs: &Inputs) -> Result<Status> {
-    let read = |file: Option<&str>| inputs.settings.with_file(file.unwrap_or_default());
-    let (mut settings, mut problems) = read(inputs.settings_file.as_deref());
-    if inputs.stored.build.pull_request.is_some() {
-        let file = match base::target(inputs) {
-            Some(target) => branches::settings_file(tx, target).await?,
-            None => None,
-        };
-        let (of_target, in_target) = read(file.as_deref());
-        settings = of_target;
-        problems.retain(|problem| !in_target.contains(problem));
-        problems.extend(in_target.iter().map(|problem| format!("{problem} (on the target branch)")));
-    }
-    let warnings = problems.iter().map(|problem| format!("A setting was not applied. {problem}")).collect();
-    Ok(Status { settings, settings_problems: problems, warnings, ..Status::default() })
 }
 
 fn job_warnings(jobs: &[Job], plan: &Plan) -> impl Iterator<Item = String> {

@@ -6,7 +6,7 @@ use coverline_store::builds::results::{self, NewFigures};
 use coverline_store::builds::{FullBuild, Status, facts};
 use coverline_store::queue::Claim;
 use coverline_store::watches::{self, Topic};
-use coverline_store::{Locked, branches, pulls};
+use coverline_store::{Locked, branches};
 
 use crate::app::App;
 use crate::app::error::Result;
@@ -51,10 +51,7 @@ pub async fn publish(
         let newcomer = (!build.completed && matches!(publication.figures, NewFigures::Complete(_))).then_some(build.id);
         for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
             topics.extend([(&branch).into(), Topic::any_branch()]);
-            if branches::refresh_latest(tx, &branch, newcomer).await? {
-                let judged_by_it = pulls::open_builds(tx).await?;
-                facts::recompute(tx, &judged_by_it).await?;
-            }
+            branches::refresh_latest(tx, &branch, newcomer).await?;
         }
     }
     // Without news, only the builds that were waiting for this one to be computed need another look.

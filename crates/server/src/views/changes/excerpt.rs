@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use coverline_core::compare::{Cause, Excuse, FileChange};
+use coverline_core::judge::{FileMarks, Finding};
 use coverline_core::{Count, FileCoverage, text};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -47,6 +48,8 @@ pub struct Row {
     pub branches: Option<Count>,
     pub change: Option<Cause>,
     pub excuse: Option<Excuse>,
+    /// The finding that it is part of.
+    pub finding: Option<Finding>,
     /// How many removed lines after this one are left out.
     pub more_removed: usize,
 }
@@ -65,14 +68,21 @@ impl Excerpt {
 
 pub(super) struct Sides<'a> {
     change: &'a FileChange,
+    marks: &'a FileMarks,
     coverage: &'a FileCoverage,
     before: Vec<&'a [u8]>,
     now: Vec<&'a [u8]>,
 }
 
 impl<'a> Sides<'a> {
-    pub fn new(change: &'a FileChange, coverage: &'a FileCoverage, before: &'a [u8], now: &'a [u8]) -> Self {
-        Self { change, coverage, before: text::lines(before).collect(), now: text::lines(now).collect() }
+    pub fn new(
+        change: &'a FileChange,
+        marks: &'a FileMarks,
+        coverage: &'a FileCoverage,
+        before: &'a [u8],
+        now: &'a [u8],
+    ) -> Self {
+        Self { change, marks, coverage, before: text::lines(before).collect(), now: text::lines(now).collect() }
     }
 
     pub fn excerpt(&self, focus: &[Range<u32>], max_rows: usize) -> Excerpt {
@@ -108,7 +118,8 @@ impl<'a> Sides<'a> {
             hits: self.coverage.hits(number),
             branches: (branches.total > 0).then_some(branches),
             change: change.map(|line| line.cause),
-            excuse: change.and_then(|line| line.excuse),
+            excuse: self.marks.excuse(number),
+            finding: self.marks.finding(number).cloned(),
             more_removed: 0,
         })
     }

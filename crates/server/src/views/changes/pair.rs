@@ -1,14 +1,17 @@
 //! Any two builds of a repository, named by build, branch or commit.
 
+use std::sync::Arc;
+
 use coverline_core::compare::{Details, FileChange, LineChange, Tally};
 use coverline_core::figures::Summary;
+use coverline_core::judge::{Difference, Finding, Judged, JudgedChange, Judgement};
 use coverline_core::life::Expiry;
 use coverline_core::{BranchName, BuildId, LimitExceeded, Sha};
 use coverline_store::branches;
 use coverline_store::builds::{self, Filter, FullBuild};
 use coverline_store::repos::Repo;
 
-use super::{Changes, Kept};
+use super::Changes;
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
@@ -19,6 +22,13 @@ const BUILDS_PER_COMMIT: u32 = 20;
 pub struct Pair {
     pub base: FullBuild,
     pub head: FullBuild,
+}
+
+struct Compared {
+    details: Arc<Details>,
+    judgement: Arc<Judgement>,
+    tally: Tally,
+    judged: Judged,
 }
 
 impl Pair {
@@ -35,7 +45,7 @@ impl Pair {
         };
         let ((base_summary, base_figures), (summary, figures)) = (results(base)?, results(head)?);
         let is_its_base = figures.comparison.as_ref().is_some_and(|found| found.base.id == base.build.id);
-        if let Some(stored) = Changes::of_build(app, head).filter(|_| is_its_base) {
+        if is_its_base && let Some(stored) = Changes::of_build(app, head).await? {
             return Ok(stored);
         }
         let turns = match viewer {
@@ -48,29 +58,34 @@ impl Pair {
             _ => &app.capacity.comparing.others,
         };
         let compare = async {
-            let details = compute::between(app, (&base.build, base_figures), (head, figures)).await?;
-            let bytes = size(&details);
-            Ok((details, bytes))
+            let (change, unreported_paths) =
+                compute::between(app, (&base.build, base_figures), (head, figures)).await?;
+            let JudgedChange { files, tally, judged, judgement, .. } = change;
+            let details = Details { files, unreported_paths };
+            let bytes = size(&details) + judgement.findings.len() * 2 * size_of::<Finding>();
+            Ok((Compared { details: details.into(), judgement: judgement.into(), tally, judged }, bytes))
         };
         let content = app.content(head.repo.id);
-        let details = match content.already_derived(self.version())? {
-            Some(details) => details,
+        let compared: Arc<Compared> = match content.already_derived(self.version())? {
+            Some(compared) => compared,
             None => {
                 let _turn = turns.lock().await;
                 content.derived(self.version(), compare).await?
             }
         };
-        let tallied = details.clone();
-        let tally = app.cpu.run(move || Tally::of(&tallied.files)).await;
+        let Compared { details, judgement, tally, judged } = &*compared;
         let base_totals = Some(tally.base_totals(summary.totals));
+        let summary = Summary { base_totals, patch: judged.known_patch(), ..summary.clone() };
         Ok(Changes {
             app,
             head,
-            summary: Summary { base_totals, patch: tally.patch(), ..summary.clone() },
-            tally,
-            unreported_files: details.unreported_paths.len() as u64,
+            difference: Difference::new(&summary, tally, *judged)
+                .with_lists(&judgement.escapes, &details.unreported_paths),
+            summary,
+            judgement: judgement.clone(),
+            check: None,
+            details: details.clone(),
             report: figures.report,
-            details: Kept::Computed(details),
         })
     }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use coverline_core::Totals;
-use coverline_core::compare::{Cause, Details, Excuse, FileChange, LineChange, Tally, TextChange};
+use coverline_core::compare::{Cause, Details, Excuse, FileChange, Tally, TextChange};
+use coverline_core::judge::{FileMarks, FindingKind, Judgement, Mark};
 use coverline_formats::symbols::demangle;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -22,11 +23,15 @@ pub enum Show {
     /// Every file that differs in its text or in what is covered.
     #[default]
     All,
-    /// New lines that are missed.
+    /// Every finding.
+    Findings,
+    /// Judged new lines that are missed, or in no report.
     Uncovered,
-    /// Unchanged lines that are no longer covered.
+    /// Judged lines that are no longer covered.
     Lost,
-    /// Missed lines that the gates leave out.
+    /// Lines with a branch that a check counted as not taken.
+    Branches,
+    /// New and lost lines that the gates leave out.
     Excused,
     /// Functions that no longer run.
     Functions,
@@ -35,31 +40,50 @@ pub enum Show {
 }
 
 impl Show {
-    fn selects(self, line: &LineChange) -> bool {
+    pub(super) fn has(self, kind: FindingKind) -> bool {
         match self {
-            Self::All => true,
-            Self::Uncovered => line.cause == Cause::NewMissed,
-            Self::Lost => line.cause == Cause::Lost,
-            Self::Excused => line.excuse.is_some(),
-            Self::Functions | Self::Unreported => false,
+            Self::All | Self::Findings => true,
+            Self::Uncovered => matches!(kind, FindingKind::NewMissed | FindingKind::Unreported),
+            Self::Lost => kind == FindingKind::Lost,
+            Self::Branches => kind.is_branch(),
+            Self::Excused | Self::Functions | Self::Unreported => false,
         }
     }
 
-    fn lines(self, file: &FileChange) -> impl Iterator<Item = &LineChange> {
-        file.lines.iter().filter(move |line| self.selects(line))
+    /// The runs of lines that it is about, in order.
+    fn ranges(self, file: &FileChange, marks: &FileMarks) -> Vec<LineRange> {
+        if self == Self::All {
+            let runs = file.lines.chunk_by(|a, b| a.number + 1 == b.number);
+            return runs
+                .map(|run| LineRange { first: run[0].number, last: run[run.len() - 1].number, function: None })
+                .collect();
+        }
+        let range = |(first, last, mark): (u32, u32, &Mark)| match mark {
+            Mark::Finding(finding) => {
+                self.has(finding.kind).then(|| LineRange { first, last, function: finding.function.clone() })
+            }
+            Mark::Excused(_) => (self == Self::Excused).then_some(LineRange { first, last, function: None }),
+        };
+        marks.runs().filter_map(range).collect()
     }
 
-    fn count(self, file: &FileChange) -> usize {
-        if self == Self::Functions { file.uncovered_functions.len() } else { self.lines(file).count() }
+    fn count(self, file: &FileChange, marks: &FileMarks) -> usize {
+        match self {
+            Self::Functions => file.uncovered_functions.len(),
+            _ => self.ranges(file, marks).iter().map(|range| (range.last - range.first) as usize + 1).sum(),
+        }
     }
 
     /// The lines that an excerpt is to show, in order of their starts. A removal is an empty range.
-    pub(super) fn focus(self, file: &FileChange) -> Vec<Range<u32>> {
-        let mut focus: Vec<_> = self.lines(file).map(|line| line.number..line.number.saturating_add(1)).collect();
+    pub(super) fn focus(self, file: &FileChange, marks: &FileMarks) -> Vec<Range<u32>> {
+        let mut ranges = self.ranges(file, marks);
         if self == Self::All {
-            focus.extend(file.diff.hunks().iter().map(|hunk| hunk.now.clone()));
-            focus.sort_by_key(|range| range.start);
+            ranges.extend(Self::Findings.ranges(file, marks));
         }
+        let hunks = file.diff.hunks().iter().filter(|_| self == Self::All).map(|hunk| hunk.now.clone());
+        let mut focus: Vec<_> =
+            ranges.iter().map(|range| range.first..range.last.saturating_add(1)).chain(hunks).collect();
+        focus.sort_by_key(|range| range.start);
         focus
     }
 }
@@ -92,12 +116,15 @@ pub struct ChangedFile {
     pub uncovered_functions: Vec<StoppedFunction>,
     /// Null if the server lacks the text, or there is no line to show.
     pub excerpt: Option<Excerpt>,
+    #[serde(skip)]
+    pub marks: FileMarks,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct LineRange {
     pub first: u32,
     pub last: u32,
+    pub function: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -108,45 +135,50 @@ pub struct StoppedFunction {
 }
 
 impl Section {
-    pub(super) fn new(details: &Details, show: Show, extent: Extent) -> Self {
+    pub(super) fn new(
+        details: &Details,
+        judgement: &Judgement,
+        check: Option<&str>,
+        show: Show,
+        extent: Extent,
+    ) -> Self {
         if show == Show::Unreported {
             let (paths, paging) = page_of(&details.unreported_paths, extent.page, extent.files);
             return Self { show, files: Vec::new(), paths: paths.into_iter().cloned().collect(), paging };
         }
-        let blame = |file: &FileChange| {
-            let counts = |line: &&LineChange| matches!(line.cause, Cause::NewMissed | Cause::Lost);
-            show.lines(file).filter(counts).filter(|line| line.excuse.is_none()).count()
-        };
-        let mut files: Vec<_> = details.files.iter().filter(|file| show == Show::All || show.count(file) > 0).collect();
-        files.sort_by_cached_key(|file| Reverse((blame(file), show.count(file))));
+        let with_findings = judgement.findings_of(check).chunk_by(|a, b| a.path == b.path).map(|alike| &alike[0].path);
+        let unlisted = with_findings.filter(|path| details.file(path).is_none());
+        let unlisted: Vec<_> = unlisted.map(|path| FileChange::unchanged(path, Totals::default())).collect();
+        let marked = details.files.iter().chain(&unlisted).map(|file| (file, judgement.marks(&file.path, check)));
+        let mut files: Vec<_> =
+            marked.filter(|(file, marks)| show == Show::All || show.count(file, marks) > 0).collect();
+        let by_blame = if show == Show::All { Show::Findings } else { show };
+        files.sort_by_cached_key(|(file, marks)| Reverse((by_blame.count(file, marks), show.count(file, marks))));
         let (files, paging) = page_of(files, extent.page, extent.files);
-        let files = files.into_iter().map(|file| ChangedFile::new(file, show)).collect();
+        let files = files.into_iter().map(|(file, marks)| ChangedFile::new(file, marks, show)).collect();
         Self { show, files, paths: Vec::new(), paging }
     }
 }
 
 impl ChangedFile {
-    fn new(file: &FileChange, show: Show) -> Self {
-        let numbers: Vec<_> = show.lines(file).map(|line| line.number).collect();
-        let runs =
-            numbers.chunk_by(|a, b| a + 1 == *b).map(|run| LineRange { first: run[0], last: run[run.len() - 1] });
+    fn new(file: &FileChange, marks: FileMarks, show: Show) -> Self {
         let functions = file.uncovered_functions.iter().take(MAX_LISTED).map(|(symbol, line)| StoppedFunction {
             name: demangle(symbol).into_owned(),
             line: (*line > 0).then_some(*line),
         });
-        let Tally { causes, excuses, .. } = Tally::of([file]);
         Self {
             path: file.path.clone(),
             renamed_from: file.renamed_from.clone(),
             text: file.text,
             before: file.before,
             now: file.now,
-            count: show.count(file),
-            ranges: runs.take(MAX_LISTED).collect(),
-            changes: causes,
-            excused: excuses,
+            count: show.count(file, &marks),
+            ranges: show.ranges(file, &marks).into_iter().take(MAX_LISTED).collect(),
+            changes: Tally::of([file]).causes,
+            excused: marks.excused_counts(),
             uncovered_functions: functions.collect(),
             excerpt: None,
+            marks,
         }
     }
 }

@@ -1,13 +1,14 @@
 //! How a build differs from its base, or from any other build, file by file.
 
 use axum::extract::State;
+use coverline_core::judge::Difference;
 use coverline_core::life::Expiry;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::{BuildBrief, DifferenceView};
+use super::build_view::BuildBrief;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::views::changes::{Changes, Extent, Pair, Section, Selection};
@@ -27,7 +28,8 @@ async fn list_changes(
 ) -> Result<Json<Section>> {
     Error::if_expired(&build.item.build, Expiry::Lines)?;
     let changes =
-        Changes::of_build(&app, &build.item).ok_or(Error::NotFound("comparison, as the build has no base"))?;
+        Changes::of_build(&app, &build.item).await?.ok_or(Error::NotFound("comparison, as the build has no base"))?;
+    let changes = changes.narrowed_to(selection.check.as_deref()).await?;
     Ok(Json(changes.section(selection.show, Extent::page(selection.page)).await?))
 }
 
@@ -43,7 +45,7 @@ struct PairQuery {
 struct PairView {
     base: BuildBrief,
     head: BuildBrief,
-    comparison: DifferenceView,
+    comparison: Difference,
     #[serde(flatten)]
     section: Section,
 }
@@ -59,7 +61,7 @@ async fn compare_builds(
     let pair = Pair::named(&app, &repo.item, &names.base, &names.head).await?;
     let changes = pair.changes(&app, &repo.viewer).await?;
     let section = changes.section(selection.show, Extent::page(selection.page)).await?;
-    let comparison = DifferenceView::new(&changes.summary, changes.tally, changes.unreported_files);
+    let comparison = changes.difference;
     let [base, head] = [pair.base, pair.head].map(|full| BuildBrief::new(&app, full.build));
     Ok(Json(PairView { base, head, comparison, section }))
 }

@@ -106,7 +106,7 @@ impl FileView {
                 number: line.number,
                 hits: line.hits,
                 change: change.map(|change| change.cause),
-                excuse: change.and_then(|change| change.excuse),
+                excuse: file.marks.excuse(line.number),
                 branches: (branches.total > 0).then_some(branches),
             }
         });

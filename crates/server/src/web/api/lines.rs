@@ -60,7 +60,7 @@ async fn get_line(
         number,
         hits: file.coverage.hits(number),
         change: change.map(|change| change.cause),
-        excuse: change.and_then(|change| change.excuse),
+        excuse: file.marks.excuse(number),
         branch_hits: file.coverage.branch_hits(number),
         jobs: jobs.into_iter().map(|found| JobOnLine { job: found.job.into(), hits: found.hits }).collect(),
     }))

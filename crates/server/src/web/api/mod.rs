@@ -9,6 +9,7 @@ mod builds;
 mod changes;
 mod export;
 mod files;
+mod findings;
 mod forges;
 mod functions;
 mod insights;
@@ -46,6 +47,7 @@ pub fn router() -> Router<App> {
         .merge(changes::router())
         .merge(export::router())
         .merge(files::router())
+        .merge(findings::router())
         .merge(forges::router())
         .merge(raw::router())
         .merge(insights::router())

@@ -34,14 +34,14 @@ struct RepoView {
     default_branch: Option<BranchName>,
     /// Without the repository's settings file.
     settings: Settings,
-    /// The `.coverline.toml` of the default branch's newest complete build, which wins over `settings`.
+    /// The `.coverline.toml` of the default branch's newest known commit, which wins over `settings`.
     settings_file: Option<SettingsFile>,
 }
 
 impl RepoView {
     async fn load(app: &App, repo: Repo) -> Result<Self> {
-        let settings = repos::settings(app.store.pool(), repo.id).await?;
-        let settings_file = SettingsFile::read(repos::overrides(app.store.pool(), &repo).await?.file, &settings);
+        let settings = Settings::resolve([&repos::settings(app.store.pool(), repo.id).await?]);
+        let settings_file = SettingsFile::read(repos::overrides(app.store.pool(), &repo).await?.file);
         let url = format!("{}/{}", app.public_url, repo.slug());
         let Repo { id, forge, path, visibility, default_branch, .. } = repo;
         Ok(Self { id, forge, path, url, visibility, default_branch, settings, settings_file })

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::State;
+use coverline_core::gates::Check;
 use coverline_core::life::Expiry;
 
 use super::head::{Head, Tab};
@@ -26,10 +27,11 @@ struct ChangesView<'a> {
 pub async fn page(State(app): State<App>, build: VisibleBuild, Query(selection): Query<Selection>) -> Result<Page> {
     let (full, id) = (&build.item, build.item.build.id);
     Error::if_expired(&full.build, Expiry::Lines)?;
-    let listed = match Changes::of_build(&app, full) {
+    let listed = match Changes::of_build(&app, full).await? {
         Some(changes) => {
-            let make = render(&changes, selection, links::build_page(id, "changes"));
-            Some(app.content(full.repo.id).derived(("changes", id, full.build.computed_at, selection), make).await?)
+            let changes = changes.narrowed_to(selection.check.as_deref()).await?;
+            let make = render(&changes, &selection, links::build_page(id, "changes"));
+            Some(app.content(full.repo.id).derived(("changes", id, full.build.computed_at, &selection), make).await?)
         }
         None => None,
     };
@@ -47,6 +49,8 @@ struct Choice {
 #[derive(Template)]
 #[template(path = "build/listed_changes.html")]
 struct Listed<'a> {
+    /// The check whose lines alone are shown, and the way to all of them.
+    check: Option<(&'a Check, Link)>,
     choices: Vec<Choice>,
     table: Table<'a>,
     excerpts: Excerpts<'a>,
@@ -54,7 +58,7 @@ struct Listed<'a> {
 }
 
 /// The markup and its size. `here` is the address of the page that will hold it.
-pub async fn render(changes: &Changes<'_>, selection: Selection, here: Link) -> Result<(String, usize)> {
+pub async fn render(changes: &Changes<'_>, selection: &Selection, here: Link) -> Result<(String, usize)> {
     let section = changes.section(selection.show, Extent::page(selection.page).highlighted()).await?;
     let link = |show| here.clone().with("show", sections::wording(show).key);
     let choice = |show, count| Choice {
@@ -65,10 +69,11 @@ pub async fn render(changes: &Changes<'_>, selection: Selection, here: Link) -> 
     };
     let findings = sections::findings(changes).map(|(show, count)| choice(show, Some(count)));
     let html = Listed {
+        check: changes.check.as_ref().map(|check| (check, here.clone())),
         choices: std::iter::once(choice(Show::All, None)).chain(findings).collect(),
         table: Table::new(changes, &section, None),
-        excerpts: Excerpts { build: changes.head.build.id, section: &section },
-        pager: Pager::numbered(link(selection.show), section.paging),
+        excerpts: Excerpts { changes, section: &section },
+        pager: Pager::numbered(link(selection.show).with_some("check", changes.check_name()), section.paging),
     }
     .render()?;
     let bytes = html.capacity();

@@ -72,13 +72,13 @@ async fn compare(app: &App, repo: &VisibleRepo, names: &Names, selection: Select
     let changes = pair.changes(app, &repo.viewer).await?;
     let link = |base: &str, head: &str| links::repo_page(&repo.item, "compare").with("base", base).with("head", head);
     let here = link(&names.base, &names.head);
-    let inputs = (here.to_string(), pair.version(), selection);
-    let listed = app.content(repo.item.id).derived(inputs, changes::render(&changes, selection, here)).await?;
+    let inputs = (here.to_string(), pair.version(), &selection);
+    let listed = app.content(repo.item.id).derived(inputs, changes::render(&changes, &selection, here)).await?;
     let view = Compared {
         sides: [("Base", &pair.base.build), ("Head", &pair.head.build)],
         swapped: link(&names.head, &names.base),
-        stats: Stats { summary: &changes.summary, tally: Some(&changes.tally) },
-        reasons: Reasons { tally: &changes.tally },
+        stats: Stats { summary: &changes.summary, difference: Some(&changes.difference) },
+        reasons: Reasons { summary: &changes.summary, difference: &changes.difference },
         listed: &listed,
     };
     Ok(view.render()?)

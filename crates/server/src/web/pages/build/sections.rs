@@ -1,9 +1,12 @@
 //! A section of a comparison as a table of files, and as excerpts of their diffs.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use coverline_core::compare::{Cause, Excuse, TextChange};
-use coverline_core::count::Measure;
 use coverline_core::explain::plural;
+use coverline_core::gates::Scope;
+use coverline_core::judge::{Escape, EscapeKind, FindingKind};
 use coverline_core::percent::Points;
 use coverline_core::{BuildId, Count, Totals};
 use coverline_formats::symbols::shorten;
@@ -12,6 +15,7 @@ use crate::app::links::{self, Link};
 use crate::views::changes::{ChangedFile, Changes, LineRange, Row, RowKind, Section, Show};
 
 const RANGES_SHOWN: usize = 6;
+const ALREADY_UNTESTED: &str = "edited, already untested";
 
 /// How pages word each section.
 pub struct Wording {
@@ -25,9 +29,11 @@ pub struct Wording {
 pub fn wording(show: Show) -> Wording {
     let (key, tab, heading, about) = match show {
         Show::All => ("all", "All", "Changed Files", "Files that differ in their text or in what is covered"),
+        Show::Findings => ("findings", "Lines", "Findings", "The lines that count against this change"),
+        Show::Branches => ("branches", "Branches", "Branches Not Taken", "Lines that ran, with a branch that did not"),
         Show::Uncovered => ("uncovered", "Uncovered", "Uncovered Changes", "New or edited lines that no test ran"),
         Show::Lost => ("lost", "Lost", "Coverage Regressions", "Unchanged lines that were covered before"),
-        Show::Excused => ("excused", "Excused", "Excused Lines", "Missed lines that the checks leave out"),
+        Show::Excused => ("excused", "Excused", "Excused Lines", "New and lost lines that the checks leave out"),
         Show::Functions => ("functions", "Functions", "Functions Newly Uncovered", "They ran before, and no longer do"),
         Show::Unreported => (
             "unreported",
@@ -41,22 +47,14 @@ pub fn wording(show: Show) -> Wording {
 
 /// The sections that have something, each with its number of lines, functions or files.
 pub fn findings(changes: &Changes) -> impl Iterator<Item = (Show, u64)> + use<> {
-    let tally = &changes.tally;
-    let counts = [
-        (Show::Uncovered, tally.cause(Cause::NewMissed)),
-        (Show::Lost, tally.lost.lines),
-        (Show::Excused, tally.excuses.values().sum()),
-        (Show::Functions, tally.uncovered_functions),
-        (Show::Unreported, changes.unreported_files),
-    ];
-    counts.into_iter().filter(|(_, count)| *count > 0)
+    let shows = [Show::Uncovered, Show::Lost, Show::Branches, Show::Excused, Show::Functions, Show::Unreported];
+    shows.map(|show| (show, changes.count(show))).into_iter().filter(|(_, count)| *count > 0)
 }
 
 #[derive(Template)]
 #[template(path = "build/section.html")]
 pub struct Table<'a> {
-    build: BuildId,
-    measure: Measure,
+    changes: &'a Changes<'a>,
     section: &'a Section,
     wording: Wording,
     /// Where the rest is, if this is only the start of the section.
@@ -64,30 +62,30 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(changes: &Changes, section: &'a Section, rest: Option<Link>) -> Self {
-        let (build, measure) = (changes.head.build.id, changes.summary.measure);
-        Self { build, measure, section, wording: wording(section.show), rest }
+    pub fn new(changes: &'a Changes<'a>, section: &'a Section, rest: Option<Link>) -> Self {
+        Self { changes, section, wording: wording(section.show), rest }
     }
 
     fn coverage(&self, file: &ChangedFile) -> Count {
-        file.now.headline(self.measure)
+        file.now.headline(self.changes.summary.measure)
     }
 
     fn delta(&self, file: &ChangedFile) -> Option<Points> {
-        Points::change(file.before.headline(self.measure), self.coverage(file))
+        Points::change(file.before.headline(self.changes.summary.measure), self.coverage(file))
     }
 
     /// A file that has left the report has no page.
     fn link(&self, file: &ChangedFile) -> Option<String> {
-        let link = || source_at(self.build, file, file.ranges.first().map(|range| range.first));
+        let link = || source_at(self.changes, file, file.ranges.first().map(|range| range.first));
         (file.now != Totals::default()).then(link)
     }
 
     /// Labels and addresses.
     fn places(&self, file: &ChangedFile) -> Vec<(String, String)> {
-        let at = |line| source_at(self.build, file, line);
-        let range = |&LineRange { first, last }: &LineRange| {
-            (if first == last { first.to_string() } else { format!("{first}–{last}") }, at(Some(first)))
+        let at = |line| source_at(self.changes, file, line);
+        let range = |LineRange { first, last, function }: &LineRange| {
+            let lines = if first == last { first.to_string() } else { format!("{first}–{last}") };
+            (function.iter().fold(lines, |lines, name| format!("{lines} in {}", shorten(name))), at(Some(*first)))
         };
         let (mut places, all): (Vec<_>, _) = match self.section.show {
             Show::All => (Vec::new(), 0),
@@ -104,20 +102,21 @@ impl<'a> Table<'a> {
     }
 
     fn notes(&self, file: &ChangedFile) -> Vec<String> {
-        let excused = file.excused.iter().filter(|(excuse, lines)| {
-            **lines > 0
-                && match self.section.show {
-                    Show::Uncovered => **excuse == Excuse::Moved,
-                    Show::Lost => **excuse != Excuse::Moved,
-                    show => show == Show::Excused,
-                }
-        });
-        let excused = excused.map(|(excuse, lines)| format!("{lines} {}", excuse_word(*excuse)));
-        let missed = [(Cause::NewMissed, "uncovered"), (Cause::Lost, "lost")].map(|(cause, word)| {
-            let lines = file.changes.get(&cause).filter(|lines| **lines > 0 && self.section.show == Show::All)?;
-            Some(format!("{lines} {word}"))
-        });
-        text_notes(file).into_iter().chain(missed.into_iter().flatten()).chain(excused).collect()
+        let show = self.section.show;
+        let excused = file.excused.iter().filter(|(_, lines)| **lines > 0 && show == Show::Excused);
+        let excused = excused.map(|(excuse, lines)| format!("{lines} {}", excuse.word()));
+        let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
+        for finding in file.marks.runs().filter_map(|(first, ..)| file.marks.finding(first)) {
+            let word = match (show, finding.kind) {
+                (Show::All | Show::Findings | Show::Uncovered, _) if finding.already_untested => ALREADY_UNTESTED,
+                (Show::All, FindingKind::NewMissed | FindingKind::Unreported) => "uncovered",
+                (Show::All, FindingKind::Lost) => "lost",
+                _ => continue,
+            };
+            *counts.entry(word).or_default() += finding.lines();
+        }
+        let counts = counts.into_iter().map(|(word, lines)| format!("{lines} {word}"));
+        text_notes(file).into_iter().chain(counts).chain(excused).collect()
     }
 
     fn rest_label(&self) -> String {
@@ -131,18 +130,19 @@ impl<'a> Table<'a> {
 #[derive(Template)]
 #[template(path = "build/excerpts.html")]
 pub struct Excerpts<'a> {
-    pub build: BuildId,
+    pub changes: &'a Changes<'a>,
     pub section: &'a Section,
 }
 
 impl Excerpts<'_> {
     fn link(&self, file: &ChangedFile) -> Link {
-        links::source(self.build, &file.path)
+        source(self.changes, file)
     }
 
     fn class(&self, row: &Row) -> &'static str {
         match (row.kind, row.hits, row.branches) {
             (RowKind::Removed, ..) => "removed",
+            _ if row.finding.as_ref().is_some_and(|finding| !finding.kind.is_branch()) => "miss",
             (_, None, _) => "plain",
             (_, Some(0), _) if row.excuse.is_some() => "excused",
             (_, Some(0), _) => "miss",
@@ -169,7 +169,13 @@ impl Excerpts<'_> {
     }
 
     fn note(&self, row: &Row) -> Option<String> {
-        let word = row.excuse.map(excuse_word).or(match row.change {
+        let of_finding = row.finding.as_ref().and_then(|finding| match (&finding.flag, finding.kind) {
+            _ if finding.already_untested => Some(ALREADY_UNTESTED.to_owned()),
+            (Some(flag), _) if self.changes.check.is_none() => Some(format!("missed in {flag}")),
+            (_, FindingKind::Unreported) => Some("in no report".to_owned()),
+            _ => None,
+        });
+        let word = row.excuse.map(Excuse::word).or(match row.change {
             Some(Cause::Lost) => Some("lost"),
             Some(Cause::Gained) => Some("gained"),
             Some(Cause::NewlyMeasuredCovered | Cause::NewlyMeasuredMissed) => Some("newly measured"),
@@ -177,17 +183,23 @@ impl Excerpts<'_> {
             _ => None,
         });
         let partial = row.branches.filter(|branches| branches.missed() > 0 && row.hits > Some(0));
-        word.map(str::to_owned)
+        of_finding
+            .or(word.map(str::to_owned))
             .or_else(|| partial.map(|count| format!("{} of {} branches", count.covered, count.total)))
-    }
-
-    fn is_flagged(&self, row: &Row) -> bool {
-        matches!(row.change, Some(Cause::NewMissed | Cause::Lost))
     }
 }
 
-fn source_at(build: BuildId, file: &ChangedFile, line: Option<u32>) -> String {
-    let link = links::source(build, &file.path);
+/// A flag's check leads to that flag's hits.
+fn source(changes: &Changes, file: &ChangedFile) -> Link {
+    let link = links::source(changes.head.build.id, &file.path);
+    match changes.check.as_ref().map(|check| &check.scope) {
+        Some(Scope::Flag(flag)) => link.with("flag", flag),
+        _ => link,
+    }
+}
+
+fn source_at(changes: &Changes, file: &ChangedFile, line: Option<u32>) -> String {
+    let link = source(changes, file);
     line.map_or_else(|| link.to_string(), |line| format!("{link}#L{line}"))
 }
 
@@ -202,10 +214,9 @@ fn text_notes(file: &ChangedFile) -> Vec<String> {
     text.map(str::to_owned).into_iter().chain(file.renamed_from.iter().map(|path| format!("was {path}"))).collect()
 }
 
-fn excuse_word(excuse: Excuse) -> &'static str {
-    match excuse {
-        Excuse::Moved => "moved",
-        Excuse::Flaky => "flaky",
-        Excuse::Absent => "absent",
-    }
+#[derive(Template)]
+#[template(path = "build/escapes.html")]
+pub struct Escapes<'a> {
+    pub build: BuildId,
+    pub escapes: &'a [Escape],
 }

@@ -4,8 +4,9 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::base::Base;
 use coverline_core::explain::{self, list, plural};
-use coverline_core::figures::{Summary, Verdict};
-use coverline_core::gates::{Check, CheckState};
+use coverline_core::figures::Summary;
+use coverline_core::gates::{Check, CheckState, Needs, Scope};
+use coverline_core::judge::Judgement;
 use coverline_core::life::{BuildState, Waiting};
 use coverline_core::{Count, Label};
 use coverline_store::builds::{Build, FullBuild};
@@ -14,7 +15,7 @@ use super::files::FileTable;
 use super::head::{Head, Tab};
 use super::jobs::JobTable;
 use super::overview::{Reasons, Stats};
-use super::sections::{self, Excerpts, Table};
+use super::sections::{self, Escapes, Excerpts, Table};
 use crate::accounts::Access;
 use crate::app::App;
 use crate::app::error::Result;
@@ -23,6 +24,7 @@ use crate::forges::progress::Deliveries;
 use crate::views::browse::{Browse, Sort, View};
 use crate::views::changes::{Changes, Extent, Show};
 use crate::views::jobs::BuildJob;
+use crate::views::result;
 use crate::web::access::VisibleBuild;
 use crate::web::pages::Page;
 
@@ -42,6 +44,7 @@ struct SummaryView<'a> {
     build: &'a Build,
     is_maintainer: bool,
     checks: Vec<Check>,
+    judgement: &'a Judgement,
     stats: Option<Stats<'a>>,
     base: Option<(&'a Base, Reasons<'a>)>,
     rendered: &'a Rendered,
@@ -62,9 +65,11 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
     let jobs = app.store.current_jobs(full).await?;
     let more = jobs.len().saturating_sub(JOBS_SHOWN);
     let jobs: Vec<_> = jobs.into_iter().take(JOBS_SHOWN).map(BuildJob::from).collect();
-    let comparison = full.figures.as_ref().and_then(|figures| figures.comparison.as_ref());
+    let (comparison, judgement) = (result::comparison(&app, full).await?, result::judgement(&app, full).await?);
+    let difference = comparison.as_ref().map(|comparison| &comparison.difference);
+    let reasons = build.summary.as_ref().zip(difference).map(|(summary, difference)| Reasons { summary, difference });
     let mut checks = full.checks();
-    checks.sort_by_key(|check| check.state != CheckState::Failed);
+    checks.sort_by_key(|check| !matches!(check.state, CheckState::Failed | CheckState::Error));
     let head = Head::new(&app, full, Tab::Summary);
     let view = SummaryView {
         head: &head,
@@ -72,8 +77,9 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
         build,
         is_maintainer: granted.access == Access::Manage,
         checks,
-        stats: build.summary.as_ref().map(|summary| Stats { summary, tally: comparison.map(|found| &found.tally) }),
-        base: comparison.map(|found| (&found.base, Reasons { tally: &found.tally })),
+        judgement: &judgement,
+        stats: build.summary.as_ref().map(|summary| Stats { summary, difference }),
+        base: full.comparison().map(|found| &found.base).zip(reasons),
         rendered: &rendered,
         jobs: JobTable { build: build.id, jobs: &jobs, more },
         forge: Deliveries::load(&app, full).await?,
@@ -84,7 +90,7 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
 
 impl Rendered {
     async fn new(app: &App, full: &FullBuild) -> Result<(Self, usize)> {
-        let findings = match Changes::of_build(app, full) {
+        let findings = match Changes::of_build(app, full).await? {
             Some(changes) => findings(&changes).await?,
             None => String::new(),
         };
@@ -106,15 +112,19 @@ async fn findings(changes: &Changes<'_>) -> Result<String> {
         shows.push(Show::All);
     }
     for show in shows {
-        let extent = if matches!(show, Show::Uncovered | Show::Lost) { WITH_EXCERPTS } else { TABLE_ONLY };
+        let extent =
+            if matches!(show, Show::Uncovered | Show::Lost | Show::Branches) { WITH_EXCERPTS } else { TABLE_ONLY };
         let section = changes.section(show, extent).await?;
         if section.paging.total > 0 {
             let is_whole = section.paging.pages == 1
                 && section.files.iter().all(|file| file.excerpt.as_ref().is_some_and(|excerpt| !excerpt.truncated));
             let rest = links::build_page(build, "changes").with("show", sections::wording(show).key);
             Table::new(changes, &section, (!is_whole).then_some(rest)).render_into(&mut html)?;
-            Excerpts { build, section: &section }.render_into(&mut html)?;
+            Excerpts { changes, section: &section }.render_into(&mut html)?;
         }
+    }
+    if !changes.difference.escapes.is_empty() {
+        Escapes { build, escapes: &changes.difference.escapes }.render_into(&mut html)?;
     }
     Ok(html)
 }
@@ -154,32 +164,27 @@ impl SummaryView<'_> {
         })
     }
 
-    fn check_state(&self, check: &Check) -> &'static str {
-        match check.state {
-            CheckState::Passed => "passed",
-            CheckState::Failed => "failed",
-            CheckState::Pending => "pending",
-            CheckState::Skipped => "skipped",
-        }
-    }
-
-    /// Where to see the lines that failed a check.
+    /// Where to see what failed a check: the files that make up a total, or else the lines that it counted.
     fn evidence(&self, check: &Check) -> Option<Link> {
-        let link = match check.name.rsplit('.').next() {
-            Some("min_total") => self.link("files").with("view", "flat").with("sort", "missed"),
-            Some("min_patch") => self.link("changes").with("show", sections::wording(Show::Uncovered).key),
-            Some("max_lost") => self.link("changes").with("show", sections::wording(Show::Lost).key),
-            _ => self.link("changes"),
-        };
-        (check.state == CheckState::Failed).then_some(link)
+        let gate = check.gate().filter(|_| check.state == CheckState::Failed && self.full.figures.is_some())?;
+        if gate.needs != Needs::Totals && !self.judgement.findings_of(Some(&check.name)).is_empty() {
+            return Some(self.link("changes").with("check", &check.name));
+        }
+        let files = self.link("files").with("view", "flat").with("sort", "missed");
+        Some(match &check.scope {
+            Scope::Build if gate.needs != Needs::Totals => self.link("changes"),
+            Scope::Build => files,
+            Scope::Flag(flag) => files.with("flag", flag),
+            Scope::Component(component) => files.with("component", component),
+        })
     }
 
     fn why_base(&self, base: &Base) -> String {
-        explain::base(base)
+        explain::base(base.reason, base.commits_back)
     }
 
     fn may_waive(&self) -> bool {
-        self.is_maintainer && self.build.verdict() == Verdict::Failed
+        self.is_maintainer && self.build.can_be_waived() && self.build.waiver.is_none()
     }
 
     fn groups(&self) -> Vec<Groups<'_>> {

@@ -6,6 +6,7 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use coverline_core::BranchName;
+use coverline_core::settings::Settings;
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_store::repos::{self, Repo, Visibility};
 use serde::Deserialize;
@@ -102,7 +103,7 @@ pub async fn show(State(app): State<App>, granted: ManagedRepo, Query(arrival): 
 /// With no `typed`, the form holds what is stored.
 async fn page(app: &App, granted: &ManagedRepo, typed: Option<Typed>, outcome: FormResult) -> Result<Page> {
     let repo = &granted.item;
-    let stored = repos::settings(app.store.pool(), repo.id).await?;
+    let stored = Settings::resolve([&repos::settings(app.store.pool(), repo.id).await?]);
     let repos::Overrides { chosen_branch, file } = repos::overrides(app.store.pool(), repo).await?;
     let typed = typed.unwrap_or_else(|| {
         let visibility = if repo.visibility == Visibility::Public { "public" } else { "private" };
@@ -111,7 +112,7 @@ async fn page(app: &App, granted: &ManagedRepo, typed: Option<Typed>, outcome: F
         typed.0.extend([("visibility", visibility), ("default_branch", branch)].map(|(k, v)| (k.into(), v.into())));
         typed
     });
-    let view = SettingsView { repo, typed, outcome, file: SettingsFile::read(file, &stored) };
+    let view = SettingsView { repo, typed, outcome, file: SettingsFile::read(file) };
     Ok(framed(granted, Tab::Settings, "Settings", &view))
 }
 
@@ -121,7 +122,10 @@ pub async fn save(
     Form(fields): Form<BTreeMap<String, String>>,
 ) -> Result<Response> {
     let typed = Typed(fields);
-    match async { manage::change_repo(&app, granted.item.id, changes(&typed)?, granted.viewer.name()).await }.await {
+    let stored = Settings::resolve([&repos::settings(app.store.pool(), granted.item.id).await?]);
+    match async { manage::change_repo(&app, granted.item.id, changes(&typed, &stored)?, granted.viewer.name()).await }
+        .await
+    {
         Ok(()) => {
             let saved = links::repo_page(&granted.item, "settings").with("saved", true);
             Ok(Redirect::to(&saved.to_string()).into_response())
@@ -135,7 +139,7 @@ async fn refuse(app: &App, granted: &ManagedRepo, typed: Option<Typed>, error: &
     Ok((error.status(), page(app, granted, typed, FormResult::Refused(error.to_string())).await?).into_response())
 }
 
-fn changes(typed: &Typed) -> Result<RepoChanges> {
+fn changes(typed: &Typed, stored: &Settings) -> Result<RepoChanges> {
     let visibility = typed.0.get("visibility").map(|text| {
         let text: StrDeserializer<'_, ValueError> = text.as_str().into_deserializer();
         Visibility::deserialize(text).map_err(|_| refusal("a repository is public or private"))
@@ -145,7 +149,7 @@ fn changes(typed: &Typed) -> Result<RepoChanges> {
         named.transpose().map_err(|error| refusal(&error.to_string()))
     });
     Ok(RepoChanges {
-        settings: typed.patch()?,
+        settings: typed.changes_from(stored)?,
         visibility: visibility.transpose()?,
         default_branch: default_branch.transpose()?,
     })

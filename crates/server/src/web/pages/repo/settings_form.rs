@@ -1,8 +1,10 @@
 //! The settings as a form's text, and back. Each field's name is its key in the settings, such as `min_patch`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use coverline_core::Label;
+use coverline_core::gates::Gate;
 use coverline_core::settings::Settings;
 use serde_json::{Map, Value, json};
 
@@ -16,7 +18,11 @@ pub enum Kind {
     Text,
     /// One item on each line.
     Lines,
+    /// Lines, where no list differs from an empty one.
+    Patterns,
 }
+
+const NO_PATTERNS: &str = "[]";
 
 pub struct Field {
     pub key: &'static str,
@@ -30,14 +36,20 @@ const fn field(key: &'static str, kind: Kind, label: &'static str, hint: &'stati
 }
 
 /// The whole build has these, and so does each flag and component.
-pub const GATES: &[Field] = &[
-    field("min_patch", Kind::Number, "Least patch coverage", "Percent of the new and edited lines."),
-    field("patch_allowance", Kind::Whole, "Patch allowance", "A change may miss this many lines anyway."),
-    field("max_lost", Kind::Whole, "Most lines lost", "Unchanged lines that lose their coverage."),
-    field("min_total", Kind::Number, "Least total coverage", "Percent of all relevant lines."),
-    field("max_drop", Kind::Number, "Largest drop", "Percentage points, against the base."),
-];
-
+pub static GATES: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let of_gate =
+        |gate: &Gate| field(gate.key, if gate.is_count() { Kind::Whole } else { Kind::Number }, gate.label, gate.hint);
+    let others = [
+        field(
+            "patch_allowance",
+            Kind::Whole,
+            "Patch allowance",
+            "Least patch coverage passes this many misses anyway.",
+        ),
+        field("informational", Kind::Switch, "Only inform", "Checks are shown as they are, and fail nothing."),
+    ];
+    Gate::ALL.iter().map(of_gate).chain(others).collect()
+});
 /// What a flag or a component has besides.
 pub const SCOPED: &[Field] = &[
     field("paths", Kind::Lines, "Paths", "One pattern on each line. A component needs at least one."),
@@ -46,6 +58,18 @@ pub const SCOPED: &[Field] = &[
 
 pub const COUNTING: &[Field] = &[
     field("ignore", Kind::Lines, "Ignored files", "One pattern on each line, as in .gitignore."),
+    field(
+        "sources",
+        Kind::Patterns,
+        "Source files",
+        "Tests should reach these. If empty, they are told from the measured files. “[]” is none.",
+    ),
+    field(
+        "tests",
+        Kind::Patterns,
+        "Test files",
+        "The gates leave these out. If empty, each language's usual names. “[]” is none.",
+    ),
     field("count_branches", Kind::Switch, "Count branches", "Pools branches with lines in the coverage figure."),
 ];
 
@@ -77,11 +101,11 @@ impl Typed {
     pub fn of(settings: &Settings) -> Self {
         let settings = json!(settings);
         let mut typed: BTreeMap<_, _> =
-            top_fields().map(|it| (it.key.to_owned(), text_of(&settings[it.key]))).collect();
+            top_fields().map(|it| (it.key.to_owned(), it.text(&settings[it.key]))).collect();
         for group in GROUPS {
             for (row, (name, rules)) in settings[group].as_object().into_iter().flatten().enumerate() {
                 typed.insert(format!("{group}.{row}.name"), name.clone());
-                typed.extend(scoped_fields().map(|it| (format!("{group}.{row}.{}", it.key), text_of(&rules[it.key]))));
+                typed.extend(scoped_fields().map(|it| (format!("{group}.{row}.{}", it.key), it.text(&rules[it.key]))));
             }
         }
         Self(typed)
@@ -102,8 +126,15 @@ impl Typed {
         keys.into_iter().all(|key| self.get(&format!("{prefix}{key}")).trim().is_empty())
     }
 
-    /// For [`Settings::patched`]. A field that was not sent stays as it is, and an empty one goes back to its default.
-    pub fn patch(&self) -> Result<Map<String, Value>> {
+    /// A field that still shows what is stored is no choice, and so stays out of the repository's layer.
+    pub fn changes_from(&self, stored: &Settings) -> Result<Map<String, Value>> {
+        let (mut patch, shown) = (self.patch()?, Self::of(stored).patch()?);
+        patch.retain(|key, value| shown.get(key) != Some(value));
+        Ok(patch)
+    }
+
+    /// A field that was not sent stays as it is, and an empty one goes back to its default.
+    fn patch(&self) -> Result<Map<String, Value>> {
         let mut patch = self.values("", top_fields())?;
         for group in GROUPS.into_iter().filter(|group| !self.rows(group).is_empty()) {
             patch.insert(group.to_owned(), self.rules(group)?.into());
@@ -135,6 +166,10 @@ impl Typed {
 }
 
 impl Field {
+    fn text(&self, value: &Value) -> String {
+        if self.kind == Kind::Patterns && *value == json!([]) { NO_PATTERNS.to_owned() } else { text_of(value) }
+    }
+
     fn read(&self, text: &str) -> Result<Value> {
         let expected = |what| refusal(&format!("“{}” must be {what}, and “{text}” is not one", self.label));
         Ok(match self.kind {
@@ -146,13 +181,14 @@ impl Field {
             Kind::Whole => text.parse::<u64>().map_err(|_| expected("a whole number from 0"))?.into(),
             Kind::Switch => (text == "true").into(),
             Kind::Text => text.into(),
-            Kind::Lines => text.lines().collect(),
+            Kind::Patterns if text == NO_PATTERNS => json!([]),
+            Kind::Lines | Kind::Patterns => text.lines().collect(),
         })
     }
 }
 
 fn top_fields() -> impl Iterator<Item = &'static Field> {
-    [GATES, COUNTING, WAITING, REPORTING].into_iter().flatten()
+    [GATES.as_slice(), COUNTING, WAITING, REPORTING].into_iter().flatten()
 }
 
 fn scoped_fields() -> impl Iterator<Item = &'static Field> {
@@ -174,7 +210,7 @@ pub fn refusal(problem: &str) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use coverline_core::settings::Rules;
+    use coverline_core::settings::{Layer, Rules};
 
     use super::*;
 
@@ -189,9 +225,10 @@ mod tests {
     #[test]
     fn settings_survive_the_form() {
         let settings = json!({"min_total": 80.5, "max_lost": 0, "comment": false, "ignore": ["*.{c,h}", "gen"],
-            "carryforward": ["e2e"], "flags": {"a.b": {"max_drop": 100}},
+            "carryforward": ["e2e"], "tests": [], "flags": {"a.b": {"max_drop": 100}},
             "components": {"api": {"paths": ["api"], "status": true}}});
         let settings: Settings = serde_json::from_value(settings).unwrap();
-        assert_eq!(Settings::default().patched(Typed::of(&settings).patch().unwrap()).unwrap(), settings);
+        let layer = Layer::default().patched(Typed::of(&settings).changes_from(&Settings::default()).unwrap()).unwrap();
+        assert_eq!((Settings::resolve([&layer]), layer.keys().count()), (settings, 8));
     }
 }

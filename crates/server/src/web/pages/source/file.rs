@@ -7,6 +7,7 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::compare::{FileChange, Tally, TextChange};
 use coverline_core::explain::{self, plural};
+use coverline_core::judge::Mark;
 use coverline_core::{FileCoverage, Label, path};
 use coverline_store::builds::FullBuild;
 use serde::Deserialize;
@@ -164,15 +165,16 @@ impl Source {
 impl SourceView<'_> {
     fn differences(&self, change: &FileChange) -> Vec<Difference> {
         let tally = Tally::of([change]);
-        let causes = explain::causes(&tally).into_iter().map(|(cause, sentence)| Difference {
+        let causes = explain::causes(&tally.causes).into_iter().map(|(cause, sentence)| Difference {
             marker: rows::marker(cause),
             sentence,
             first_line: change.lines.iter().find(|line| line.cause == cause).map(|line| line.number),
         });
-        let excuses = explain::excuses(&tally).into_iter().map(|(excuse, sentence)| Difference {
+        let marks = &self.source.file.marks;
+        let excuses = explain::excuses(&marks.excused_counts()).into_iter().map(|(excuse, sentence)| Difference {
             marker: None,
             sentence: format!("Excused: {sentence}"),
-            first_line: change.lines.iter().find(|line| line.excuse == Some(excuse)).map(|line| line.number),
+            first_line: marks.runs().find(|(.., mark)| **mark == Mark::Excused(excuse)).map(|(first, ..)| first),
         });
         causes.chain(excuses).collect()
     }

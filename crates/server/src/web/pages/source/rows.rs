@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use coverline_core::compare::{Cause, Excuse, LineChange};
+use coverline_core::judge::{Finding, FindingKind, Mark};
 use coverline_core::{Count, text};
 
 use crate::views::highlight::Highlighted;
@@ -18,6 +19,7 @@ pub struct Row<'a> {
     pub hits: Option<u64>,
     pub branches: Count,
     pub change: Option<&'a LineChange>,
+    pub mark: Option<&'a Mark>,
     pub code: Code<'a>,
 }
 
@@ -60,6 +62,7 @@ impl<'a> Row<'a> {
             hits: file.coverage.hits(number),
             branches: file.coverage.branches_on(number),
             change: file.change.as_ref().and_then(|change| change.line(number)),
+            mark: file.marks.get(number),
             code,
         }
     }
@@ -73,7 +76,11 @@ impl<'a> Row<'a> {
     }
 
     pub fn marker(&self) -> Option<&'static str> {
-        marker(self.change?.cause)
+        match self.mark {
+            Some(Mark::Finding(finding)) => Some(finding_marker(finding.kind)),
+            Some(Mark::Excused(Excuse::Others)) => None,
+            _ => marker(self.change?.cause),
+        }
     }
 
     /// What the colour and the marker leave unsaid.
@@ -81,19 +88,27 @@ impl<'a> Row<'a> {
         let Count { covered, total } = self.branches;
         let branches = (covered < total && self.hits != Some(0))
             .then(|| format!("{covered} of {total} branch{} taken", if total == 1 { "" } else { "es" }));
-        let change = self.change.and_then(|change| match (change.excuse, change.cause) {
-            (Some(Excuse::Moved), _) => Some("only moved, and missed before too"),
-            (Some(Excuse::Flaky), _) => Some("known to be flaky"),
-            (Some(Excuse::Absent), _) => Some("its flag has not come"),
-            (None, Cause::Gained) => Some("now covered"),
-            (None, Cause::NewlyMeasuredCovered | Cause::NewlyMeasuredMissed) => Some("newly measured"),
-            (None, Cause::UnmeasuredCovered | Cause::UnmeasuredMissed) => Some("no longer measured"),
-            (None, _) => None,
-        });
+        let change = match (self.mark, self.change.map(|change| change.cause)) {
+            (Some(Mark::Excused(excuse)), _) => Some(excuse.reason().to_owned()),
+            (Some(Mark::Finding(Finding { already_untested: true, .. })), _) => Some("edited, already untested".into()),
+            (Some(Mark::Finding(Finding { flag: Some(flag), .. })), _) => Some(format!("missed in the flag {flag}")),
+            (Some(Mark::Finding(Finding { kind: FindingKind::Unreported, .. })), _) => Some("in no report".into()),
+            (_, Some(Cause::Gained)) => Some("now covered".into()),
+            (_, Some(Cause::NewlyMeasuredCovered | Cause::NewlyMeasuredMissed)) => Some("newly measured".into()),
+            (_, Some(Cause::UnmeasuredCovered | Cause::UnmeasuredMissed)) => Some("no longer measured".into()),
+            _ => None,
+        };
         match (change, branches) {
             (Some(change), Some(branches)) => Some(format!("{change}; {branches}")),
-            (change, branches) => change.map(str::to_owned).or(branches),
+            (change, branches) => change.or(branches),
         }
+    }
+}
+
+fn finding_marker(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::NewMissed | FindingKind::Unreported | FindingKind::BranchMissed => "NEW",
+        FindingKind::Lost | FindingKind::BranchLost => "UNCOV",
     }
 }
 

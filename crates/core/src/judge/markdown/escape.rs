@@ -1,6 +1,6 @@
 //! Markdown in which users' text stays text.
 
-use coverline_core::names::one_line;
+use crate::names::one_line;
 
 const MAX_NAME_CHARS: usize = 400;
 const CUT_NOTE: &str = "\nThe rest is on the build's page.\n";

@@ -1,0 +1,96 @@
+//! What a gate says of a build, or of one flag or component.
+
+use serde::{Deserialize, Serialize};
+
+use super::Gate;
+use crate::Label;
+use crate::settings::{Rules, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum CheckState {
+    Passed,
+    Failed,
+    Pending,
+    Skipped,
+    /// It holds on the files whose text is known, but one with missed lines may have changed and its text is unknown.
+    Error,
+}
+
+impl CheckState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Pending => "pending",
+            Self::Skipped => "skipped",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// The part of a build that a gate looks at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case", tag = "kind", content = "name")]
+pub enum Scope {
+    Build,
+    Flag(Label),
+    Component(Label),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Check {
+    /// The gate's key in the settings: `min_patch`, `flags.unit.min_patch`, `components.api.max_lost`.
+    pub name: String,
+    pub scope: Scope,
+    pub state: CheckState,
+    pub summary: String,
+    /// Whatever its state, it fails no verdict.
+    #[serde(default)]
+    pub informational: bool,
+}
+
+impl Check {
+    /// The name of the check on the settings file, which has no gate.
+    pub const SETTINGS: &str = "settings";
+
+    pub fn gate(&self) -> Option<&'static Gate> {
+        Gate::ALL.iter().find(|gate| self.scope.check_name(gate) == self.name)
+    }
+
+    /// Whether it is in this state, and counts towards the verdict.
+    pub fn decides(&self, state: CheckState) -> bool {
+        self.state == state && !self.informational
+    }
+}
+
+impl Scope {
+    /// Every scope that the settings have rules for, the whole build first.
+    pub fn all(settings: &Settings) -> Vec<(Self, Rules)> {
+        let own =
+            |rules: &Rules| Rules { informational: rules.informational || settings.informational, ..rules.clone() };
+        let flags = settings.flags.iter().map(|(name, rules)| (Self::Flag(name.clone()), own(rules)));
+        let components = settings.components.iter().map(|(name, rules)| (Self::Component(name.clone()), own(rules)));
+        std::iter::once((Self::Build, settings.rules())).chain(flags).chain(components).collect()
+    }
+
+    /// The checks of a scope that has no figures to judge.
+    pub fn unjudged(&self, rules: &Rules, state: CheckState, why: &str) -> Vec<Check> {
+        rules.gates.iter().map(|(gate, _)| self.check(gate, rules, (state, why.to_owned()))).collect()
+    }
+
+    pub(crate) fn check(&self, gate: &Gate, rules: &Rules, (state, summary): (CheckState, String)) -> Check {
+        Check { name: self.check_name(gate), scope: self.clone(), state, summary, informational: rules.informational }
+    }
+
+    pub(crate) fn check_name(&self, Gate { key, .. }: &Gate) -> String {
+        match self {
+            Self::Build => (*key).to_owned(),
+            Self::Flag(name) => format!("flags.{name}.{key}"),
+            Self::Component(name) => format!("components.{name}.{key}"),
+        }
+    }
+}
