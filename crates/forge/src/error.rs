@@ -16,6 +16,9 @@ pub enum ForgeError {
     /// The token, or an OAuth code, is wrong, expired or revoked.
     #[error("{0}")]
     Unauthorized(String),
+    /// The account lacks a right, which someone may yet give it.
+    #[error("{0}")]
+    Forbidden(String),
     /// Asking again will not help.
     #[error("{0}")]
     Permanent(String),

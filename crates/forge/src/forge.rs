@@ -8,8 +8,8 @@ use url::Url;
 
 use crate::error::{OrAbsent, Result};
 use crate::{
-    ChangedPath, CheckRun, CommentId, FileText, ForgeError, ForgeKind, OAuth, Permission, PullRequest, RepoRef,
-    Repository, Secret, Status, User, Webhook, WebhookError,
+    ChangedPath, CheckRun, CommentId, FileText, ForgeError, ForgeKind, OAuth, Permission, PostingAccess, PullRequest,
+    RepoRef, Repository, Secret, Status, StatusPlace, TestRun, User, Webhook, WebhookError,
 };
 
 /// A configured forge. Calls that take a `token` act as that person, and the rest as the configured account or App.
@@ -27,6 +27,8 @@ pub trait Forge: Send + Sync {
     /// Follows a rename, so the answer's path may be a new one.
     async fn repository(&self, repo: &RepoRef) -> Result<Repository>;
 
+    async fn posting_access(&self, repo: &RepoRef) -> Result<PostingAccess>;
+
     async fn pull_request(&self, repo: &RepoRef, number: PullNumber) -> Result<PullRequest>;
 
     async fn open_pull_with_head(&self, repo: &RepoRef, head: &Sha) -> Result<Option<PullRequest>>;
@@ -35,6 +37,8 @@ pub trait Forge: Send + Sync {
     async fn pull_paths(&self, repo: &RepoRef, number: PullNumber) -> Result<Option<Vec<ChangedPath>>>;
 
     async fn branch_head(&self, repo: &RepoRef, branch: &BranchName) -> Result<Sha>;
+
+    async fn has_tag(&self, repo: &RepoRef, name: &str) -> Result<bool>;
 
     /// The commit and its nearest ancestors, as many as one call brings (50 to 100).
     async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>>;
@@ -55,11 +59,16 @@ pub trait Forge: Send + Sync {
     }
 
     /// What `head` has changed since its merge base with `base`. `None` if the forge cannot list it all.
-    /// Gitea lists what any commit on the way touched, which can be more.
+    /// Where `base` is not among the first parents of `head`, Gitea lists what any commit on the way touched.
     async fn changed_paths(&self, repo: &RepoRef, base: &Sha, head: &Sha) -> Result<Option<Vec<ChangedPath>>>;
 
     /// A path that leaves the repository is absent.
     async fn file(&self, repo: &RepoRef, sha: &Sha, path: &str, max_bytes: usize) -> Result<FileText>;
+
+    /// Where a status must go to count towards merging.
+    async fn status_place(&self, _repo: &RepoRef, _run: TestRun<'_>) -> Result<StatusPlace> {
+        Ok(StatusPlace::default())
+    }
 
     /// For a pull request, `sha` is its head and never a test merge.
     async fn set_status(&self, repo: &RepoRef, sha: &Sha, status: &Status) -> Result<()>;

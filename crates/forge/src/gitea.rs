@@ -1,6 +1,6 @@
 //! Gitea and Forgejo.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use async_trait::async_trait;
 use coverline_core::compare::PathChange;
@@ -19,8 +19,8 @@ use crate::hub::{self, RepoApi, wire};
 use crate::oauth::Provider;
 use crate::report::cut;
 use crate::{
-    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PullRequest,
-    RepoRef, Repository, Secret, Status, User, Webhook, WebhookError,
+    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PostingAccess,
+    PullRequest, RepoRef, Repository, Secret, Status, User, Visibility, Webhook, WebhookError,
 };
 
 const PAGE_SIZE: (&str, &str) = ("limit", "50");
@@ -61,6 +61,14 @@ impl Gitea {
         RepoApi::new(&self.api, repo, self.token.clone())
     }
 
+    /// With `REQUIRE_SIGNIN_VIEW`, Gitea calls a repository public and shows it only to those who have an account.
+    async fn is_shown_to_strangers(&self, repo: &Repository) -> Result<bool> {
+        match self.api.at(["repos"].into_iter().chain(repo.path.split('/'))).exists().await {
+            Err(ForgeError::Unauthorized(_) | ForgeError::Forbidden(_)) => Ok(false),
+            answer => answer,
+        }
+    }
+
     /// The commits that `head` has and `base` lacks. `None` if there are more than `max_pages` hold.
     async fn ahead(&self, repo: &RepoRef, base: &Sha, head: &Sha, max_pages: u32) -> Result<Option<Vec<Ancestor>>> {
         let range = [("sha", head.as_str()), ("not", base.as_str()), PAGE_SIZE];
@@ -70,11 +78,24 @@ impl Gitea {
     }
 }
 
+/// The commits from `head` back to `base` along first parents, if those lead there. Gitea lists a merge's files against
+/// its first parent, so these commits have every change once, and none that only passed through a merged branch.
+fn first_parent_line<'a>(commits: &'a [wire::Commit], base: &Sha, head: &Sha) -> Option<Vec<&'a wire::Commit>> {
+    let mut by_sha: HashMap<_, _> = commits.iter().map(|commit| (&commit.sha, commit)).collect();
+    let (mut line, mut next) = (Vec::new(), head);
+    while next != base {
+        let commit = by_sha.remove(next)?;
+        next = &commit.parents.first()?.sha;
+        line.push(commit);
+    }
+    Some(line)
+}
+
 /// A path's oldest commit tells whether it was there before, and its newest whether it is now. `commits` start with the
 /// newest. A file that seems to have come and gone is kept, in case the order of merged commits misleads.
-fn net_changes(commits: Vec<wire::Commit>) -> Vec<ChangedPath> {
+fn net_changes(commits: Vec<&wire::Commit>) -> Vec<ChangedPath> {
     let mut paths = BTreeMap::new();
-    for file in commits.into_iter().flat_map(|commit| commit.files.unwrap_or_default()) {
+    for file in commits.into_iter().flat_map(|commit| commit.files.clone().unwrap_or_default()) {
         let ChangedPath { path, change, .. } = file.into_path();
         paths.entry(path).or_insert((true, change != PathChange::Removed)).0 = change != PathChange::Added;
     }
@@ -109,7 +130,16 @@ impl Forge for Gitea {
             Some(id) => self.api.at(["repositories", &id.to_string()]).token(&self.token).json().await?,
             None => self.repo(repo)?.details().await?,
         };
-        Ok(found.into())
+        let mut found = Repository::from(found);
+        if found.visibility == Visibility::Public && !self.is_shown_to_strangers(&found).await? {
+            found.visibility = Visibility::Private;
+        }
+        Ok(found)
+    }
+
+    async fn posting_access(&self, repo: &RepoRef) -> Result<PostingAccess> {
+        let account = self.account.get_or_try_init(|| self.user(&self.token)).await?;
+        self.repo(repo)?.posting_access(account).await
     }
 
     async fn pull_request(&self, repo: &RepoRef, number: PullNumber) -> Result<PullRequest> {
@@ -137,6 +167,10 @@ impl Forge for Gitea {
             return Err(ForgeError::NotFound(format!("there is no branch {branch}")));
         }
         Ok(self.repo(repo)?.at(&format!("branches/{branch}")).json::<Branch>().await?.commit.id)
+    }
+
+    async fn has_tag(&self, repo: &RepoRef, name: &str) -> Result<bool> {
+        Ok(http::descends(name) && self.repo(repo)?.at(&format!("tags/{name}")).exists().await?)
     }
 
     async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {
@@ -182,7 +216,8 @@ impl Forge for Gitea {
         let Some(comparison) = comparison.filter(|found| found.commits.len() == found.total_commits) else {
             return Ok(None);
         };
-        Ok(Some(net_changes(comparison.commits)))
+        let line = first_parent_line(&comparison.commits, base, head);
+        Ok(Some(net_changes(line.unwrap_or_else(|| comparison.commits.iter().collect()))))
     }
 
     async fn file(&self, repo: &RepoRef, sha: &Sha, path: &str, max_bytes: usize) -> Result<FileText> {

@@ -71,3 +71,17 @@ pub enum Permission {
     Read,
     Admin,
 }
+
+/// Whether the configured account can set a repository's statuses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PostingAccess {
+    /// As a sentence names it: "the account coverage-bot".
+    pub account: String,
+    pub is_granted: bool,
+}
+
+impl PostingAccess {
+    pub(crate) fn of(user: &User, is_granted: bool) -> Self {
+        Self { account: format!("the account {}", user.login), is_granted }
+    }
+}

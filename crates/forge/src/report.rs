@@ -1,7 +1,9 @@
 //! What is posted to a forge. Each forge cuts the texts to its own limits.
 
-use coverline_core::{BranchName, Sha};
+use coverline_core::{BranchName, PullNumber, Sha};
 use serde::{Deserialize, Serialize};
+
+use crate::ForgeRepoId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,10 +23,16 @@ pub struct Status {
     pub url: String,
     /// For GitLab, which averages this percentage over a pipeline: give it to one status only.
     pub coverage: Option<f64>,
-    /// For GitLab, where a status is a job in a pipeline.
+    #[serde(flatten)]
+    pub place: StatusPlace,
+}
+
+/// Where a status goes on GitLab, which makes it a job in a pipeline. It is empty for the other forges.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StatusPlace {
     pub pipeline: Option<Pipeline>,
-    /// For GitLab, the branch whose newest pipeline gets the status if `pipeline` is unknown.
-    pub branch: Option<BranchName>,
+    /// The ref of the pipeline that GitLab makes if there is none to join.
+    pub git_ref: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +40,22 @@ pub struct Pipeline {
     pub id: u64,
     /// The commit that it tested, which may be a test merge.
     pub sha: Sha,
+    /// The fork that it ran in. `None` for the repository's own.
+    pub fork: Option<ForgeRepoId>,
+}
+
+/// What an upload says of the CI run that made it.
+#[derive(Clone, Copy, Debug)]
+pub struct TestRun<'a> {
+    /// The pull request's head, or the pushed commit.
+    pub head: &'a Sha,
+    /// `head`, or a test merge of it.
+    pub tested: &'a Sha,
+    pub pull: Option<PullNumber>,
+    /// Of a push.
+    pub branch: Option<&'a BranchName>,
+    /// Depending on the client, a pipeline's id, its number within the project, or a job's id.
+    pub number: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -34,6 +34,9 @@ pub struct Vitals {
     pub retrying: u64,
     #[sqlx(try_from = "i64")]
     pub failed_builds: u64,
+    /// Lookups and deliveries.
+    #[sqlx(try_from = "i64")]
+    pub given_up: u64,
     #[sqlx(try_from = "i64")]
     pub database_bytes: u64,
 }
@@ -44,6 +47,8 @@ pub async fn vitals(db: impl PgExecutor<'_>) -> Result<Vitals> {
              greatest(extract(epoch from now() - min(run_at)), 0)::bigint as oldest_seconds,
              count(last_error) as retrying,
              (select count(*) from builds where state = 'failed') as failed_builds,
+             (select count(*) from lookups where state = 'abandoned')
+                 + (select count(*) from deliveries where state = 'failed') as given_up,
              (select sum(pg_total_relation_size(oid))::bigint from pg_class where relkind = 'r'
               and relnamespace = (select oid from pg_namespace where nspname = current_schema())) as database_bytes
          from work"
@@ -105,10 +110,12 @@ pub async fn failed_builds(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<Fa
     Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
 }
 
-/// Newest first, each with the time of its last attempt.
+/// Lookups and deliveries, newest first, each with the time of its last attempt.
 pub async fn failed_deliveries(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<Failure>> {
-    let sql = "select forge || '/' || path as repo, build_id, last_error as error, d.updated_at as at
-               from deliveries d join repos r on r.id = repo_id where state = 'failed' order by at desc limit $1";
+    let sql = "select forge || '/' || path as repo, build_id, last_error as error, at from (
+                   select repo_id, build_id, last_error, updated_at as at from deliveries where state = 'failed'
+                   union all select repo_id, build_id, last_error, hold_until from lookups where state = 'abandoned') given_up
+               join repos r on r.id = repo_id order by at desc limit $1";
     Ok(sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(db).await?)
 }
 

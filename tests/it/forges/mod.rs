@@ -5,6 +5,7 @@ mod comments;
 mod facts;
 mod findings;
 mod outbox;
+mod recovery;
 mod scene;
 mod statuses;
 mod webhooks;

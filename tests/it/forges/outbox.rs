@@ -57,13 +57,13 @@ async fn a_rate_limit_is_waited_out_while_updates_coalesce() {
 async fn a_refusal_is_given_up_visibly_and_a_maintainer_can_retry() {
     let scene = Scene::new(Setup::GitHub).await;
     let head = scene.open_pull(&a_with("two")).await;
-    scene.site.stand_in().fail_once("/statuses/", Fault::Status(403));
+    scene.site.stand_in().fail_once("/statuses/", Fault::Status(422));
     let receipt = scene.repo.upload(pull_job(&head, &a_with("two=0"))).await;
     scene.settled(&receipt).await;
     assert_has(&scene.deliveries(&receipt).await[1], &json!({"kind": "status", "state": "failed", "attempts": 1}));
     let page = format!("/builds/{}/deliveries", receipt["build_id"]);
     let html = scene.app.request(Method::GET, &page).send().await.unwrap().text().await.unwrap();
-    assert!(html.contains("Gave up") && html.contains("403 Forbidden") && !html.contains("Send again"), "{html}");
+    assert!(html.contains("Gave up") && html.contains("422 Unprocessable") && !html.contains("Send again"), "{html}");
     let given_up = scene.app.get("/api/v2/admin/failed-deliveries").await;
     assert_has(&given_up, &json!({"failures": [{"build_id": receipt["build_id"]}]}));
 

@@ -3,7 +3,7 @@
 use coverline_core::wire::{CONTENT_ROUTE, JOB_ROUTE, PULL_REQUEST_HEADER, REPOSITORY_HEADER};
 use coverline_forge::StatusState::{Error, Failure, Pending, Success};
 use coverline_forge::Visibility;
-use coverline_forge::testing::Setup;
+use coverline_forge::testing::{Setup, Trigger};
 use reqwest::Method;
 use serde_json::json;
 
@@ -113,13 +113,15 @@ async fn a_flag_or_component_has_a_status_only_if_it_asks() {
 }
 
 #[tokio::test]
-async fn gitlab_gets_the_status_in_the_pipeline_that_ran() {
+async fn a_failed_gate_fails_the_merge_requests_own_pipeline_on_gitlab() {
     let scene = Scene::new(Setup::GitLab).await;
-    let commit = scene.push("main", &a_with("two")).await;
-    let pipeline = scene.site.stand_in().run_pipeline(&scene.git, &commit);
-    scene.report(job(&commit, "main", &a_with("two=0")).run(&pipeline.to_string())).await;
-    let posted = scene.site.stand_in().take_exchanges().into_iter().rfind(|call| call.method == "POST").unwrap();
-    assert_has(&posted.request, &json!({"pipeline_id": pipeline, "coverage": 50.0, "state": "failed"}));
+    let (head, stand_in) = (scene.open_pull(&a_with("two")).await, scene.site.stand_in());
+    let pipeline = stand_in.run_pipeline(&scene.git, &head, Trigger::MergeRequest(first_pull()));
+    scene.report(pull_job(&head, &a_with("two=0")).run(&pipeline.iid.to_string())).await;
+    let newest = stand_in.pipelines(&scene.git).pop().unwrap();
+    assert_eq!((newest.id, newest.statuses[STATUS]), (pipeline.id, Failure));
+    let posted = stand_in.take_exchanges().into_iter().rfind(|call| call.path.contains("/statuses/")).unwrap();
+    assert_has(&posted.request, &json!({"coverage": 50.0}));
 }
 
 #[tokio::test]

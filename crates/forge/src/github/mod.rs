@@ -21,7 +21,7 @@ use crate::oauth::Provider;
 use crate::report::cut;
 use crate::{
     ChangedPath, CheckRun, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission,
-    PullRequest, RepoRef, Repository, Secret, Status, User, Webhook, WebhookError,
+    PostingAccess, PullRequest, RepoRef, Repository, Secret, Status, User, Webhook, WebhookError,
 };
 
 const PAGE_SIZE: (&str, &str) = ("per_page", "100");
@@ -117,13 +117,27 @@ impl Forge for GitHub {
         Ok(self.repo(repo).await?.details().await?.into())
     }
 
+    async fn posting_access(&self, repo: &RepoRef) -> Result<PostingAccess> {
+        match &self.actor {
+            Actor::Account { token, user } => {
+                let account = user.get_or_try_init(|| self.user(token)).await?;
+                self.repo(repo).await?.posting_access(account).await
+            }
+            Actor::App(app) => {
+                let is_installed = app.token(&self.api, repo).await.or_absent()?.is_some();
+                Ok(PostingAccess { account: format!("the GitHub App {}", app.id), is_granted: is_installed })
+            }
+        }
+    }
+
     async fn pull_request(&self, repo: &RepoRef, number: PullNumber) -> Result<PullRequest> {
         self.repo(repo).await?.pull_request(number).await
     }
 
     async fn open_pull_with_head(&self, repo: &RepoRef, head: &Sha) -> Result<Option<PullRequest>> {
         let call = self.repo(repo).await?.at(&format!("commits/{head}/pulls")).query(&[PAGE_SIZE]);
-        let pulls = call.json::<Vec<wire::Pull>>().await?.into_iter().filter_map(wire::Pull::read);
+        let pulls = call.json::<Vec<wire::Pull>>().await.or_absent()?.unwrap_or_default();
+        let pulls = pulls.into_iter().filter_map(wire::Pull::read);
         // The list can include pull requests that go from this repository to the one it was forked from.
         let mut inward = pulls.filter(|pull| repo.id.is_none_or(|id| id == pull.target_repo));
         Ok(inward.find(|pull| pull.is_open_at(head)))
@@ -143,6 +157,10 @@ impl Forge for GitHub {
             return Err(ForgeError::NotFound(format!("there is no branch {branch}")));
         }
         Ok(self.repo(repo).await?.at(&format!("git/ref/heads/{branch}")).json::<Ref>().await?.object.sha)
+    }
+
+    async fn has_tag(&self, repo: &RepoRef, name: &str) -> Result<bool> {
+        Ok(http::descends(name) && self.repo(repo).await?.at(&format!("git/ref/tags/{name}")).exists().await?)
     }
 
     async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {

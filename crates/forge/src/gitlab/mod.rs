@@ -1,5 +1,6 @@
 //! GitLab, hosted or self-managed.
 
+mod status;
 mod webhook;
 mod wire;
 
@@ -7,7 +8,7 @@ use async_trait::async_trait;
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use reqwest::header::HeaderMap;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -15,15 +16,16 @@ use crate::config::Problem;
 use crate::error::{OrAbsent, Result};
 use crate::http::{self, Api, Call};
 use crate::oauth::Provider;
-use crate::report::cut;
 use crate::{
-    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PullRequest,
-    RepoRef, Repository, Secret, Status, StatusState, User, Webhook, WebhookError,
+    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PostingAccess,
+    PullRequest, RepoRef, Repository, Secret, Status, StatusPlace, TestRun, User, Webhook, WebhookError,
 };
 
 const PAGE_SIZE: (&str, &str) = ("per_page", "100");
 const MAX_PAGES: u32 = 30;
-const MAX_FIELD_CHARS: usize = 255;
+/// Many versions answer a longer page of a merge request's diffs with a 500.
+const DIFFS_PAGE_SIZE: (&str, &str) = ("per_page", "30");
+const MAX_DIFF_PAGES: u32 = 100;
 const SIGN_IN: Provider =
     Provider { authorize_path: "oauth/authorize", token_path: "oauth/token", scope: Some("read_api") };
 
@@ -66,27 +68,11 @@ impl GitLab {
         http::below(&self.site, repo.path.split('/').chain(tail.iter().copied()))
     }
 
-    /// `place` says which pipeline the status joins.
-    async fn post_status(&self, repo: &RepoRef, sha: &Sha, status: &Status, place: (&str, Value)) -> Result<()> {
-        let state = match status.state {
-            StatusState::Pending => "pending",
-            StatusState::Success => "success",
-            StatusState::Failure | StatusState::Error => "failed",
-        };
-        let fields = [
-            ("name", json!(cut(&status.name, MAX_FIELD_CHARS))),
-            ("state", json!(state)),
-            ("description", json!(cut(&status.description, MAX_FIELD_CHARS))),
-            ("target_url", json!(Some(&status.url).filter(|url| url.len() <= MAX_FIELD_CHARS))),
-            ("coverage", json!(status.coverage)),
-            place,
-        ];
-        let body = fields.into_iter().filter(|(_, value)| !value.is_null()).collect();
-        match self.at(repo, &["statuses", sha.as_str()])?.post(body).done().await {
-            // It is pending already.
-            Err(ForgeError::Permanent(message)) if message.contains("Cannot transition status") => Ok(()),
-            outcome => outcome,
-        }
+    /// The person's role in the project, from whichever membership gives the highest. The project's own `permissions`
+    /// leave out a group that it is shared with.
+    async fn access_level(&self, token: &Secret, user: &User, repo: &RepoRef) -> Result<Option<u8>> {
+        let call = self.at(repo, &["members", "all", &user.id.to_string()])?.token(token);
+        Ok(call.json::<wire::Access>().await.or_absent()?.map(|member| member.access_level))
     }
 }
 
@@ -112,6 +98,11 @@ impl Forge for GitLab {
         Ok(self.at(repo, &[])?.json::<wire::Project>().await?.into())
     }
 
+    async fn posting_access(&self, repo: &RepoRef) -> Result<PostingAccess> {
+        let account = self.account.get_or_try_init(|| self.user(&self.token)).await?;
+        Ok(PostingAccess::of(account, self.access_level(&self.token, account, repo).await? >= Some(wire::DEVELOPER)))
+    }
+
     async fn pull_request(&self, repo: &RepoRef, number: PullNumber) -> Result<PullRequest> {
         let request: wire::MergeRequest = self.merge_request(repo, number, &[])?.json().await?;
         request.read().ok_or_else(|| ForgeError::NotFound(format!("merge request {number} has no commits")))
@@ -128,13 +119,17 @@ impl Forge for GitLab {
         if request.changes_count.is_none_or(|count| count.ends_with('+')) {
             return Ok(None);
         }
-        let diffs = self.merge_request(repo, number, &["diffs"])?.query(&[PAGE_SIZE]).list::<wire::Diff>(MAX_PAGES);
-        let diffs = diffs.await.or_absent()?.filter(|diffs| diffs.complete);
+        let call = self.merge_request(repo, number, &["diffs"])?.query(&[DIFFS_PAGE_SIZE]);
+        let diffs = call.list::<wire::Diff>(MAX_DIFF_PAGES).await.or_absent()?.filter(|diffs| diffs.complete);
         Ok(diffs.map(|diffs| diffs.items.into_iter().map(ChangedPath::from).collect()))
     }
 
     async fn branch_head(&self, repo: &RepoRef, branch: &BranchName) -> Result<Sha> {
         Ok(self.at(repo, &["repository", "branches", branch.as_str()])?.json::<wire::Branch>().await?.commit.id)
+    }
+
+    async fn has_tag(&self, repo: &RepoRef, name: &str) -> Result<bool> {
+        Ok(http::descends(name) && self.at(repo, &["repository", "tags", name])?.exists().await?)
     }
 
     async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {
@@ -165,15 +160,12 @@ impl Forge for GitLab {
         }
     }
 
+    async fn status_place(&self, repo: &RepoRef, run: TestRun<'_>) -> Result<StatusPlace> {
+        self.find_place(repo, run).await
+    }
+
     async fn set_status(&self, repo: &RepoRef, sha: &Sha, status: &Status) -> Result<()> {
-        // A run's number is a pipeline's only if GitLab ran it, and in this project.
-        if let Some(pipeline) = &status.pipeline {
-            let posted = self.post_status(repo, &pipeline.sha, status, ("pipeline_id", json!(pipeline.id))).await;
-            if posted.or_absent()?.is_some() {
-                return Ok(());
-            }
-        }
-        self.post_status(repo, sha, status, ("ref", json!(status.branch))).await
+        self.post_status(repo, sha, status).await
     }
 
     fn comment_limit(&self) -> usize {
@@ -206,7 +198,13 @@ impl Forge for GitLab {
 
     async fn permission(&self, token: &Secret, repo: &RepoRef) -> Result<Permission> {
         let project = self.at(repo, &[])?.token(token).json::<wire::Project>().await.or_absent()?;
-        Ok(project.map_or(Permission::None, |project| project.permission()))
+        let Some(project) = project else { return Ok(Permission::None) };
+        let direct = project.direct_access_level();
+        if direct >= Some(wire::MAINTAINER) {
+            return Ok(Permission::Admin);
+        }
+        let level = self.access_level(token, &self.user(token).await?, repo).await?;
+        Ok(project.permission(level.max(direct)))
     }
 
     async fn administered_repositories(&self, token: &Secret) -> Result<Vec<Repository>> {

@@ -9,6 +9,7 @@ use crate::{ChangedPath, CommentId, ForgeRepoId, Permission, PullRequest, PullSt
 
 /// A Guest, below this, sees a private project but not its code.
 const REPORTER: u8 = 20;
+pub const DEVELOPER: u8 = 30;
 pub const MAINTAINER: u8 = 40;
 
 #[derive(Deserialize)]
@@ -29,8 +30,8 @@ struct Permissions {
 }
 
 #[derive(Deserialize)]
-struct Access {
-    access_level: u8,
+pub struct Access {
+    pub access_level: u8,
 }
 
 impl Project {
@@ -39,10 +40,15 @@ impl Project {
             && self.repository_access_level.as_deref().is_none_or(|level| level == "enabled")
     }
 
-    /// Of the person who could fetch it.
-    pub fn permission(&self) -> Permission {
+    /// Of the person who fetched it, as a member of the project or its group.
+    pub fn direct_access_level(&self) -> Option<u8> {
         let grants = self.permissions.iter().flat_map(|grants| [&grants.project_access, &grants.group_access]);
-        match grants.flatten().map(|grant| grant.access_level).max() {
+        grants.flatten().map(|grant| grant.access_level).max()
+    }
+
+    /// Of a person who could fetch it.
+    pub fn permission(&self, access_level: Option<u8>) -> Permission {
+        match access_level {
             Some(MAINTAINER..) => Permission::Admin,
             Some(REPORTER..) => Permission::Read,
             _ if self.shows_code_to(&["public", "internal"]) => Permission::Read,
@@ -68,8 +74,9 @@ pub struct MergeRequest {
     title: String,
     state: String,
     sha: Option<Sha>,
-    source_project_id: Option<ForgeRepoId>,
-    target_project_id: ForgeRepoId,
+    pub source_project_id: Option<ForgeRepoId>,
+    pub target_project_id: ForgeRepoId,
+    pub source_branch: String,
     target_branch: BranchName,
     /// Missing from lists, and filled in a moment after each push.
     diff_refs: Option<DiffRefs>,
@@ -106,13 +113,31 @@ impl MergeRequest {
 pub struct Commit {
     pub id: Sha,
     #[serde(default)]
-    parent_ids: Vec<Sha>,
+    pub parent_ids: Vec<Sha>,
 }
 
 impl From<Commit> for Ancestor {
     fn from(commit: Commit) -> Self {
         Self { sha: commit.id, parents: commit.parent_ids }
     }
+}
+
+#[derive(Deserialize)]
+pub struct Pipeline {
+    pub id: u64,
+    /// Its number within the project.
+    pub iid: Option<u64>,
+    pub project_id: Option<ForgeRepoId>,
+    pub sha: Sha,
+    #[serde(rename = "ref")]
+    pub git_ref: String,
+    /// What started it.
+    pub source: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Job {
+    pub pipeline: Pipeline,
 }
 
 #[derive(Deserialize)]

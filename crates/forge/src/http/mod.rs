@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use aws_lc_rs::digest::{SHA256, digest};
 use moka::sync::Cache;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue, LINK, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LINK, LOCATION};
 use reqwest::{Client, Method, Response};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use url::Url;
 
@@ -142,8 +143,19 @@ impl Call<'_> {
         Self { method: Method::POST, body: Body::Form(fields), ..self }
     }
 
+    /// A write counts as done only if the reply names what was stored, since a proxy can answer 200 by itself.
     pub async fn done(self) -> Result<()> {
-        self.send().await.map(drop)
+        #[derive(Deserialize)]
+        struct Stored {
+            #[serde(rename = "id")]
+            _id: IgnoredAny,
+        }
+        self.json::<Stored>().await.map(drop)
+    }
+
+    /// Whether there is something at this address.
+    pub async fn exists(self) -> Result<bool> {
+        Ok(self.json::<IgnoredAny>().await.or_absent()?.is_some())
     }
 
     pub async fn json<T: DeserializeOwned>(self) -> Result<T> {
@@ -158,6 +170,10 @@ impl Call<'_> {
 
     pub async fn file(self, max_bytes: usize) -> Result<FileText> {
         let Some(response) = self.send().await.or_absent()? else { return Ok(FileText::Absent) };
+        // Forges serve even an HTML file as plain text.
+        if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
+            return Err(self.not_the_api());
+        }
         Ok(self.read(response, max_bytes).await?.map_or(FileText::TooLarge, FileText::Found))
     }
 
@@ -268,6 +284,9 @@ impl Call<'_> {
     /// The parser's own message is left out, since it can quote a token.
     fn decode<T: DeserializeOwned>(&self, body: &[u8]) -> Result<T> {
         serde_json::from_slice(body).map_err(|error| {
+            if !error.is_data() {
+                return self.not_the_api();
+            }
             ForgeError::Permanent(format!(
                 "{}: unexpected reply at line {}, column {}; check the forge's `kind` and `url`",
                 self.name(),
@@ -275,6 +294,13 @@ impl Call<'_> {
                 error.column()
             ))
         })
+    }
+
+    fn not_the_api(&self) -> ForgeError {
+        ForgeError::Transient(format!(
+            "{}: the reply is not from the forge's API; check its `url`, and any proxy in front of it",
+            self.name()
+        ))
     }
 
     fn unanswered(&self, error: &reqwest::Error) -> ForgeError {

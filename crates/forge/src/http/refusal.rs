@@ -15,6 +15,11 @@ const MAX_REASON_CHARS: usize = 300;
 const DEFAULT_WAIT_SECONDS: i64 = 60;
 /// Every known limit resets within the hour, so a longer wait comes from a wrong clock.
 const MAX_WAIT_SECONDS: i64 = 3600;
+/// How GitHub and GitLab refuse a commit that they lack, as they can for some seconds after a push.
+const UNKNOWN_COMMIT: [&str; 2] = ["No commit found for SHA", "Could not find ref"];
+/// GitHub's words for two refusals that look like mistakes in the request, and pass with time.
+const SLOW_DIFF: &str = "diff is taking too long to generate";
+const TOO_MANY_WRITES: &str = "was submitted too quickly";
 
 /// The forge's own words. GitLab's `message` can be an object, and a proxy's page has none.
 pub fn reason(body: &[u8]) -> String {
@@ -37,7 +42,10 @@ pub fn classify(call: &str, status: StatusCode, headers: &HeaderMap, reason: &st
     };
     match status.as_u16() {
         401 => ForgeError::Unauthorized(message),
+        403 => ForgeError::Forbidden(message),
         404 | 410 => ForgeError::NotFound(message),
+        400 | 422 if UNKNOWN_COMMIT.iter().any(|words| reason.contains(words)) => ForgeError::NotFound(message),
+        422 if reason.contains(SLOW_DIFF) => ForgeError::Transient(message),
         408 | 409 | 500.. => ForgeError::Transient(message),
         _ => ForgeError::Permanent(message),
     }
@@ -54,6 +62,7 @@ fn rate_limit(status: StatusCode, headers: &HeaderMap, reason: &str, now: i64) -
     let limited = match status.as_u16() {
         429 => true,
         403 => asked.is_some() || used_up || reason.contains("rate limit"),
+        422 => reason.contains(TOO_MANY_WRITES),
         _ => false,
     };
     let reset = if used_up { number("x-ratelimit-reset") } else { number("ratelimit-reset") };

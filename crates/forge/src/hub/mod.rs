@@ -9,7 +9,9 @@ use url::Url;
 
 use crate::error::{OrAbsent, Result};
 use crate::http::{self, Api, Call};
-use crate::{ChangedPath, CommentId, ForgeError, Permission, PullRequest, RepoRef, Repository, Secret, User};
+use crate::{
+    ChangedPath, CommentId, ForgeError, Permission, PostingAccess, PullRequest, RepoRef, Repository, Secret, User,
+};
 
 const MAX_COMMENT_PAGES: u32 = 30;
 const MAX_REPOSITORY_PAGES: u32 = 20;
@@ -50,6 +52,11 @@ impl<'a> RepoApi<'a> {
     /// `None` if the token cannot see the repository at all.
     pub async fn permission(&self) -> Result<Option<Permission>> {
         Ok(self.details().await.or_absent()?.map(|repo| repo.permission()))
+    }
+
+    pub async fn posting_access(&self, account: &User) -> Result<PostingAccess> {
+        let found = self.details().await.or_absent()?;
+        Ok(PostingAccess::of(account, found.is_some_and(|repo| repo.is_writable())))
     }
 
     pub async fn pull_request(&self, number: PullNumber) -> Result<PullRequest> {

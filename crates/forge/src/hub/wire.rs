@@ -25,12 +25,18 @@ struct Owner {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Permissions {
     admin: bool,
+    push: bool,
     pull: bool,
 }
 
 impl Repo {
+    pub fn is_writable(&self) -> bool {
+        self.permissions.push
+    }
+
     /// Seeing a repository is not enough: Gitea shows it to a team that may only use its issues.
     pub fn permission(&self) -> Permission {
         match self.permissions {
@@ -128,7 +134,7 @@ impl From<Commit> for Ancestor {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct File {
     filename: String,
     previous_filename: Option<String>,

@@ -17,7 +17,7 @@ use url::Url;
 use self::git::Git;
 pub use self::ports::spare_address;
 pub use self::repo::TestRepo;
-pub use self::stand_in::{Exchange, Fault, StandIn};
+pub use self::stand_in::{Exchange, Fault, StandIn, TestPipeline, Trigger};
 use crate::{Forge, ForgeConfig, ForgeRepoId, Forges, Secret, StatusState, Visibility};
 
 const WEBHOOK_SECRET: &str = "demo-webhook-secret";

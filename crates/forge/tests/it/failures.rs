@@ -17,7 +17,8 @@ async fn an_error_says_whether_to_try_again() {
         assert!(matches!(fail(409).await, ForgeError::Transient(_)));
         assert!(matches!(fail(404).await, ForgeError::NotFound(_)));
         assert!(matches!(fail(401).await, ForgeError::Unauthorized(_)));
-        assert!(matches!(fail(403).await, ForgeError::Permanent(why) if why.ends_with("403 Forbidden: Demo fault")));
+        assert!(matches!(fail(403).await, ForgeError::Forbidden(why) if why.ends_with("403 Forbidden: Demo fault")));
+        assert!(matches!(fail(422).await, ForgeError::Permanent(_)));
     }
 }
 
@@ -52,4 +53,43 @@ async fn an_app_asks_for_its_installation_token_once() {
         forge.repository(&name).await.unwrap();
     }
     assert_eq!(site.stand_in().take_exchanges().len(), 2 + 3);
+}
+
+#[tokio::test]
+async fn a_commit_that_the_forge_lacks_is_not_found_whatever_the_status_code() {
+    for setup in [Setup::GitHub, Setup::GitLab] {
+        let Scene { forge, name, root, site: _site, repo: _repo } = Scene::new(setup).await;
+        let unknown = "1".repeat(40).parse().unwrap();
+        let posted = forge.set_status(&name, &unknown, &status(StatusState::Success, "")).await;
+        assert!(matches!(posted, Err(ForgeError::NotFound(_))), "{posted:?}");
+        assert_eq!(forge.open_pull_with_head(&name, &unknown).await, Ok(None));
+        assert_eq!(forge.merge_base(&name, &root, &unknown).await, Ok(None));
+    }
+}
+
+#[tokio::test]
+async fn some_of_githubs_422s_pass_with_time() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let (pull, _) = scene.open_pull().await;
+    let Scene { forge, name, site, .. } = &scene;
+    let slow = Fault::Refusal(422, "Server Error: Sorry, this diff is taking too long to generate.");
+    site.stand_in().fail_once("/files", slow);
+    assert!(matches!(forge.pull_paths(name, pull).await, Err(ForgeError::Transient(_))));
+    site.stand_in().fail_once("POST", Fault::Refusal(422, "Validation Failed: was submitted too quickly"));
+    assert!(matches!(forge.create_comment(name, pull, "Hello").await, Err(ForgeError::RateLimited { .. })));
+}
+
+#[tokio::test]
+async fn a_proxys_page_is_no_answer() {
+    for setup in [Setup::GitHub, Setup::GitLab] {
+        let Scene { forge, name, root, site, repo: _repo } = Scene::new(setup).await;
+        site.stand_in().keep_failing("", Fault::ProxyPage);
+        let outcomes = [
+            forge.set_status(&name, &root, &status(StatusState::Success, "")).await,
+            forge.file(&name, &root, "a.py", 1000).await.map(drop),
+            forge.repository(&name).await.map(drop),
+            forge.oauth().unwrap().refresh(&"a refresh token".into()).await.map(drop),
+        ];
+        assert!(outcomes.iter().all(|outcome| matches!(outcome, Err(ForgeError::Transient(_)))), "{outcomes:?}");
+    }
 }

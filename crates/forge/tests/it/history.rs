@@ -12,6 +12,7 @@ coverline_forge::on_every_forge!(
     a_repository_keeps_its_id_through_a_rename,
     a_pull_request_is_found_by_number_and_by_head,
     the_merge_base_moves_when_the_target_is_merged_in,
+    a_merge_changes_only_what_differs_from_its_first_parent,
     a_file_comes_byte_for_byte_or_not_at_all,
 );
 
@@ -82,10 +83,22 @@ async fn the_merge_base_moves_when_the_target_is_merged_in(setup: Setup) {
     assert_eq!(forge.changed_paths(name, root, &unknown).await.unwrap(), None);
 }
 
+async fn a_merge_changes_only_what_differs_from_its_first_parent(setup: Setup) {
+    let Scene { forge, repo, name, root, site: _site } = Scene::new(setup).await;
+    repo.branch("topic", &root);
+    repo.commit("topic", &[("own.py", "own()\n")]).await;
+    let base = repo.commit("main", &[("theirs.py", "theirs()\n")]).await;
+    repo.merge("topic", "main").await;
+    let merge = repo.merge("main", "topic").await;
+    assert_eq!(names(forge.changed_paths(&name, &base, &merge).await.unwrap()), ["own.py"]);
+}
+
 async fn a_file_comes_byte_for_byte_or_not_at_all(setup: Setup) {
     let Scene { forge, repo, name, root, site: _site } = Scene::new(setup).await;
     let (path, text) = ("src/50% é?#+.py", "\u{FEFF}one()\r\ntwo()");
-    let sha = repo.commit("main", &[(path, text)]).await;
+    let page = "<!doctype html>\n<html><body>A page</body></html>\n";
+    let sha = repo.commit("main", &[(path, text), ("index.html", page)]).await;
+    assert_eq!(forge.file(&name, &sha, "index.html", 100).await.unwrap(), FileText::Found(page.into()));
     assert_eq!(forge.file(&name, &sha, path, 100).await.unwrap(), FileText::Found(text.into()));
     assert_eq!(forge.file(&name, &sha, path, text.len() - 1).await.unwrap(), FileText::TooLarge);
     assert_eq!(forge.file(&name, &root, path, 100).await.unwrap(), FileText::Absent);
@@ -105,4 +118,14 @@ async fn a_list_that_the_forge_cuts_short_is_unknown() {
         let pull = repo.open_pull("wide", "main").await;
         assert_eq!(forge.pull_paths(&name, pull).await.unwrap().map(|paths| paths.len()), listed_for_pull);
     }
+}
+
+#[tokio::test]
+async fn a_merge_requests_files_are_read_in_pages_that_gitlab_can_serve() {
+    let Scene { forge, repo, name, root, site: _site } = Scene::new(Setup::GitLab).await;
+    let paths: Vec<_> = (0..70).map(|number| format!("{number}.py")).collect();
+    repo.branch("wide", &root);
+    repo.commit("wide", &Vec::from_iter(paths.iter().map(|path| (path.as_str(), "x\n")))).await;
+    let pull = repo.open_pull("wide", "main").await;
+    assert_eq!(names(forge.pull_paths(&name, pull).await.unwrap()).len(), 70);
 }

@@ -3,6 +3,7 @@
 
 mod ci_tokens;
 mod failures;
+mod gitlab;
 mod history;
 mod openapi;
 mod reporting;

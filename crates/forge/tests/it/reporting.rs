@@ -1,7 +1,7 @@
 //! Statuses, the comment and check runs.
 
 use coverline_forge::testing::{Fault, Person, Setup};
-use coverline_forge::{Annotation, CheckRun, Conclusion, Pipeline, Status, StatusState};
+use coverline_forge::{Annotation, CheckRun, Conclusion, StatusState};
 
 use crate::scene::{Scene, status};
 
@@ -56,24 +56,6 @@ async fn a_comment_whose_reply_was_lost_is_found_on_a_later_page() {
         scene.forge.put_comment(&scene.name, pull, MARKER, MARKER).await.unwrap();
         assert_eq!(scene.repo.comments(pull).await.len(), 151);
     }
-}
-
-#[tokio::test]
-async fn a_gitlab_status_joins_its_pipeline_if_there_is_one() {
-    let scene = Scene::new(Setup::GitLab).await;
-    let (_, head) = scene.open_pull().await;
-    let Scene { forge, repo, name, site, root } = &scene;
-    let tested = repo.merge("main", "feature/x").await;
-    let in_pipeline = |id| Status {
-        pipeline: Some(Pipeline { id, sha: tested.clone() }),
-        ..status(StatusState::Error, "Never finished")
-    };
-    forge.set_status(name, &head, &in_pipeline(site.stand_in().run_pipeline(repo, &tested))).await.unwrap();
-    assert_eq!(repo.statuses(&tested).await[0].state, StatusState::Failure);
-    assert_eq!(repo.statuses(&head).await, []);
-
-    forge.set_status(name, &head, &in_pipeline(site.stand_in().run_pipeline(repo, root))).await.unwrap();
-    assert_eq!(repo.statuses(&head).await.len(), 1);
 }
 
 pub fn check_run(lines: u32) -> CheckRun {

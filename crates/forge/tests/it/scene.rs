@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coverline_core::{PullNumber, Sha};
 use coverline_forge::testing::{Setup, TestForge, TestRepo};
-use coverline_forge::{Forge, RepoRef, Status, StatusState, Visibility};
+use coverline_forge::{Forge, RepoRef, Status, StatusPlace, StatusState, Visibility};
 use url::Url;
 
 pub struct Scene {
@@ -44,7 +44,6 @@ pub fn status(state: StatusState, description: &str) -> Status {
         description: description.to_owned(),
         url: "http://127.0.0.1/builds/1".to_owned(),
         coverage: Some(50.0),
-        pipeline: None,
-        branch: None,
+        place: StatusPlace::default(),
     }
 }

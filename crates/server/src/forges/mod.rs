@@ -5,6 +5,7 @@ pub mod announce;
 pub mod learn;
 pub mod privacy;
 pub mod progress;
+pub mod resume;
 pub mod retry;
 pub mod webhook;
 

@@ -29,7 +29,7 @@ pub enum ExchangeState {
     Done,
     /// There was nothing to say.
     Skipped,
-    /// It is not tried again unless a maintainer asks, or the build changes.
+    /// It was given up, until a maintainer asks, the build changes, or the forge is seen to work again.
     Failed,
 }
 

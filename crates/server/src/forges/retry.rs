@@ -8,8 +8,8 @@ use coverline_forge::ForgeError;
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// About two hours' worth.
 const ATTEMPTS_IN_OUTAGE: i32 = 32;
-/// A forge can lag a push by a few seconds, and an App's token can expire on its way.
-const ATTEMPTS_WHEN_DENIED: i32 = 4;
+/// About four minutes' worth: a forge can lag a push, and a proxy in front of it can refuse while it restarts.
+const ATTEMPTS_WHEN_DENIED: i32 = 9;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct NextAttempt {
@@ -25,8 +25,9 @@ impl NextAttempt {
             ForgeError::RateLimited { retry_after } => {
                 return Self { attempts: earlier_attempts, retry_at: Some(now + *retry_after) };
             }
-            ForgeError::Transient(_) => ATTEMPTS_IN_OUTAGE,
-            ForgeError::NotFound(_) | ForgeError::Unauthorized(_) => ATTEMPTS_WHEN_DENIED,
+            // A refused token stops all work with the forge, and is replaced.
+            ForgeError::Transient(_) | ForgeError::Unauthorized(_) => ATTEMPTS_IN_OUTAGE,
+            ForgeError::NotFound(_) | ForgeError::Forbidden(_) => ATTEMPTS_WHEN_DENIED,
             ForgeError::Permanent(_) => 1,
         };
         let pause = Duration::from_secs(1 << earlier_attempts.clamp(0, 20)).min(LONGEST_PAUSE);
@@ -52,7 +53,8 @@ mod tests {
         let outage = pauses(&ForgeError::Transient(String::new()));
         assert_eq!((&outage[..4], outage.last()), (&[1, 2, 4, 8][..], Some(&300)));
         assert_eq!(outage.iter().sum::<i64>() / 60, 118);
-        assert_eq!(pauses(&ForgeError::NotFound(String::new())), [1, 2, 4]);
+        assert_eq!(pauses(&ForgeError::NotFound(String::new())), [1, 2, 4, 8, 16, 32, 64, 128]);
+        assert_eq!(pauses(&ForgeError::Unauthorized(String::new())), outage);
         assert!(pauses(&ForgeError::Permanent(String::new())).is_empty());
     }
 

@@ -47,9 +47,12 @@ struct DeliverySender {
 /// A build with what may be said of it now.
 struct Subject {
     full: FullBuild,
+    /// `Pending` in place of a pass that is in doubt.
     verdict: Verdict,
-    /// The forge has yet to give something that the build needs.
+    /// The forge has not given something that the build needs.
     is_partial: bool,
+    /// The forge is no longer being asked for it.
+    is_given_up: bool,
 }
 
 pub async fn deliver(app: &App, claim: Claim) -> Result<()> {
@@ -114,18 +117,20 @@ impl DeliverySender {
     /// `None` while the build is being computed.
     async fn subject(&self, build: BuildId) -> Attempt<Option<Subject>> {
         let db = self.remote.app.store.pool();
-        let is_asking = async || -> Result<bool> {
+        let lookup_state = async || -> Result<LookupState> {
             let lookup = lookups::get(db, self.delivery.repo_id, build).await?;
-            Ok(lookup.is_some_and(|lookup| lookup.state == LookupState::Asking))
+            Ok(lookup.map_or(LookupState::Answered, |lookup| lookup.state))
         };
         // On both sides, because an answer may come in between, and so may a computation that finds a text missing.
-        let was_asking = is_asking().await?;
+        let before = lookup_state().await?;
         let full = builds::by_id(db, build).await?.filter(|full| full.build.state != BuildState::Processing);
-        let is_partial = was_asking || is_asking().await?;
+        let after = lookup_state().await?;
+        let is_partial = before != LookupState::Answered || after != LookupState::Answered;
         Ok(full.map(|full| {
-            // A pass may be due to what is missing, and would let the pull request be merged.
-            let is_in_doubt = is_partial && full.build.verdict() == Verdict::Passed && !full.checks().is_empty();
-            Subject { verdict: if is_in_doubt { Verdict::Pending } else { full.build.verdict() }, full, is_partial }
+            // Even with no check a pass may be due to what is missing, since the settings file can be.
+            let is_in_doubt = is_partial && full.build.verdict() == Verdict::Passed && full.build.summary.is_some();
+            let verdict = if is_in_doubt { Verdict::Pending } else { full.build.verdict() };
+            Subject { full, verdict, is_partial, is_given_up: after == LookupState::Abandoned }
         }))
     }
 

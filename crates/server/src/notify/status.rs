@@ -5,13 +5,13 @@ use coverline_core::figures::Verdict;
 use coverline_core::gates::{Check, CheckState, Scope};
 use coverline_core::life::BuildState;
 use coverline_core::{Sha, percent};
-use coverline_forge::{ForgeKind, Pipeline, Status, StatusState};
+use coverline_forge::{Status, StatusPlace, StatusState, TestRun};
 use coverline_store::builds::{FullBuild, Trust};
 use coverline_store::forges::pulls;
 use serde::{Deserialize, Serialize};
 
 use super::{DeliveryOutcome, DeliverySender, Subject};
-use crate::forges::{Attempt, Remote};
+use crate::forges::{Attempt, Remote, resume};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Shown {
@@ -27,7 +27,7 @@ impl Shown {
 }
 
 fn replaces(new: &Status, old: &Status) -> bool {
-    (&new.name, &new.pipeline) == (&old.name, &old.pipeline)
+    (&new.name, &new.place.pipeline) == (&old.name, &old.place.pipeline)
 }
 
 impl DeliverySender {
@@ -39,14 +39,15 @@ impl DeliverySender {
         };
         let build = &subject.full.build;
         // The commit may yet turn out to be a test merge, where a status would hide those of the head from GitHub.
-        if subject.is_partial && build.pull_request.is_some() && build.head_sha.is_none() {
+        if subject.is_partial && !subject.is_given_up && build.pull_request.is_some() && build.head_sha.is_none() {
             return Ok(DeliveryOutcome::Deferred);
         }
         let mut shown: Shown = self.shown();
         if self.delivery.resend {
             shown.statuses.iter_mut().for_each(|status| status.description.clear());
         }
-        let mut wanted = wanted(&subject, forge.kind(), &app.build_url(build.id));
+        let place = forge.status_place(repo, test_run(&subject.full, &commit)).await?;
+        let mut wanted = wanted(&subject, &place, &app.build_url(build.id));
         wanted.extend(left_pending(&shown, &wanted));
         wanted.retain(|status| !shown.statuses.contains(status));
         for status in &wanted {
@@ -56,7 +57,13 @@ impl DeliverySender {
             shown.put(status.clone());
             self.set_shown(&shown).await?;
         }
-        Ok(if wanted.is_empty() { DeliveryOutcome::AlreadyShown } else { DeliveryOutcome::Sent })
+        if wanted.is_empty() {
+            return Ok(DeliveryOutcome::AlreadyShown);
+        }
+        if !subject.is_partial {
+            resume::after_success(app, build).await?;
+        }
+        Ok(DeliveryOutcome::Sent)
     }
 }
 
@@ -65,12 +72,12 @@ fn left_pending(shown: &Shown, wanted: &[Status]) -> Vec<Status> {
     let Some(verdict) = wanted.first().filter(|main| main.state != StatusState::Pending) else { return Vec::new() };
     let pending = shown.statuses.iter().filter(|old| old.state == StatusState::Pending);
     let left = pending.filter(|old| !wanted.iter().any(|new| replaces(new, old)));
-    left.map(|old| Status { name: old.name.clone(), pipeline: old.pipeline.clone(), coverage: None, ..verdict.clone() })
+    left.map(|old| Status { name: old.name.clone(), place: old.place.clone(), coverage: None, ..verdict.clone() })
         .collect()
 }
 
 /// The whole build's comes first.
-fn wanted(subject: &Subject, forge: ForgeKind, url: &str) -> Vec<Status> {
+fn wanted(subject: &Subject, place: &StatusPlace, url: &str) -> Vec<Status> {
     let full = &subject.full;
     let (settings, checks) = (&full.status.settings, full.checks());
     let status = |scope: Scope| {
@@ -83,6 +90,8 @@ fn wanted(subject: &Subject, forge: ForgeKind, url: &str) -> Vec<Status> {
             (Verdict::Failed | Verdict::Error, Verdict::Error) => StatusState::Error,
             _ => StatusState::Success,
         };
+        let doubt = doubt(subject, state);
+        let state = doubt.map_or(state, |(state, _)| state);
         let is_judged = matches!(state, StatusState::Success | StatusState::Failure);
         let summary = full.build.summary.as_ref().filter(|_| scope == Scope::Build && is_judged);
         let name = settings.status_name();
@@ -93,24 +102,44 @@ fn wanted(subject: &Subject, forge: ForgeKind, url: &str) -> Vec<Status> {
                 Scope::Component(component) => format!("{name}/components/{component}"),
             },
             state,
-            description: description(subject, &scope, &own),
+            description: doubt.map_or_else(|| description(subject, &scope, &own), |(_, words)| words.to_owned()),
             url: url.to_owned(),
             coverage: summary.and_then(|summary| percent::format(summary.headline(), 2)?.parse().ok()),
-            pipeline: pipeline(full).filter(|_| forge == ForgeKind::GitLab),
-            branch: full.build.branch.clone(),
+            place: place.clone(),
         }
     };
     Scope::all(settings).into_iter().filter(|(_, rules)| rules.status).map(|(scope, _)| status(scope)).collect()
 }
 
-/// That of the newest job that GitLab CI ran. A stranger's run number must not choose one.
-fn pipeline(full: &FullBuild) -> Option<Pipeline> {
+/// What is posted in place of a pass that may be due to what the forge has not told. A waiver rests on no such thing.
+fn doubt(subject: &Subject, state: StatusState) -> Option<(StatusState, &'static str)> {
+    let would_pass = match subject.verdict {
+        Verdict::Pending => subject.full.build.verdict() == Verdict::Passed,
+        Verdict::Failed | Verdict::Error => state == StatusState::Success,
+        Verdict::Passed | Verdict::Waived => false,
+    };
+    (would_pass && subject.is_partial).then_some(match subject.is_given_up {
+        true => {
+            (StatusState::Error, "Not judged: this commit could not be read from the forge. See the build's deliveries")
+        }
+        false => (StatusState::Pending, "Waiting for the forge to answer about this commit"),
+    })
+}
+
+fn test_run<'a>(full: &'a FullBuild, head: &'a Sha) -> TestRun<'a> {
+    let build = &full.build;
     let jobs = full.status.pending_jobs.as_ref().or(full.figures.as_ref().map(|figures| &figures.jobs));
     let newest = jobs.into_iter().flatten().filter(|job| job.carried_from.is_none()).max_by_key(|job| job.id);
-    let (run, service) = newest.map_or((&full.build.number, &None), |job| (&job.run, &job.service));
-    let is_elsewhere = service.as_ref().is_some_and(|name| !name.as_str().to_lowercase().contains("gitlab"));
-    let run = run.as_ref().filter(|_| !is_elsewhere && full.build.trust == Trust::Verified)?;
-    Some(Pipeline { id: run.as_str().parse().ok()?, sha: full.build.sha.clone()? })
+    // A stranger's word must not choose a pipeline.
+    let is_verified = build.trust == Trust::Verified;
+    let number = newest.map_or(&build.number, |job| &job.run).as_ref().filter(|_| is_verified);
+    TestRun {
+        head,
+        tested: build.sha.as_ref().filter(|_| is_verified).unwrap_or(head),
+        pull: build.pull_request,
+        branch: build.branch.as_ref().filter(|_| build.is_push),
+        number: number.and_then(|number| number.as_str().parse().ok()),
+    }
 }
 
 /// What matters most comes first, because forges cut it.
@@ -128,7 +157,6 @@ fn description(subject: &Subject, scope: &Scope, checks: &[&Check]) -> String {
     match subject.verdict {
         Verdict::Pending => parts.push(match full.waiting() {
             Some(waiting) => format!("Waiting for {}", waiting.describe()),
-            None if subject.is_partial => "Waiting for the forge to answer about this commit".to_owned(),
             None => "Waiting for jobs".to_owned(),
         }),
         Verdict::Error if full.failure().is_some() => {

@@ -16,7 +16,7 @@ use tokio_util::task::TaskTracker;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::builds::compute;
-use crate::forges::learn;
+use crate::forges::{learn, resume};
 use crate::notify;
 
 /// For timers, expired leases and lost notices.
@@ -33,6 +33,7 @@ pub fn start(app: &App, tasks: &TaskTracker) {
     // More workers than cores, so that a small build need not queue behind large ones.
     tasks.spawn(dispatch(app.clone(), Task::Compute, app.cpu.cores + 1));
     if !app.config.forges.is_empty() {
+        tasks.spawn(resume::after_start(app.clone()));
         for task in [Task::LookUp, Task::Deliver] {
             tasks.spawn(dispatch(app.clone(), task, FORGE_WORKERS));
         }

@@ -39,6 +39,7 @@ static METRICS: LazyLock<PrometheusHandle> = LazyLock::new(|| {
     describe_gauge!("coverline_queue_oldest_seconds", "How long the oldest work has been due");
     describe_gauge!("coverline_queue_retrying", "Work that has failed and will be tried again");
     describe_gauge!("coverline_failed_builds", "Builds that could not be computed");
+    describe_gauge!("coverline_failed_deliveries", "Lookups on a forge and deliveries to it that were given up");
     describe_gauge!("coverline_database_up", "Whether the database answered for this scrape");
     describe_gauge!("coverline_database_bytes", "The size of Coverline's tables and indexes");
     describe_gauge!("coverline_build_info", "Always 1, with Coverline's version as a label");
@@ -108,6 +109,7 @@ async fn scrape(State(app): State<App>, _: Scraper) -> impl IntoResponse {
             gauge!("coverline_queue_oldest_seconds").set(vitals.oldest_seconds as f64);
             gauge!("coverline_queue_retrying").set(vitals.retrying as f64);
             gauge!("coverline_failed_builds").set(vitals.failed_builds as f64);
+            gauge!("coverline_failed_deliveries").set(vitals.given_up as f64);
             gauge!("coverline_database_bytes").set(vitals.database_bytes as f64);
         }
         Err(error) => tracing::warn!(%error, "cannot read the queue's metrics"),

@@ -2,6 +2,7 @@
 
 pub mod deliveries;
 pub mod files;
+pub mod given_up;
 pub mod lookups;
 pub mod pulls;
 pub mod repos;

@@ -15,6 +15,10 @@ pub const APP_ID: u64 = 77;
 pub fn answer(world: &mut World, request: &Request, route: &[&str]) -> Answer {
     require(!request.header("user-agent").is_empty(), 403, "Requests need a User-Agent header")?;
     require(request.header("x-github-api-version") == "2022-11-28", 400, "Unsupported API version")?;
+    if let ["repos", owner, name, "installation"] = route {
+        let path = format!("{owner}/{name}");
+        found(world.repos.iter().find(|repo| repo.path == path || repo.old_path.as_ref() == Some(&path)))?;
+    }
     if let ["repos", _, _, "installation"] | ["app", "installations", "1", "access_tokens"] = route {
         return as_app(request);
     }
@@ -183,7 +187,11 @@ fn repository(repo: &Repo, viewer: Person) -> Value {
         "full_name": repo.path,
         "default_branch": repo.default_branch,
         "private": repo.visibility == Visibility::Private,
-        "permissions": { "admin": viewer == Person::Maintainer, "pull": true },
+        "permissions": {
+            "admin": viewer == Person::Maintainer,
+            "push": matches!(viewer, Person::Maintainer | Person::Bot),
+            "pull": true,
+        },
     })
 }
 

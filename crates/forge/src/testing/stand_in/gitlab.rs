@@ -1,12 +1,13 @@
-//! GitLab's REST API, with its documented limits. Replies have only the fields that Coverline reads.
+//! GitLab's REST API, with the limits and refusals of its source. Replies have only the fields that Coverline reads.
 
 use coverline_core::compare::PathChange;
 use serde_json::{Value, json};
 
 use super::message::{Answer, Reply, Request, found, require};
+use super::pipelines;
 use super::world::{Comment, Delivery, Happening, Pull, Repo, World, account_id};
-use crate::testing::{Person, ShownStatus, WEBHOOK_SECRET};
-use crate::{ChangedPath, PullChange, StatusState, Visibility};
+use crate::testing::{Person, WEBHOOK_SECRET};
+use crate::{ChangedPath, PullChange, Visibility};
 
 const MAX_DIFF_FILES: usize = 1000;
 
@@ -36,6 +37,7 @@ fn read(repo: &Repo, request: &Request, tail: &[&str]) -> Answer {
     Ok(match tail {
         ["merge_requests", number] => Reply::ok(detailed_merge_request(repo, &repo.pull(number)?)),
         ["merge_requests", number, "diffs"] => {
+            require(request.param("per_page").parse().unwrap_or(20) <= 30, 500, "500 Internal Server Error")?;
             let pull = repo.pull(number)?;
             request.page(found(repo.git.changes(&pull.target, &pull.branch))?.iter().take(MAX_DIFF_FILES).map(diff))
         }
@@ -49,9 +51,23 @@ fn read(repo: &Repo, request: &Request, tail: &[&str]) -> Answer {
         ["repository", "commits", sha, "merge_requests"] => {
             request.page(repo.pulls_with(&found(repo.git.resolve(sha))?).map(|pull| merge_request(repo, pull)))
         }
-        ["repository", "branches", name] => Reply::ok(json!({ "commit": { "id": found(repo.git.resolve(name))? } })),
+        ["repository", "commits", sha] => {
+            let commit = found(repo.git.log(sha))?.swap_remove(0);
+            Reply::ok(json!({ "id": commit.sha, "parent_ids": commit.parents }))
+        }
+        ["repository", kind @ ("branches" | "tags"), name] => {
+            let folder = if *kind == "tags" { "tags" } else { "heads" };
+            Reply::ok(json!({ "commit": { "id": found(repo.git.resolve(&format!("refs/{folder}/{name}")))? } }))
+        }
+        ["members", "all", id] => {
+            let member = found(Person::ALL.into_iter().find(|&person| account_id(person).to_string() == *id))?;
+            Reply::ok(json!({ "access_level": found(access_level(member))? }))
+        }
         ["repository", "merge_base"] => match &request.query[..] {
-            [(_, one), (_, other)] => Reply::ok(json!({ "id": found(repo.git.merge_base(one, other))? })),
+            [(_, one), (_, other)] => match [one, other].into_iter().find(|name| repo.git.resolve(name).is_none()) {
+                Some(unknown) => Reply::refusal(400, &format!("Could not find ref: {unknown}")),
+                None => Reply::ok(json!({ "id": found(repo.git.merge_base(one, other))? })),
+            },
             _ => Reply::refusal(400, "Provide at least 2 refs"),
         },
         ["repository", "compare"] => {
@@ -60,7 +76,7 @@ fn read(repo: &Repo, request: &Request, tail: &[&str]) -> Answer {
             Reply::ok(json!({ "diffs": diffs, "compare_timeout": changes.len() > MAX_DIFF_FILES }))
         }
         ["repository", "files", path, "raw"] => repo.file(request.param("ref"), path)?,
-        _ => return Err(Reply::not_found()),
+        _ => pipelines::read(repo, request, tail)?,
     })
 }
 
@@ -69,7 +85,7 @@ fn write(repo: &mut Repo, request: &Request, tail: &[&str]) -> Answer {
     require(body.chars().count() <= 1_000_000, 400, "Note is too long")?;
     require(!body.lines().any(|line| line.starts_with('/')), 400, "GitLab would run a quick action here")?;
     match (request.method.as_str(), tail) {
-        ("POST", ["statuses", sha]) => set_status(repo, request, sha),
+        ("POST", ["statuses", sha]) => pipelines::set_status(repo, request, sha),
         ("POST", ["merge_requests", number, "notes"]) => {
             let new = Comment { pull: repo.pull(number)?.number, author: Person::Bot, body: body.to_owned() };
             Ok(Reply::created(note(repo.add_comment(new.clone()), &new)))
@@ -79,27 +95,6 @@ fn write(repo: &mut Repo, request: &Request, tail: &[&str]) -> Answer {
         }
         _ => Err(Reply::not_found()),
     }
-}
-
-fn set_status(repo: &mut Repo, request: &Request, sha: &str) -> Answer {
-    let sha = found(repo.git.resolve(sha))?;
-    if let Some(id) = request.body["pipeline_id"].as_u64() {
-        require(repo.pipelines.get(id as usize) == Some(&sha), 404, "404 Pipeline Not Found")?;
-    }
-    let fits = ["ref", "target_url", "description"].iter().all(|name| request.field(name).chars().count() <= 255);
-    require(fits, 400, "is too long (maximum is 255 characters)")?;
-    let state = match request.field("state") {
-        "pending" | "running" => StatusState::Pending,
-        "success" => StatusState::Success,
-        "failed" => StatusState::Failure,
-        _ => return Err(Reply::refusal(400, "state does not have a valid value")),
-    };
-    let (name, description) = (request.field("name").to_owned(), request.field("description").to_owned());
-    let key = (sha, name.clone());
-    let still_pending = state == StatusState::Pending && repo.statuses.get(&key).is_some_and(|old| old.state == state);
-    require(!still_pending, 400, "Cannot transition status via :enqueue from :pending")?;
-    repo.statuses.insert(key, ShownStatus { name, state, description });
-    Ok(Reply::created(json!({ "id": 1 })))
 }
 
 /// `None` for what a project's webhooks do not announce.
@@ -149,7 +144,7 @@ fn access_level(person: Person) -> Option<u8> {
 }
 
 fn project(repo: &Repo, viewer: Person) -> Value {
-    let access = access_level(viewer).map(|level| json!({ "access_level": level }));
+    let access = access_level(viewer).filter(|_| !repo.is_shared).map(|level| json!({ "access_level": level }));
     json!({
         "id": repo.id,
         "path_with_namespace": repo.path,
@@ -168,6 +163,7 @@ fn merge_request(repo: &Repo, pull: &Pull) -> Value {
         "sha": repo.git.resolve(&pull.branch),
         "source_project_id": pull.source,
         "target_project_id": repo.id,
+        "source_branch": pull.branch,
         "target_branch": pull.target,
     })
 }

@@ -1,9 +1,10 @@
-//! GitHub or GitLab on loopback, written from their documentation.
+//! GitHub or GitLab on loopback, written from their documentation and source.
 
 mod github;
 mod gitlab;
 mod keys;
 mod message;
+mod pipelines;
 mod sign_in;
 mod site;
 mod world;
@@ -21,6 +22,7 @@ use tokio::sync::oneshot;
 use url::Url;
 
 use self::message::{Answer, Reply, Request};
+pub use self::pipelines::{TestPipeline, Trigger};
 use self::world::World;
 use super::{Setup, TestRepo};
 use crate::Secret;
@@ -30,6 +32,10 @@ use crate::Secret;
 pub enum Fault {
     /// Refused with this status.
     Status(u16),
+    /// Refused with this status and message.
+    Refusal(u16, &'static str),
+    /// Answered by a proxy with its own page, as a 200.
+    ProxyPage,
     /// Refused in this forge's way, for so many seconds.
     RateLimit(u64),
     /// Carried out, but answered with a 502.
@@ -58,6 +64,7 @@ pub struct StandIn {
 struct Shared {
     world: World,
     faults: Vec<(String, Fault)>,
+    lasting_faults: Vec<(String, Fault)>,
     exchanges: Vec<Exchange>,
 }
 
@@ -68,7 +75,12 @@ impl StandIn {
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
         let world = World { setup, url, repos: Vec::new(), sign_in: Default::default() };
-        let shared = Arc::new(Mutex::new(Shared { world, faults: Vec::new(), exchanges: Vec::new() }));
+        let shared = Arc::new(Mutex::new(Shared {
+            world,
+            faults: Vec::new(),
+            lasting_faults: Vec::new(),
+            exchanges: Vec::new(),
+        }));
         let app = axum::Router::new().fallback(serve).with_state(shared.clone());
         let (_stop_on_drop, stopped) = oneshot::channel();
         std::thread::spawn(move || {
@@ -85,9 +97,16 @@ impl StandIn {
         self.lock().faults.push((part.to_owned(), fault));
     }
 
+    /// The same for every such call, until [`Self::recover`].
+    pub fn keep_failing(&self, part: &str, fault: Fault) {
+        self.lock().lasting_faults.push((part.to_owned(), fault));
+    }
+
     /// Drops the faults that have not happened yet.
     pub fn recover(&self) {
-        self.lock().faults.clear();
+        let mut shared = self.lock();
+        shared.faults.clear();
+        shared.lasting_faults.clear();
     }
 
     /// The calls since this was last asked.
@@ -107,12 +126,9 @@ impl StandIn {
         pulls.iter_mut().find(|known| known.number == pull.get()).unwrap().source = fork.id;
     }
 
-    /// Gives the id of a new GitLab pipeline.
-    pub fn run_pipeline(&self, repo: &TestRepo, sha: &Sha) -> u64 {
-        let mut shared = self.lock();
-        let pipelines = &mut shared.world.repo(repo.id).pipelines;
-        pipelines.push(sha.clone());
-        pipelines.len() as u64 - 1
+    /// Everyone's GitLab role comes through a group that the project is shared with from now on.
+    pub fn share_with_group(&self, repo: &TestRepo) {
+        self.lock().world.repo(repo.id).is_shared = true;
     }
 
     /// The OIDC token of run 41, for a push to `main`. `changes` is an object of claims to replace.
@@ -152,7 +168,8 @@ async fn serve(
     let call = format!("{method} {}", uri.path());
     let request = Request::new(method, &uri, headers, &body);
     let fault = shared.faults.iter().position(|(part, _)| call.contains(part)).map(|at| shared.faults.remove(at).1);
-    let reply = match fault {
+    let lasting = shared.lasting_faults.iter().find(|(part, _)| call.contains(part)).map(|(_, fault)| fault.clone());
+    let reply = match fault.or(lasting) {
         None => answer(&mut shared.world, &request).unwrap_or_else(|refusal| refusal),
         Some(fault) => fail(&mut shared.world, &request, fault),
     };
@@ -187,6 +204,10 @@ fn answer(world: &mut World, request: &Request) -> Answer {
 fn fail(world: &mut World, request: &Request, fault: Fault) -> Reply {
     match fault {
         Fault::Status(status) => Reply::refusal(status, "Demo fault"),
+        Fault::Refusal(status, message) => Reply::refusal(status, message),
+        Fault::ProxyPage => {
+            Reply::raw(b"<!doctype html>\n<h1>Back soon</h1>\n".into()).with("content-type", "text/html")
+        }
         Fault::RateLimit(seconds) if world.setup == Setup::GitLab => {
             Reply::refusal(429, "Retry later").with("retry-after", seconds)
         }

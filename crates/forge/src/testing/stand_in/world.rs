@@ -7,6 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::message::{Reply, Request, found};
+use super::pipelines::TestPipeline;
 use crate::testing::{Git, Person, Setup, ShownStatus};
 use crate::{ForgeRepoId, Visibility};
 
@@ -57,8 +58,10 @@ pub struct Repo {
     pub statuses: HashMap<(Sha, String), ShownStatus>,
     /// As they were created, with all their annotations. A run's id is its place here.
     pub check_runs: Vec<Value>,
-    /// The commit of each GitLab pipeline, whose id is its place here.
-    pub pipelines: Vec<Sha>,
+    /// With those that its merge requests ran in forks.
+    pub pipelines: Vec<TestPipeline>,
+    /// Whether its members come through a GitLab group that it is shared with.
+    pub is_shared: bool,
     pub webhook: Option<Url>,
 }
 
@@ -93,6 +96,7 @@ impl Repo {
             statuses: HashMap::new(),
             check_runs: Vec::new(),
             pipelines: Vec::new(),
+            is_shared: false,
             webhook: None,
         }
     }

@@ -56,6 +56,10 @@ pub async fn ask(app: &App, repo: RepoId, build: BuildId) -> Attempt<Option<Answ
         asking.answer.is_behind |= facts.head.as_ref() != Some(&pull.head);
         asking.answer.pull = Some((pull, facts));
     }
+    // A forge says "not found" also of all that the account may not see, and that is no answer.
+    if asking.answer.is_behind {
+        asking.remote.forge.repository(&asking.remote.repo).await?;
+    }
     Ok(Some(asking.answer))
 }
 

@@ -11,6 +11,7 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::app::error::Result;
+use crate::forges::resume;
 use crate::manage;
 use crate::web::access::Administrator;
 use crate::web::input::Json;
@@ -24,6 +25,7 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(list_failed_builds))
         .routes(routes!(retry_failed_builds))
         .routes(routes!(list_failed_deliveries))
+        .routes(routes!(retry_failed_deliveries))
         .routes(routes!(get_storage))
 }
 
@@ -104,10 +106,17 @@ async fn list_failed_builds(State(app): State<App>, _: Administrator) -> Result<
     Ok(Json(overview::failed_builds(app.store.pool(), MOST_LISTED).await?.into()))
 }
 
-/// List the statuses and comments that were given up, in all repositories
+/// List the lookups, statuses and comments that were given up, in all repositories
 #[utoipa::path(get, path = "/api/v2/admin/failed-deliveries", responses((status = OK, body = FailureList)))]
 async fn list_failed_deliveries(State(app): State<App>, _: Administrator) -> Result<Json<FailureList>> {
     Ok(Json(overview::failed_deliveries(app.store.pool(), MOST_LISTED).await?.into()))
+}
+
+/// Try again every lookup, status and comment that was given up
+#[utoipa::path(post, path = "/api/v2/admin/failed-deliveries/retry", responses((status = ACCEPTED)))]
+async fn retry_failed_deliveries(State(app): State<App>, _: Administrator) -> Result<StatusCode> {
+    resume::everything(&app).await?;
+    Ok(StatusCode::ACCEPTED)
 }
 
 /// Compute every failed build again

@@ -13,6 +13,7 @@ use super::Page;
 use crate::accounts::Viewer;
 use crate::app::error::Result;
 use crate::app::{App, links};
+use crate::forges::resume;
 use crate::manage;
 use crate::web::access::AdministratorOrNotFound;
 
@@ -25,6 +26,7 @@ pub fn routes() -> Router<App> {
         .route("/-/admin/storage", get(storage))
         .route("/-/admin/queue/retry", post(retry_queue))
         .route("/-/admin/failed-builds/retry", post(retry_failed_builds))
+        .route("/-/admin/failed-deliveries/retry", post(retry_failed_deliveries))
 }
 
 fn page(title: &str, content: &impl Template) -> Page {
@@ -72,6 +74,11 @@ async fn retry_queue(State(app): State<App>, _: AdministratorOrNotFound) -> Resu
 
 async fn retry_failed_builds(State(app): State<App>, _: AdministratorOrNotFound) -> Result<Redirect> {
     manage::retry_failed_builds(&app).await?;
+    Ok(Redirect::to(HOME))
+}
+
+async fn retry_failed_deliveries(State(app): State<App>, _: AdministratorOrNotFound) -> Result<Redirect> {
+    resume::everything(&app).await?;
     Ok(Redirect::to(HOME))
 }
 

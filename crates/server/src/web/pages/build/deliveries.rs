@@ -27,7 +27,11 @@ pub async fn page(State(app): State<App>, build: VisibleBuild) -> Result<Page> {
     let (head, forge) = (Head::new(&app, full, Tab::Deliveries), Deliveries::load(&app, full).await?);
     let content = DeliveriesPage { head: &head, full, forge: &forge, can_retry: build.access == Access::Manage };
     let page = head.page(&build.viewer, "Deliveries", &content);
-    let is_under_way = forge.deliveries.iter().any(|exchange| exchange.state == ExchangeState::Pending);
+    // A comment waits for as long as the lookup is given up.
+    let is_stuck =
+        |exchange: &Exchange| exchange.kind == ExchangeKind::Lookup && exchange.state == ExchangeState::Failed;
+    let is_under_way = forge.deliveries.iter().any(|exchange| exchange.state == ExchangeState::Pending)
+        && !forge.deliveries.iter().any(is_stuck);
     Ok(if is_under_way { page.refreshing() } else { page })
 }
 
