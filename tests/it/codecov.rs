@@ -15,12 +15,12 @@ use crate::support::{Api, TestApp, TestRepo, count, json_of, refusal_of, sha};
 
 const LCOV: &str = "SF:/ci/work/src/a.c\nDA:1,3\nDA:2,0\nDA:3,0\nend_of_record\n";
 
-fn call(repo: &TestRepo, route: &str, body: Value) -> RequestBuilder {
+pub fn call(repo: &TestRepo, route: &str, body: Value) -> RequestBuilder {
     let request = repo.api.request(Method::POST, &format!("/upload/github/acme::::shop/{route}"));
     request.header("authorization", format!("token {}", repo.token)).json(&body)
 }
 
-fn payload(reports: &[(&str, &str)]) -> Value {
+pub fn payload(reports: &[(&str, &str)]) -> Value {
     let file = |&(name, report): &(&str, &str)| {
         let mut packed = ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
         packed.write_all(report.as_bytes()).unwrap();
@@ -29,11 +29,11 @@ fn payload(reports: &[(&str, &str)]) -> Value {
     json!({"network_files": ["src/a.c", "src/b.c", ""], "coverage_files": Value::from_iter(reports.iter().map(file))})
 }
 
-fn put(server: &Api, location: &str) -> RequestBuilder {
+pub fn put(server: &Api, location: &str) -> RequestBuilder {
     server.request(Method::PUT, &location[location.find("/upload/").unwrap()..])
 }
 
-async fn location(request: RequestBuilder) -> String {
+pub async fn location(request: RequestBuilder) -> String {
     json_of(request).await["raw_upload_location"].as_str().unwrap().to_owned()
 }
 
@@ -150,4 +150,52 @@ async fn completing_ends_the_wait_for_a_flag_and_an_empty_upload_passes() {
         json_of(call(&repo, &format!("commits/{}/empty-upload", sha("c")), json!({"should_force": true}))).await;
     assert!(reply["result"].is_string());
     repo.expect("c", json!({"verdict": "passed", "coverage": null, "pull_request": 7})).await;
+}
+
+#[tokio::test]
+async fn a_leg_that_is_run_again_under_the_default_name_evicts_no_other() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let leg = async |name: &str, hits: [u8; 2]| {
+        let run = json!({"build_code": "41"});
+        let said = json!({"commitid": sha(name), "branch": "main", "name": name, "job_code": "CI", "cli_args": run});
+        let report = format!("SF:src/a.c\nDA:1,{}\nDA:2,{}\nend_of_record\n", hits[0], hits[1]);
+        let location = location(call(&repo, "upload-coverage", said)).await;
+        json_of(put(&app, &location).json(&payload(&[("lcov.info", &report)]))).await;
+    };
+    for (name, covered) in [("CI - test", 2), ("41", 2), ("chosen", 1)] {
+        leg(name, [1, 0]).await;
+        leg(name, [0, 1]).await;
+        let complete = format!("commits/{}/upload-complete", sha(name));
+        json_of(call(&repo, &complete, json!({})).body("")).await;
+        leg(name, [0, 2]).await;
+        app.drain().await;
+        assert_eq!(repo.build(name).await["lines"], count(covered, 2), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_picked_base_holds_for_the_present_build_and_for_later_ones() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let upload = async |commit, pull: Option<&str>| {
+        let said = json!({"commitid": sha(commit), "branch": pull.map_or("main", |_| "topic"), "pullid": pull});
+        let location = location(call(&repo, "upload-coverage", said)).await;
+        json_of(put(&app, &location).json(&payload(&[("lcov.info", LCOV)]))).await;
+        app.drain().await;
+    };
+    for (commit, pull) in [("old", None), ("new", None), ("first", Some("7"))] {
+        upload(commit, pull).await;
+    }
+    let pick = |base: &str| {
+        let form = [("cli_args", "version"), ("cli_args", "command"), ("user_provided_base_sha", base)];
+        app.request(Method::PUT, "/api/v1/github/acme/shop/pulls/7").form(&form)
+    };
+    assert_eq!(refusal_of(pick(sha("old").as_str())).await.0, 401);
+    assert_eq!(refusal_of(pick("main").bearer_auth(&repo.token)).await.0, 422);
+    json_of(pick(sha("old").as_str()).header("authorization", format!("token {}", repo.token))).await;
+    let picked = json!({"comparison": {"base": {"sha": sha("old"), "reason": "explicit"}}});
+    repo.expect("first", picked.clone()).await;
+    upload("second", Some("7")).await;
+    repo.expect("second", picked).await;
 }

@@ -29,6 +29,7 @@ pub mod notices;
 pub mod outside_names;
 pub mod overview;
 pub mod personal_tokens;
+pub mod picked_bases;
 pub mod pulls;
 pub mod queue;
 pub mod repos;

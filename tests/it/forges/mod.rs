@@ -1,6 +1,7 @@
 //! Pull request checks, against real Gitea and the stand-ins for GitHub and GitLab.
 
 mod action;
+mod clients;
 mod comments;
 mod facts;
 mod findings;

@@ -96,6 +96,8 @@ enum Action<'a> {
     Close(PullNumber),
     Comment(PullNumber, Person, &'a str),
     DeleteComments(PullNumber),
+    /// The tag is in the local history.
+    PushTag(&'a str),
     Rename(&'a str),
     MakePrivate,
     /// Only on Gitea.
@@ -116,6 +118,7 @@ trait Site: Send + Sync {
         panic!("a stand-in has no account settings");
     }
     async fn create_repo(&self, visibility: Visibility, git: &Git) -> ForgeRepoId;
+    async fn delete_repo(&self, repo: ForgeRepoId);
     async fn path(&self, repo: ForgeRepoId) -> String;
     async fn open_pull(&self, repo: ForgeRepoId, branch: &str, target: &str) -> PullNumber;
     async fn act(&self, repo: ForgeRepoId, git: &Git, action: Action<'_>);
@@ -135,6 +138,11 @@ impl TestForge {
         }
         let stand_in = Arc::new(StandIn::start(setup));
         Self { site: stand_in.clone(), stand_in: Some(stand_in) }
+    }
+
+    /// A real Gitea of its own, which shows nothing to those who have not signed in.
+    pub fn gitea_requiring_sign_in() -> Self {
+        Self { site: Arc::new(gitea::RealGitea::start("[service]\nREQUIRE_SIGNIN_VIEW = true\n")), stand_in: None }
     }
 
     /// A table with sign-in, webhooks and, except on Gitea, CI tokens. Sign-in may return to `redirect` alone.

@@ -58,6 +58,11 @@ impl TestRepo {
         self.push(into).await
     }
 
+    pub async fn tag(&self, name: &str, at: &Sha) {
+        self.git.run(&["tag", name, at.as_str()]);
+        self.act(Action::PushTag(name)).await;
+    }
+
     pub async fn open_pull(&self, branch: &str, target: &str) -> PullNumber {
         self.site.open_pull(self.id, branch, target).await
     }
@@ -81,6 +86,18 @@ impl TestRepo {
     /// Changes the last part of the path.
     pub async fn rename(&mut self) {
         self.act(Action::Rename(&format!("renamed-{}", self.id))).await;
+        self.path = self.site.path(self.id).await;
+    }
+
+    /// Deletes `other`, and takes its path.
+    pub async fn replace(&mut self, other: &Self) {
+        self.site.delete_repo(other.id).await;
+        self.take_path(&other.path).await;
+    }
+
+    /// The path must have the same owner.
+    pub async fn take_path(&mut self, path: &str) {
+        self.act(Action::Rename(path.rsplit_once('/').unwrap().1)).await;
         self.path = self.site.path(self.id).await;
     }
 

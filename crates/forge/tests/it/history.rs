@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use coverline_core::Sha;
-use coverline_forge::testing::Setup;
+use coverline_forge::testing::{Setup, TestForge};
 use coverline_forge::{ChangedPath, FileText, ForgeError, PullState, RepoRef, Visibility};
 
-use crate::scene::Scene;
+use crate::scene::{Scene, redirect};
 
 coverline_forge::on_every_forge!(
     a_repository_keeps_its_id_through_a_rename,
@@ -128,4 +128,12 @@ async fn a_merge_requests_files_are_read_in_pages_that_gitlab_can_serve() {
     repo.commit("wide", &Vec::from_iter(paths.iter().map(|path| (path.as_str(), "x\n")))).await;
     let pull = repo.open_pull("wide", "main").await;
     assert_eq!(names(forge.pull_paths(&name, pull).await.unwrap()).len(), 70);
+}
+
+#[tokio::test]
+#[ignore = "needs Gitea"]
+async fn nothing_is_public_on_a_gitea_that_requires_signing_in() {
+    let site = TestForge::gitea_requiring_sign_in();
+    let (forge, repo) = (site.client(&redirect()).await, site.create_repo(Visibility::Public).await);
+    assert_eq!(forge.repository(&repo.to_ref()).await.unwrap().visibility, Visibility::Private);
 }

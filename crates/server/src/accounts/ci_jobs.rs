@@ -81,6 +81,8 @@ fn vet_branch_run(job: &CiIdentity, commit: &mut CommitFacts) -> Result<()> {
     let own = BranchName::parse(&job.git_ref);
     if let (Some(own), Some(said)) = (&own, &commit.branch)
         && own != said
+        // Codecov's CLI gives a merge queue's target as the branch.
+        && own.queue_target().as_ref() != Some(said)
     {
         return Err(beyond(&format!("a run on the branch {own}, so it cannot upload for {said}")));
     }

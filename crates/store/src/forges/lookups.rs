@@ -71,6 +71,18 @@ pub async fn set_commit_facts(
     Ok(query.execute(tx.db()).await?.rows_affected() > 0)
 }
 
+/// Notes that the report may hold the work of others, though its commit is the pull request's head.
+pub async fn set_may_be_test_merge(tx: &mut Locked, build: BuildId) -> Result<()> {
+    let sql = "update lookups set may_be_test_merge = true where repo_id = $1 and build_id = $2";
+    sqlx::query(sql).bind(tx.repo).bind(build).execute(tx.db()).await?;
+    Ok(())
+}
+
+pub async fn may_be_test_merge(tx: &mut Locked, build: BuildId) -> Result<bool> {
+    let sql = "select exists (select from lookups where repo_id = $1 and build_id = $2 and may_be_test_merge)";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(build).fetch_one(tx.db()).await?)
+}
+
 pub async fn changes(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId, since: &Sha) -> Result<Option<Changes>> {
     let sql = "select changes from lookups where repo_id = $1 and build_id = $2 and changes_since = $3";
     let found: Option<Json<Changes>> =

@@ -3,6 +3,7 @@
 mod browser;
 mod process;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use reqwest::{Client, Method};
 use serde_json::{Value, json};
 use url::Url;
 
-use self::process::GITEA;
+use self::process::{GITEA, Process};
 use super::{Action, Git, Person, ShownStatus, Site, WEBHOOK_SECRET};
 use crate::{ForgeConfig, ForgeKind, ForgeRepoId, Secret, Visibility};
 
@@ -21,12 +22,21 @@ static REPOS: AtomicU32 = AtomicU32::new(0);
 pub struct RealGitea {
     url: Url,
     client: Client,
+    process: Arc<Process>,
 }
 
 impl RealGitea {
     pub fn connect() -> Self {
+        Self::of(GITEA.clone())
+    }
+
+    pub fn start(more_settings: &str) -> Self {
+        Self::of(Arc::new(Process::start(more_settings)))
+    }
+
+    fn of(process: Arc<Process>) -> Self {
         let client = Client::builder().redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        Self { url: GITEA.url.clone(), client }
+        Self { url: process.url.clone(), client, process }
     }
 
     async fn attempt(&self, person: Person, method: Method, path: &str, body: Value) -> Result<Value, String> {
@@ -56,11 +66,15 @@ impl RealGitea {
         panic!("{path} never caught up");
     }
 
-    async fn push(&self, path: &str, git: &Git, branch: &str) {
+    fn push_ref(&self, path: &str, git: &Git, name: &str) {
         let mut remote = self.url.join(&format!("{path}.git")).unwrap();
         remote.set_username("maintainer").unwrap();
         remote.set_password(Some(self.token(Person::Maintainer).expose())).unwrap();
-        git.run(&["push", "-qf", remote.as_str(), branch]);
+        git.run(&["push", "-qf", remote.as_str(), name]);
+    }
+
+    async fn push(&self, path: &str, git: &Git, branch: &str) {
+        self.push_ref(path, git, branch);
         let head = json!(git.resolve(branch));
         self.wait_for(&format!("repos/{path}"), |repo| repo["empty"] == false).await;
         self.wait_for(&format!("repos/{path}/branches/{branch}"), |found| found["commit"]["id"] == head).await;
@@ -89,12 +103,12 @@ impl Site for RealGitea {
         ForgeConfig {
             oauth_client_id: Some(text(&app["client_id"])),
             oauth_client_secret: Some(text(&app["client_secret"]).into()),
-            ..ForgeConfig::new(ForgeKind::Gitea, self.url.clone(), GITEA.narrow_token.clone())
+            ..ForgeConfig::new(ForgeKind::Gitea, self.url.clone(), self.process.narrow_token.clone())
         }
     }
 
     fn token(&self, person: Person) -> Secret {
-        GITEA.tokens[&person].clone()
+        self.process.tokens[&person].clone()
     }
 
     async fn authorize(&self, url: &Url, person: Person) -> Url {
@@ -116,6 +130,10 @@ impl Site for RealGitea {
         ForgeRepoId(repo["id"].as_i64().unwrap())
     }
 
+    async fn delete_repo(&self, repo: ForgeRepoId) {
+        self.call(Method::DELETE, &format!("repos/{}", self.path(repo).await), Value::Null).await;
+    }
+
     async fn path(&self, repo: ForgeRepoId) -> String {
         text(&self.get(&format!("repositories/{repo}")).await["full_name"])
     }
@@ -130,6 +148,7 @@ impl Site for RealGitea {
         let path = self.path(repo).await;
         let (person, method, tail, body) = match action {
             Action::Push(branch) => return self.push(&path, git, branch).await,
+            Action::PushTag(name) => return self.push_ref(&path, git, name),
             Action::DeleteComments(pull) => {
                 for comment in list(self.get(&format!("repos/{path}/issues/{pull}/comments")).await) {
                     let comment = format!("repos/{path}/issues/comments/{}", comment["id"]);

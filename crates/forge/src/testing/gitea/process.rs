@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -18,7 +18,7 @@ pub const PASSWORD: &str = "Demo-passw0rd";
 /// A static is never dropped, so a shell waits for this process to close its pipe, and then clears up.
 const SUPERVISOR: &str = r#""$0" web & read -r _; kill -9 $!; wait; rm -rf "$GITEA_WORK_DIR""#;
 
-pub static GITEA: LazyLock<Process> = LazyLock::new(Process::start);
+pub static GITEA: LazyLock<Arc<Process>> = LazyLock::new(|| Arc::new(Process::start("")));
 
 pub struct Process {
     pub url: Url,
@@ -29,11 +29,11 @@ pub struct Process {
 }
 
 impl Process {
-    fn start() -> Self {
+    pub fn start(more_settings: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
         let address = spare_address();
         fs::create_dir_all(home.path().join("custom/conf")).unwrap();
-        let settings = include_str!("app.ini").replace("{port}", &address.port().to_string());
+        let settings = include_str!("app.ini").replace("{port}", &address.port().to_string()) + more_settings;
         fs::write(home.path().join("custom/conf/app.ini"), settings).unwrap();
 
         admin(home.path(), "migrate");

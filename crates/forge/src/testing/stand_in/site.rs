@@ -40,10 +40,14 @@ impl Site for StandIn {
 
     async fn create_repo(&self, visibility: Visibility, git: &Git) -> ForgeRepoId {
         let world = &mut self.lock().world;
-        let id = ForgeRepoId(500 + world.repos.len() as i64);
+        let id = ForgeRepoId(world.repos.last().map_or(500, |last| last.id.0 + 1));
         let owner = if world.setup == Setup::GitLab { "acme/tools" } else { "acme" };
         world.repos.push(Repo::new(id, format!("{owner}/demo-{id}"), visibility, git.clone()));
         id
+    }
+
+    async fn delete_repo(&self, repo: ForgeRepoId) {
+        self.lock().world.repos.retain(|known| known.id != repo);
     }
 
     async fn path(&self, repo: ForgeRepoId) -> String {
@@ -108,6 +112,7 @@ fn apply(repo: &mut Repo, action: Action<'_>) -> Vec<Happening> {
             let moved = moved.map(|pull| Happening::Pull { pull: pull.clone(), change: PullChange::NewHead });
             moved.chain([Happening::Push { branch: branch.to_owned() }]).collect()
         }
+        Action::PushTag(_) => Vec::new(),
         Action::Rename(name) => {
             let path = format!("{}/{name}", repo.path.rsplit_once('/').unwrap().0);
             repo.old_path = Some(std::mem::replace(&mut repo.path, path));

@@ -9,6 +9,7 @@ use coverline_core::{BranchName, BuildId, Sha};
 use coverline_store::ancestry::{self, Route};
 use coverline_store::builds::results::{self, BaseLink, Inputs};
 use coverline_store::builds::{self, Build, FullBuild, facts};
+use coverline_store::forges::lookups;
 use coverline_store::watches::{self, Topic};
 use coverline_store::{Locked, branches};
 
@@ -62,13 +63,14 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
         results::set_link(tx, build.id, link).await?;
     }
     watches::replace(tx, build.id, &topics).await?;
+    let may_hold_others_work = build.pull_request.is_some() && lookups::may_be_test_merge(tx, build.id).await?;
     Ok(found.map(|(Pick { id, reason, commits_back, .. }, build)| {
         let sha = build.build.sha.clone();
         let is_ideal = matches!(&start, Start::Parent(ideal) | Start::MergeBase(ideal) if Some(ideal) == sha.as_ref());
         Chosen {
             base: Base { id, sha, reason, commits_back },
             build,
-            is_exact: is_ideal || reason == BaseReason::MergeBase,
+            is_exact: (is_ideal || reason == BaseReason::MergeBase) && !may_hold_others_work,
         }
     }))
 }

@@ -2,8 +2,8 @@
 
 use coverline_core::upload::{Ancestor, PullFacts};
 use coverline_core::wire::SETTINGS_FILE;
-use coverline_core::{BuildId, RepoId, Sha};
-use coverline_forge::{FileText, OrAbsent, PullRequest};
+use coverline_core::{BuildId, Label, RepoId, Sha};
+use coverline_forge::{FileText, ForgeKind, OrAbsent, PullRequest, TestRun};
 use coverline_store::builds::Trust;
 use coverline_store::builds::results::{self, Inputs};
 use coverline_store::forges::repos;
@@ -24,6 +24,8 @@ pub struct Answer {
     pub is_behind: bool,
     /// The commit is the head of no pull request so far.
     pub awaits_pull: bool,
+    /// The upload named the head, but CI may have tested its merge with newer commits of the target.
+    pub may_be_test_merge: bool,
 }
 
 struct Asking {
@@ -151,6 +153,9 @@ impl Asking {
             // Once it is merged, the target has the head itself.
             let found = forge.pull_merge_base(repo, pull, &head).await.or_absent()?.flatten();
             facts.merge_base = found.filter(|base| *base != head);
+            if let Some(base) = &facts.merge_base {
+                self.answer.may_be_test_merge = self.may_hide_test_merge(pull, &head, base).await?;
+            }
         }
         if facts.changed_paths.is_none() {
             let changed = match &facts.merge_base {
@@ -168,6 +173,23 @@ impl Asking {
             self.add_ancestry(base).await?;
         }
         Ok(facts)
+    }
+
+    /// Codecov's CLI names the head even where CI checks out a test merge. That matters once the target has moved on.
+    async fn may_hide_test_merge(&self, pull: &PullRequest, head: &Sha, merge_base: &Sha) -> Attempt<bool> {
+        let (Remote { forge, repo, .. }, build) = (&self.remote, &self.inputs.stored.build);
+        if build.is_push || build.tree.is_some() {
+            return Ok(false);
+        }
+        let tests_merges = match (build.service.as_ref().map(Label::as_str), forge.kind()) {
+            (Some("github-actions" | "azure_pipelines" | "travis"), ForgeKind::GitHub) => true,
+            (Some("gitlab"), ForgeKind::GitLab) => {
+                let run = TestRun { head, tested: head, pull: Some(pull.number), branch: None, number: None };
+                forge.status_place(repo, run).await?.pipeline.is_some_and(|pipeline| pipeline.sha != *head)
+            }
+            _ => false,
+        };
+        Ok(tests_merges && forge.branch_head(repo, &pull.target).await.or_absent()?.as_ref() != Some(merge_base))
     }
 
     fn second_parent(&self) -> Option<&Sha> {

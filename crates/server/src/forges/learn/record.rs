@@ -35,6 +35,9 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     if let Some((pull, facts)) = &answer.pull {
         has_news |= record_pull(tx, &full.build, pull, facts).await?;
     }
+    if answer.may_be_test_merge {
+        lookups::set_may_be_test_merge(tx, id).await?;
+    }
 
     let before = super::current(tx, id).await?;
     let was_awaited = before.state != LookupState::Answered;

@@ -1,5 +1,6 @@
 //! The upload protocols of other services. Each turns its client's requests into calls of [`crate::builds::intake`].
 
+mod branch;
 mod codecov;
 mod coveralls;
 mod loose;

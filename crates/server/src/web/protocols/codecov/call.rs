@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 
 use coverline_core::upload::{CommitFacts, JobFacts, NamedBase, PullFacts};
 use coverline_core::{BranchName, Label, PullNumber, Sha};
+use coverline_store::picked_bases;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::form_urlencoded;
 
+use crate::accounts::Sender;
+use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::web::protocols::branch;
 use crate::web::protocols::loose::Loose;
 
 /// They travel in the address of the `PUT`.
@@ -53,6 +57,17 @@ impl Call {
         }
     }
 
+    /// The same with what the CLI gets wrong mended, and with the base that was picked for its pull request.
+    pub async fn checked_commit(&self, app: &App, sender: &Sender) -> Result<CommitFacts> {
+        let mut commit = self.commit(self.sha()?);
+        branch::drop_tag(app, sender, &mut commit).await?;
+        branch::restore_queue(app, sender, &mut commit).await;
+        if let (Some(pull), None) = (self.pull(), &commit.base) {
+            commit.base = picked_bases::get(app.store.pool(), sender.repo.id, pull).await?.map(NamedBase::Commit);
+        }
+        Ok(commit)
+    }
+
     pub fn run(&self) -> Option<Label> {
         self.0.first(&["/cli_args/build_code", "/build"], Label::parse)
     }
@@ -61,12 +76,22 @@ impl Call {
     pub fn job(&self) -> JobFacts {
         JobFacts {
             run: self.run(),
-            name: self.0.first(&["/name"], Label::parse),
+            name: self.chosen_name(),
             leg: self.0.first(&["/job_code", "/job"], Label::parse),
             service: self.0.first(&["/ci_service", "/service"], Label::parse),
             url: self.0.first(&["/ci_url", "/build_url"], |url| (url.len() <= MAX_URL_BYTES).then(|| url.to_owned())),
             ..JobFacts::default()
         }
+    }
+
+    /// Unasked, the CLI names an upload after its run, or its workflow and job. A matrix's legs share those, and jobs of
+    /// one name replace each other.
+    fn chosen_name(&self) -> Option<Label> {
+        let name = self.0.text("/name")?;
+        let workflow = self.0.text("/job_code").or(self.0.text("/job"));
+        let is_of_workflow =
+            workflow.is_some_and(|workflow| name == workflow || name.starts_with(&format!("{workflow} - ")));
+        Label::parse(&name).filter(|name| !is_of_workflow && Some(name) != self.run().as_ref())
     }
 
     /// An upload can have several, also as one `a,b`.

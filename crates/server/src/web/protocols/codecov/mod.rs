@@ -2,6 +2,7 @@
 //!
 //! The token names the repository, so the slug in an address counts only for a fork's upload with none.
 
+mod base_picking;
 mod call;
 mod caller;
 mod report;
@@ -37,12 +38,13 @@ pub fn router() -> Router<App> {
     Router::new()
         .nest("/upload/{service}/{slug}", of_repo)
         .route("/upload/v4", post(begin_legacy_upload))
+        .route("/api/v1/{service}/{owner}/{repo}/pulls/{pull}", put(base_picking::pick))
         .route(REPORT_ROUTE, put(report::receive))
 }
 
 async fn announce_commit(State(app): State<App>, Caller { sender, call, .. }: Caller) -> Result<Json<Value>> {
     let sha = call.sha()?;
-    let commit = sender.vet(&app, call.commit(sha.clone())).await?;
+    let commit = sender.vet(&app, call.checked_commit(&app, &sender).await?).await?;
     let mut tx = app.store.lock(sender.repo.id, Durability::Flushed).await?;
     announced::record(&mut tx, sender.trust(), &sha, call.run().as_ref(), &commit).await?;
     tx.commit().await?;
@@ -55,7 +57,7 @@ async fn begin_announced_upload(State(app): State<App>, caller: Caller) -> Resul
 }
 
 async fn begin_upload(State(app): State<App>, Caller { sender, call, .. }: Caller) -> Result<Json<Value>> {
-    reply_with_location(&app, &sender, call.commit(call.sha()?), &call).await
+    reply_with_location(&app, &sender, call.checked_commit(&app, &sender).await?, &call).await
 }
 
 async fn reply_with_location(app: &App, sender: &Sender, commit: CommitFacts, call: &Call) -> Result<Json<Value>> {
@@ -69,7 +71,7 @@ async fn begin_legacy_upload(State(app): State<App>, headers: HeaderMap, RawQuer
     let in_header = headers.get("x-upload-token").and_then(|token| token.to_str().ok()).map(str::to_owned);
     let claim = call.slug().zip(call.pull()).map(|(repository, pull)| ForkClaim { repository, pull, bytes: 0 });
     let sender = Sender::with_token_or_fork(&app, in_header.or(call.token()).as_deref(), claim).await?;
-    let location = location(&app, &sender, call.commit(call.sha()?), &call).await?;
+    let location = location(&app, &sender, call.checked_commit(&app, &sender).await?, &call).await?;
     Ok(format!("{}\n{location}", results_url(&app, &sender)))
 }
 

@@ -4,8 +4,14 @@ use coverline_core::upload::{Ancestor, Carry, CommitFacts, FinishFacts, JobFacts
 use coverline_core::{BranchName, Label, PullNumber, Sha};
 use serde_json::{Map, Value};
 
-use crate::accounts::ForkClaim;
+use crate::accounts::{ForkClaim, Sender};
+use crate::app::App;
+use crate::app::error::Result;
+use crate::web::protocols::branch;
 use crate::web::protocols::loose::Loose;
+
+/// What CI says is better than what a client makes of a detached checkout.
+const REFS: [&str; 2] = ["/service_branch", "/git/branch"];
 
 pub struct Fields(Loose);
 
@@ -36,17 +42,15 @@ impl Fields {
 
     pub fn commit(&self) -> CommitFacts {
         let sha = self.0.first(&["/commit_sha", "/git/head/id"], Sha::parse);
-        // What CI says is better than what a client makes of a detached checkout.
-        let refs = ["/service_branch", "/git/branch"];
         let pull =
-            self.0.first(&refs, PullNumber::from_ref).or(self.0.first(&["/service_pull_request"], PullNumber::parse));
-        let is_tag = refs.iter().filter_map(|at| self.0.text(at)).any(|name| name.starts_with("refs/tags/"));
+            self.0.first(&REFS, PullNumber::from_ref).or(self.0.first(&["/service_pull_request"], PullNumber::parse));
+        let is_tag = REFS.iter().filter_map(|at| self.0.text(at)).any(|name| name.starts_with("refs/tags/"));
         let branch = |name: &str| BranchName::parse(name).filter(|_| !is_tag && PullNumber::from_ref(name).is_none());
         let base_commit = self.0.first(&["/compare_sha"], Sha::parse).map(NamedBase::Commit);
         CommitFacts {
             ancestry: self.head().into_iter().collect(),
             sha,
-            branch: self.0.first(&refs, branch),
+            branch: self.0.first(&REFS, branch),
             pull_request: pull.map(PullFacts::numbered),
             base: base_commit.or(self.0.first(&["/compare_ref"], BranchName::parse).map(NamedBase::Branch)),
             message: self.0.text("/git/head/message"),
@@ -54,6 +58,15 @@ impl Fields {
             committer_email: self.0.text("/git/head/committer_email").or(self.0.text("/git/head/author_email")),
             ..CommitFacts::default()
         }
+    }
+
+    /// The same, without a tag that was sent by its bare name.
+    pub async fn checked_commit(&self, app: &App, sender: &Sender) -> Result<CommitFacts> {
+        let mut commit = self.commit();
+        if !REFS.iter().filter_map(|at| self.0.text(at)).any(|name| name.starts_with("refs/heads/")) {
+            branch::drop_tag(app, sender, &mut commit).await?;
+        }
+        Ok(commit)
     }
 
     /// A job has no name, because the legs of a matrix share their `service_job_id` and would replace each other.

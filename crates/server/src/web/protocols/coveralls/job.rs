@@ -33,7 +33,8 @@ pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Re
     let report = measured.save(&app, &sender).await?;
     drop(room);
     let fields = Fields::new(job.fields);
-    let upload = Upload { commit: fields.commit(), job: fields.job(job.warnings), report, tree: None };
+    let commit = fields.checked_commit(&app, &sender).await?;
+    let upload = Upload { commit, job: fields.job(job.warnings), report, tree: None };
     intake::accept(&app, &sender, upload).await.map(Json)
 }
 

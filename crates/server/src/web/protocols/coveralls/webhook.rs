@@ -29,7 +29,7 @@ pub async fn finish(State(app): State<App>, request: Request) -> Response {
     let finishing = async {
         let call = read(&app, request).await?;
         let sender = sender(&app, call.token().as_deref(), fork_claim(&app, &call).await?).await?;
-        let mut commit = call.commit();
+        let mut commit = call.checked_commit(&app, &sender).await?;
         commit.pull_request = commit.pull_request.or(sender.unverified_in.map(PullFacts::numbered));
         intake::finish(&app, &sender, commit, &call.finish(), None).await
     };
