@@ -1,5 +1,6 @@
 //! Who may see, change and upload what.
 
+mod adding;
 mod administrator;
 mod audit;
 mod ci_tokens;

@@ -150,3 +150,18 @@ async fn the_database_holds_no_token_in_the_clear() {
     let stored = String::from_utf8_lossy(&stored);
     assert!(!stored.contains(granted) && !stored.contains("cvl_"));
 }
+
+#[tokio::test]
+async fn while_the_forge_is_down_a_person_is_told_so_whether_or_not_the_repository_exists() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let (private, public) = (scene.project(Visibility::Private).await, scene.project(Visibility::Public).await);
+    let mut owner = scene.sign_in(Person::Maintainer).await;
+    scene.forge.stand_in().keep_failing("", Fault::Status(502));
+    let (own, missing) = (format!("/{}", private.here.slug), "/work/acme/missing".to_owned());
+    for route in [&own, &missing, &"/builds/999".to_owned(), &format!("/{}/-/settings", public.here.slug)] {
+        owner.open(route).await.shows(503, "Your access cannot be checked");
+    }
+    assert_eq!(Visitor::new(&scene.app).open(&own).await.status, 404);
+    scene.forge.stand_in().recover();
+    assert_eq!((owner.open(&own).await.status, owner.open(&missing).await.status), (200, 404));
+}

@@ -2,10 +2,10 @@
 
 use coverline_forge::StatusState::{Failure, Success};
 use coverline_forge::testing::{Person, Setup};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::scene::{Scene, a_with, first_pull, pull_job};
-use crate::support::{assert_has, file};
+use crate::support::{assert_has, eventually, file};
 
 coverline_forge::on_every_forge!(one_comment_follows_the_head_and_a_late_result_leaves_it);
 
@@ -68,7 +68,9 @@ async fn a_pull_request_that_the_forge_shows_late_is_still_found() {
     let scene = Scene::new(Setup::GitHub).await;
     scene.git.branch("topic", &scene.root);
     let head = scene.push("topic", &a_with("two")).await;
-    scene.report(pull_job(&head, &a_with("two=0"))).await;
+    let receipt = scene.repo.upload(pull_job(&head, &a_with("two=0"))).await;
+    let is_refused = |exchange: &Value| exchange["kind"] == "comment" && !exchange["error"].is_null();
+    eventually(async || scene.deliveries(&receipt).await.into_iter().find(is_refused)).await;
     scene.git.open_pull("topic", "main").await;
     scene.comment("0 of 1").await;
 }

@@ -80,7 +80,7 @@ async fn a_pass_is_an_error_once_the_forge_is_given_up() {
 async fn the_administrator_sees_what_was_given_up_and_retries_it_all() {
     let (scene, head) = after_giving_up().await;
     let page = scene.app.admin(Method::GET, "/-/admin").send().await.unwrap().text().await.unwrap();
-    let tile = format!("Failed deliveries {}", given_up(&scene).await);
+    let tile = format!("Failed deliveries{}and lookups", given_up(&scene).await);
     assert!(visible(&page).contains(&tile) && page.contains("Try all again"), "{}", visible(&page));
     json_of(scene.app.admin(Method::POST, "/api/v2/admin/failed-deliveries/retry")).await;
     scene.status(&head, Failure).await;

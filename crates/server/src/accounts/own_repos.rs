@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use coverline_core::RepoId;
 use coverline_forge::{Permission, RepoRef, Repository};
-use coverline_store::repos::{self, Visibility};
+use coverline_store::forges::repos;
+use coverline_store::repos::Visibility;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -32,15 +33,20 @@ pub async fn list(app: &App, person: &Arc<Person>) -> Result<Vec<OwnRepository>>
     let mut own = on_forge(app, person).await?;
     own.sort_by_cached_key(|repo| repo.path.to_lowercase());
     let paths: Vec<_> = own.iter().map(|repo| repo.path.to_lowercase()).collect();
-    let added = repos::by_names(app.store.pool(), &person.user.forge, &paths).await?;
-    let added: HashMap<_, _> = added.into_iter().map(|repo| (repo.path.to_lowercase(), repo.id)).collect();
+    let ids: Vec<_> = own.iter().map(|repo| repo.id.to_string()).collect();
+    let added = repos::find_all(app.store.pool(), &person.user.forge, &ids, &paths).await?;
+    // By the forge's id where that is known, since a path can change and can pass to another repository.
+    let added: HashMap<_, _> = added
+        .into_iter()
+        .map(|repo| (repo.forge_repo_id.unwrap_or_else(|| repo.path.to_lowercase()), repo.id))
+        .collect();
     let listed = own.into_iter().zip(paths).map(|(repo, key)| OwnRepository {
         path: repo.path,
         visibility: match repo.visibility {
             coverline_forge::Visibility::Public => Visibility::Public,
             coverline_forge::Visibility::Private => Visibility::Private,
         },
-        id: added.get(&key).copied(),
+        id: added.get(&repo.id.to_string()).or(added.get(&key)).copied(),
     });
     Ok(listed.collect())
 }

@@ -37,6 +37,25 @@ impl Person {
         if knows_of_it { asked } else { asked.or_else(as_no_permission) }
     }
 
+    /// Fails while the forge cannot say what they may see. It asks about no repository, so that the answer is the same
+    /// for one that is hidden and one that is missing.
+    pub async fn require_forge(self: &Arc<Self>, app: &App) -> Result<()> {
+        let (kept_waiting, key) = (&app.caches.permissions.kept_waiting, (self.user.id, self.user.signed_in_at));
+        if !kept_waiting.contains_key(&key) {
+            let forge = &self.forge;
+            let asking = self.ask(app, |token| async move { forge.user(&token).await });
+            match tokio::time::timeout(PATIENCE, asking).await {
+                Ok(Err(Error::Unavailable(_))) => {}
+                Ok(_) => return Ok(()),
+                Err(_) => kept_waiting.insert(key, ()),
+            }
+        }
+        Err(Error::Unavailable(format!(
+            "Your access cannot be checked, because the forge `{}` is not answering. Try again shortly.",
+            self.user.forge
+        )))
+    }
+
     async fn ask_permission(self: &Arc<Self>, app: &App, repo: &Repo) -> Result<Permission> {
         if repo.forge != self.user.forge {
             return Ok(Permission::None);

@@ -1,6 +1,7 @@
 //! What the server learns from the forges, and what it queues to tell them. Nothing here runs for a repository whose forge is
 //! not configured.
 
+pub mod adding;
 pub mod announce;
 pub mod learn;
 pub mod privacy;

@@ -85,12 +85,20 @@ impl<T: Guarded, const NEEDED: u8> Granted<T, NEEDED> {
     }
 
     async fn check_for(intent: Intent, app: &App, viewer: Viewer, item: Option<T>) -> Result<Self> {
-        let item = item.ok_or(Error::NotFound(T::NOUN))?;
-        match viewer.access_for(intent, app, item.repo()).await? {
-            access if access as u8 >= NEEDED => Ok(Self { item, viewer, access }),
-            Access::Read => Err(viewer.refusal("Only the repository's maintainers can do this.")),
-            _ => Err(Error::NotFound(T::NOUN)),
+        let access = match &item {
+            Some(item) => viewer.access_for(intent, app, item.repo()).await?,
+            None => Access::None,
+        };
+        if let Some(item) = item.filter(|_| access as u8 >= NEEDED) {
+            return Ok(Self { item, viewer, access });
         }
+        if let Viewer::Person(person) = &viewer {
+            person.require_forge(app).await?;
+        }
+        Err(match access {
+            Access::Read => viewer.refusal("Only the repository's maintainers can do this."),
+            _ => Error::NotFound(T::NOUN),
+        })
     }
 }
 

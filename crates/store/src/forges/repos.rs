@@ -80,3 +80,13 @@ pub async fn find(db: impl PgExecutor<'_>, forge: &str, forge_repo_id: &str, pat
     );
     Ok(sqlx::query_as(sql).bind(forge).bind(forge_repo_id).bind(path).fetch_all(db).await?)
 }
+
+/// The same for many at once. `paths` are in lower case.
+pub async fn find_all(db: impl PgExecutor<'_>, forge: &str, ids: &[String], paths: &[String]) -> Result<Vec<Repo>> {
+    let sql = concat!(
+        "select ",
+        repo_columns!(),
+        " from repos r where forge = $1 and (forge_repo_id = any($2) or (forge_repo_id is null and lower(path) = any($3)))"
+    );
+    Ok(sqlx::query_as(sql).bind(forge).bind(ids).bind(paths).fetch_all(db).await?)
+}

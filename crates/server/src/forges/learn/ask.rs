@@ -53,14 +53,15 @@ pub async fn ask(app: &App, repo: RepoId, build: BuildId) -> Attempt<Option<Answ
     if let Some(tested) = asking.inputs.stored.build.sha.clone() {
         asking.commit(&tested).await?;
     }
-    if let Some(pull) = asking.find_pull().await? {
-        let facts = asking.pull_facts(&pull).await?;
-        asking.answer.is_behind |= facts.head.as_ref() != Some(&pull.head);
-        asking.answer.pull = Some((pull, facts));
-    }
+    let pull = asking.find_pull().await?;
     // A forge says "not found" also of all that the account may not see, and that is no answer.
     if asking.answer.is_behind {
         asking.remote.forge.repository(&asking.remote.repo).await?;
+    }
+    if let Some(pull) = pull {
+        let facts = asking.pull_facts(&pull).await?;
+        asking.answer.is_behind |= facts.head.as_ref() != Some(&pull.head);
+        asking.answer.pull = Some((pull, facts));
     }
     Ok(Some(asking.answer))
 }

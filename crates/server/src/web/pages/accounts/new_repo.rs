@@ -11,6 +11,7 @@ use crate::accounts::Viewer;
 use crate::accounts::own_repos::{self, OwnRepository};
 use crate::app::error::{Error, Result};
 use crate::app::{App, links};
+use crate::forges::adding;
 use crate::manage;
 use crate::web::input::Form;
 use crate::web::pages::Page;
@@ -44,6 +45,7 @@ struct AddedView<'a> {
     repo: &'a Repo,
     token: &'a str,
     is_held_private: bool,
+    posting_warning: Option<String>,
     first_upload: FirstUpload,
 }
 
@@ -77,8 +79,14 @@ pub async fn add(State(app): State<App>, viewer: Viewer, Form(form): Form<NewRep
     match manage::add_repo(&app, &viewer, &form.forge, &form.path, form.visibility, None).await {
         Ok((repo, token)) => {
             let is_held_private = repo.visibility != form.visibility;
-            let view =
-                AddedView { repo: &repo, token: &token, is_held_private, first_upload: FirstUpload::new(&app, &repo) };
+            let posting_warning = adding::posting_warning(&app, &repo).await;
+            let view = AddedView {
+                repo: &repo,
+                token: &token,
+                is_held_private,
+                posting_warning,
+                first_upload: FirstUpload::new(&app, &repo),
+            };
             (StatusCode::CREATED, Page::new(&viewer, "Added", &view).in_repo(&repo)).into_response()
         }
         Err(error @ (Error::Invalid(_) | Error::Conflict(_))) if matches!(viewer, Viewer::Administrator) => {

@@ -38,7 +38,7 @@ pub fn router() -> Router<App> {
     Router::new()
         .nest("/upload/{service}/{slug}", of_repo)
         .route("/upload/v4", post(begin_legacy_upload))
-        .route("/api/v1/{service}/{owner}/{repo}/pulls/{pull}", put(base_picking::pick))
+        .route("/api/v1/{service}/{owner}/{name}/pulls/{number}", put(base_picking::pick))
         .route(REPORT_ROUTE, put(report::receive))
 }
 
