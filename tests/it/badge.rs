@@ -37,6 +37,7 @@ async fn the_badge_follows_its_branch_and_is_revalidated() {
     assert_eq!(words(&app, SHOP).await, "coverage: 50%");
     assert_eq!(words(&app, &format!("{SHOP}?branch=release/1.x")).await, "coverage: 25%");
     assert_eq!(words(&app, &format!("{SHOP}?branch=gone")).await, "coverage: unknown");
+    assert_eq!(words(&app, &format!("{SHOP}?tag=v1.0")).await, "coverage: unknown");
 
     let first = fetch(&app, SHOP).await;
     assert!(first.headers()[CONTENT_TYPE].to_str().unwrap().starts_with("image/svg+xml"));

@@ -1,9 +1,23 @@
 //! CI as teams run it: matrices, cancelled pipelines, containers, merge queues and force-pushes.
 
-use coverline_core::Label;
-use serde_json::json;
+use coverline_core::upload::BranchTip;
+use coverline_core::{BranchName, Label};
+use reqwest::Method;
+use serde_json::{Value, json};
 
-use crate::support::{Checkout, Job, TestApp, count, json_of, lcov, numbered, run, sha};
+use crate::support::{Checkout, Job, TestApp, TestRepo, count, eventually, file, json_of, lcov, numbered, run, sha};
+
+async fn badge(repo: &TestRepo) -> String {
+    repo.api.drain().await;
+    let reply = repo.api.request(Method::GET, &format!("/repos/{}/badge.svg", repo.slug)).send().await.unwrap();
+    let image = reply.text().await.unwrap();
+    image.split_once("<title>coverage: ").unwrap().1.split_once('<').unwrap().0.to_owned()
+}
+
+fn test_merge(commit: &str, [target, head]: [&str; 2], job: Job) -> Job {
+    let job = job.with(|job| job.commit.sha = Some(sha(commit))).run(commit).parents(&[target, head]).pull(7);
+    job.with(|job| job.commit.pull_request.as_mut().unwrap().head = Some(sha(head)))
+}
 
 #[tokio::test]
 async fn a_later_attempt_keeps_a_job_that_measured_other_files() {
@@ -73,4 +87,116 @@ fn only_the_ci_workspace_is_trusted_when_another_user_owns_the_checkout() {
     let (trusted, refused) = (in_workspace(checkout.folder.path()), in_workspace(elsewhere.path()));
     assert_eq!(trusted.status, 0, "{}", trusted.stderr);
     assert!(refused.status == 2 && refused.stderr.contains("dubious ownership"), "{}", refused.stderr);
+}
+
+#[tokio::test]
+async fn a_queue_entry_moves_the_badge_once_an_upload_shows_it_on_the_branch() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let entry = |commit, parent, tip, hits: &[u64]| {
+        let job =
+            Job::of(commit, hits).parents(&[parent]).branch(&format!("gh-readonly-queue/main/pr-1-{}", sha(parent)));
+        let tip = BranchTip { branch: BranchName::parse("main").unwrap(), sha: sha(tip) };
+        job.with(|job| job.commit.target_tip = Some(tip))
+    };
+    repo.upload(Job::of("a", &[1, 0, 0, 0]).parents(&[])).await;
+    repo.upload(entry("q1", "a", "a", &[1, 1, 0, 0])).await;
+    repo.upload(entry("q2", "q1", "a", &[1, 1, 1, 0])).await;
+    assert_eq!(badge(&repo).await, "25%");
+    repo.upload(entry("q3", "q2", "q2", &[1, 1, 1, 1])).await;
+    assert_eq!((badge(&repo).await, repo.builds("branch=main").await.len()), ("75%".to_owned(), 3));
+    repo.upload(test_merge("merge", ["q3", "head"], Job::of("merge", &[0, 0, 0, 0]))).await;
+    assert_eq!(badge(&repo).await, "100%");
+}
+
+#[tokio::test]
+async fn a_pull_request_shows_its_newest_head_whichever_upload_came_last() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (commit, parent, shown) in
+        [("second", "first", "second"), ("first", "a", "second"), ("amended", "first", "amended")]
+    {
+        repo.upload(Job::of(commit, &[1]).parents(&[parent]).pull(7)).await;
+        let pulls = app.get(&format!("/api/v2/repos/{}/pulls", repo.id)).await;
+        assert_eq!(pulls["pull_requests"][0]["build"]["commit"]["sha"], json!(sha(shown)), "{commit}: {pulls}");
+    }
+}
+
+#[tokio::test]
+async fn the_trend_leaves_out_what_a_force_push_dropped() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let trend_after = async |commit, parents: &[&str], hits: &[u64]| -> Vec<Value> {
+        repo.upload(Job::of(commit, hits).parents(parents)).await;
+        app.drain().await;
+        let trend = app.get(&format!("/api/v2/repos/{}/trend", repo.id)).await;
+        trend["points"].as_array().unwrap().iter().map(|point| point["sha"].clone()).collect()
+    };
+    let commits = |names: &[&str]| names.iter().map(|name| json!(sha(name))).collect::<Vec<_>>();
+    trend_after("a", &[], &[0]).await;
+    trend_after("c", &["b"], &[1]).await;
+    assert_eq!(trend_after("b", &["a"], &[1]).await, commits(&["a", "b", "c"]));
+    assert_eq!(trend_after("rewritten", &["a"], &[1]).await, commits(&["a", "rewritten"]));
+    assert_eq!(trend_after("restored", &["c"], &[1]).await, commits(&["a", "b", "c", "restored"]));
+}
+
+#[tokio::test]
+async fn a_flag_that_timed_out_leaves_the_badge_until_the_next_build() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0, 0, 0]).parents(&[]).flag("unit")).await;
+    repo.upload(Job::of("a", &[0, 1, 1, 1]).flag("e2e")).await;
+    app.drain().await;
+    repo.configure(json!({"timeout_minutes": 0.03})).await;
+    repo.upload(Job::of("b", &[1, 0, 0, 0]).parents(&["a"]).flag("unit")).await;
+    eventually(async || (repo.build("b").await["state"] == "complete").then_some(())).await;
+    assert_eq!(badge(&repo).await, "100%");
+    repo.upload(Job::of("c", &[1, 0, 0, 0]).parents(&["b"]).flag("unit")).await;
+    assert_eq!(badge(&repo).await, "25%");
+}
+
+#[tokio::test]
+async fn a_waiver_holds_for_merges_of_its_head_that_have_no_other_findings() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_patch": 100})).await;
+    let with = |commit, words| Job::new(commit, [file("a.py", words)]);
+    repo.upload(with("a", "old=1").parents(&[])).await;
+    repo.upload(with("b", "top=1 old=1").parents(&["a"])).await;
+    repo.upload(test_merge("waived", ["a", "head"], with("", "old=1 new=0"))).await;
+    let (same, more) = ("top=1 old=1 new=0", "top=1 old=1 new=0 new=0");
+    repo.upload(test_merge("earlier", ["b", "head"], with("", same))).await;
+    let route = format!("/api/v2/builds/{}/waiver", repo.build("waived").await["id"]);
+    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "Needs hardware"}))).await;
+    repo.expect("earlier", json!({"verdict": "waived"})).await;
+
+    let on_b = |commit, words| with(commit, words).parents(&["b"]);
+    let subject = |job: Job, subject: &str| job.with(|job| job.commit.message = Some(subject.to_owned()));
+    for (commit, job, verdict) in [
+        ("worse", test_merge("worse", ["b", "head"], with("", more)), "failed"),
+        ("queued", on_b("queued", same).branch("gh-readonly-queue/main/pr-7-abcdef0"), "waived"),
+        ("merged", with("merged", same).parents(&["b", "head"]), "waived"),
+        ("squashed", subject(on_b("squashed", same), "Add it (#7)"), "waived"),
+        ("edited", subject(on_b("edited", "top=1 old=1 other=0"), "Add it (#7)"), "failed"),
+        ("unrelated", subject(on_b("unrelated", same), "Add it (#8)"), "failed"),
+        ("pushed", test_merge("pushed", ["b", "next head"], with("", same)), "failed"),
+    ] {
+        repo.upload(job).await;
+        repo.expect(commit, json!({"verdict": verdict})).await;
+    }
+    json_of(app.admin(Method::DELETE, &route)).await;
+    repo.expect("merged", json!({"verdict": "failed", "waiver": null})).await;
+}
+
+#[tokio::test]
+async fn testing_only_the_affected_package_is_no_drop() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"max_drop": 0})).await;
+    let testing = |commit, tested, other| Job::new(commit, [tested]).with(|job| job.also_tracked = Some(vec![other]));
+    let (cart, refund) = (file("cart.py", "add=1 sum=1"), file("refund.py", "fee=1 net=0 tax=0"));
+    repo.upload(testing("a", refund.clone(), cart.clone()).parents(&[])).await;
+    repo.upload(testing("b", cart.clone(), refund).parents(&["a"])).await;
+    repo.upload(testing("c", file("refund.py", "fee=1 net=0 tax=0 size=1"), cart).parents(&["b"]).pull(7)).await;
+    repo.expect("c", json!({"verdict": "passed", "checks": [{"state": "passed"}], "lines": count(2, 4)})).await;
 }

@@ -12,7 +12,7 @@ use crate::gates::{Check, CheckState, Scope};
 use crate::judge::{Judged, Peaks};
 use crate::life::{BuildState, Job};
 use crate::percent::Points;
-use crate::{BuildId, Count, JobId, Label, Time, Totals};
+use crate::{BuildId, Count, JobId, Label, Sha, Time, Totals};
 
 /// The few figures that histories, charts and badges need.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,10 @@ pub struct Summary {
     pub patch: Option<Count>,
     pub any_check_failed: bool,
     pub any_check_in_error: bool,
+    /// The head whose waiver lets all its findings through, where it is a merge of that head.
+    pub waived_as: Option<Sha>,
+    /// It completed at the timeout without one of its base's flags, so the badge stays on the base.
+    pub lacks_flags: bool,
 }
 
 impl Summary {

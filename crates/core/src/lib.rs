@@ -9,6 +9,7 @@ pub mod coverage;
 #[cfg(test)]
 mod decoder_tests;
 pub mod explain;
+pub mod faults;
 pub mod figures;
 mod function_list;
 pub mod gates;

@@ -79,6 +79,32 @@ impl CommitFacts {
         Some(&tested.parents)
     }
 
+    /// The branch that its pull request or merge queue feeds, if known, and the commits that it shows to be there.
+    ///
+    /// A queue entry's parent is not among them: it can be another entry that is still being tested.
+    pub fn shown_on_target(&self) -> (Option<&BranchName>, Vec<&Sha>) {
+        let (tip, pull) = (self.target_tip.as_ref(), self.pull_request.as_ref());
+        let merged_into = match (self.parents(), pull.and_then(|pull| pull.head.as_ref())) {
+            (Some([target, merged]), Some(head)) if merged == head => Some(target),
+            _ => None,
+        };
+        let shown = [tip.map(|tip| &tip.sha), pull.and_then(|pull| pull.merge_base.as_ref()), merged_into];
+        let target = tip.map(|tip| &tip.branch).or(pull.and_then(|pull| pull.target.as_ref()));
+        (target, shown.into_iter().flatten().collect())
+    }
+
+    /// The pull request that a push merges, as its merge queue branch or the subject that a forge writes says.
+    pub fn merged_pull(&self) -> Option<PullNumber> {
+        let number = |text: &str| PullNumber::parse(text.split(|c: char| !c.is_ascii_digit()).next()?);
+        let entry = self.branch.as_ref().filter(|branch| branch.queue_target().is_some());
+        let in_queue = entry.and_then(|branch| number(branch.as_str().rsplit_once("/pr-")?.1));
+        let subject = self.message.as_deref().and_then(|message| message.lines().next()).unwrap_or_default();
+        let at_start =
+            ["Merge pull request #", "Merged PR "].iter().find_map(|words| number(subject.strip_prefix(words)?));
+        let in_brackets = ["(#", "(pull request #"].iter().find_map(|words| number(subject.rsplit_once(words)?.1));
+        in_queue.or(at_start).or(in_brackets).filter(|_| self.pull_request.is_none())
+    }
+
     /// Makes these the facts of `equal`, another merge of the same parents.
     pub fn rename(&mut self, equal: &Sha) {
         let Some(own) = self.sha.replace(equal.clone()) else { return };

@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 
 use crate::ancestry::descendants_of;
-use crate::{Locked, Result, repos};
+use crate::{Locked, Result, force_pushes, repos};
 
 /// Returns false if the build was on the branch already.
 pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<bool> {
@@ -134,8 +134,16 @@ pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Opti
         None => Contenders::ALL,
     };
     let latest = newest_completed(tx, branch, among).await?;
-    let sql = "update branches set latest_id = $3 where repo_id = $1 and name = $2 and latest_id is distinct from $3";
-    sqlx::query(sql).bind(tx.repo).bind(branch).bind(latest).execute(tx.db()).await?;
+    let sql = "with old as (select latest_id from branches where repo_id = $1 and name = $2),
+                    moved as (update branches set latest_id = $3
+                              where repo_id = $1 and name = $2 and latest_id is distinct from $3)
+               select max(latest_id) from old";
+    let before: Option<BuildId> =
+        sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(latest).fetch_one(tx.db()).await?;
+    let passed_over = [before, newcomer].into_iter().flatten().filter(|&other| Some(other) != latest);
+    for (latest, other) in passed_over.filter_map(|other| Some((latest?, other))) {
+        force_pushes::note(tx, branch, latest, other).await?;
+    }
     Ok(())
 }
 
@@ -147,20 +155,6 @@ pub async fn latest(db: impl PgExecutor<'_>, repo: RepoId, branch: &BranchName) 
 
 pub async fn names(tx: &mut Locked) -> Result<Vec<BranchName>> {
     Ok(sqlx::query_scalar("select name from branches where repo_id = $1").bind(tx.repo).fetch_all(tx.db()).await?)
-}
-
-/// The merge queue's recent builds whose branch now has a descendant of theirs, each with that branch.
-pub async fn take_landed(tx: &mut Locked) -> Result<Vec<(BuildId, BranchName)>> {
-    let sql = concat!(
-        "update builds set branch = coalesce(branch, queued_for), queued_for = null
-         from (select id, sha, queued_for as target from builds
-               where repo_id = $1 and queued_for is not null order by id desc limit 50) queued
-         where builds.id = queued.id and exists (", descendants_of!("queued.sha"), "select from later where (
-             select exists (select from branch_builds where repo_id = $1 and branch = queued.target and build_id = d.id offset 0)
-             from builds d where d.repo_id = $1 and d.commit_key = later.sha and d.pull_request is null))
-         returning queued.id, queued.target"
-    );
-    Ok(sqlx::query_as(sql).bind(tx.repo).fetch_all(tx.db()).await?)
 }
 
 /// A repository with the summary that its badge shows, in one query. With no `branch`, that of the default branch.
@@ -179,9 +173,12 @@ pub async fn badge(
     let sql = concat!(
         "select ",
         repos::repo_columns!(),
-        ", (select summary from builds where id = (
-             select latest_id from branches where repo_id = r.id
-             and name = coalesce($3, r.default_branch, r.forge_default_branch, r.seen_default_branch))) as summary",
+        ", (select coalesce((select summary from builds base where id = b.base_id and b.summary @> '{\"lacks_flags\": true}'
+                 and exists (select from branch_builds where repo_id = r.id and branch = head.name and build_id = base.id)),
+                 b.summary)
+             from branches head, lateral (select summary, base_id from builds where id = head.latest_id offset 0) b
+             where head.repo_id = r.id
+             and head.name = coalesce($3, r.default_branch, r.forge_default_branch, r.seen_default_branch)) as summary",
         repos::from_named_repo!()
     );
     let row: Option<Row> = sqlx::query_as(sql).bind(forge).bind(path).bind(branch).fetch_optional(db).await?;

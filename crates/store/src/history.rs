@@ -31,7 +31,7 @@ macro_rules! complete_builds {
     ($condition:literal) => {
         concat!(
             " from branch_builds on_branch, lateral (select * from builds where id = on_branch.build_id offset 0) b
-              where on_branch.repo_id = $1 and on_branch.branch = $2 and b.completed and ",
+              where on_branch.repo_id = $1 and on_branch.branch = $2 and b.completed and not on_branch.dropped and ",
             $condition,
             " order by on_branch.build_id desc"
         )

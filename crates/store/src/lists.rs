@@ -50,6 +50,7 @@ pub async fn standings(db: impl PgExecutor<'_>, repos: &[RepoId], recent: u32) -
              select jsonb_build_array(earlier.summary -> 'measure', earlier.summary -> 'totals')
              from branch_builds on_branch, lateral (select * from builds where id = on_branch.build_id offset 0) earlier
              where on_branch.repo_id = r.id and on_branch.branch = head.name and build_id <= b.id and earlier.completed
+                 and not on_branch.dropped
              order by build_id desc limit $2)) as recent
          from repos r, lateral (select * from branches where repo_id = r.id
              and name = coalesce(r.default_branch, r.forge_default_branch, r.seen_default_branch) offset 0) head,

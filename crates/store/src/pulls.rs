@@ -2,14 +2,20 @@
 
 use coverline_core::{BuildId, PullNumber};
 
+use crate::ancestry::descendants_of;
 use crate::{Locked, Result};
 
-/// A later first upload is the newer head, but an unverified build never stands in front of a verified one.
+/// The newer head is the descendant or, where ancestry cannot tell, the later first upload. An unverified build never
+/// stands in front of a verified one.
 pub async fn note_build(tx: &mut Locked, number: PullNumber, build: BuildId) -> Result<()> {
-    let sql = "insert into pull_requests as p (repo_id, number, build_id, updated_at) values ($1, $2, $3, $4)
-               on conflict (repo_id, number) do update set updated_at = $4, build_id = (
-                   select id from builds where repo_id = $1 and id in (p.build_id, $3)
-                   order by trust = 'verified' desc, id desc limit 1)";
+    let sql = concat!(
+        "insert into pull_requests as p (repo_id, number, build_id, updated_at) values ($1, $2, $3, $4)
+         on conflict (repo_id, number) do update set updated_at = $4, build_id = coalesce((
+             select this.id from builds this join builds other on other.id in (p.build_id, $3) and other.id <> this.id
+             where this.id in (p.build_id, $3) order by this.trust = 'verified' desc, exists (",
+        descendants_of!("coalesce(this.head_sha, this.sha)"),
+        "select from later where later.sha = coalesce(other.head_sha, other.sha)), this.id desc limit 1), $3)"
+    );
     sqlx::query(sql).bind(tx.repo).bind(number).bind(build).bind(tx.now).execute(tx.db()).await?;
     Ok(())
 }

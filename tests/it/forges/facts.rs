@@ -7,9 +7,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::scene::{Scene, a_with, job, pull_job};
-use crate::support::{File, Job, assert_has, count, file, numbered, visible};
+use crate::support::{File, Job, assert_has, count, eventually, file, numbered, visible};
 
 coverline_forge::on_every_forge!(
+    the_forge_shows_that_a_merge_queues_build_has_landed,
     the_forge_gives_the_merge_base_the_title_and_the_texts,
     a_client_with_no_digests_gets_patch_coverage_and_renames,
     the_settings_file_and_the_repositorys_id_come_from_the_forge,
@@ -18,6 +19,16 @@ coverline_forge::on_every_forge!(
 
 fn without_digests(job: Job) -> Job {
     job.with(|job| job.files.iter_mut().for_each(|file| file.coverage.text = None))
+}
+
+async fn the_forge_shows_that_a_merge_queues_build_has_landed(setup: Setup) {
+    let scene = Scene::new(setup).await;
+    let (entry, files) = (format!("gh-readonly-queue/main/pr-1-{}", scene.root), a_with("two=1"));
+    scene.git.branch(&entry, &scene.root);
+    let queued = scene.push(&entry, &files).await;
+    assert_has(&scene.report(job(&queued, &entry, &files)).await, &json!({"branch": null}));
+    scene.git.merge("main", &entry).await;
+    eventually(async || (scene.repo.builds("branch=main").await.len() == 2).then_some(())).await;
 }
 
 async fn the_forge_gives_the_merge_base_the_title_and_the_texts(setup: Setup) {

@@ -44,6 +44,8 @@ pub struct Plan {
     /// For each flag, how many seconds after the build's first job it first came.
     pub delays: BTreeMap<Label, i64>,
     pub last_job_at: Time,
+    /// It is ready only because the wait for a flag has timed out.
+    pub lacks_flags: bool,
     pub warnings: Vec<String>,
 }
 
@@ -56,6 +58,7 @@ pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, setti
         own: surviving.iter().map(|job| CountedJob::from(*job)).collect(),
         carried: Vec::new(),
         delays: delays(jobs),
+        lacks_flags: false,
         last_job_at: jobs.iter().map(|job| job.received_at).max().unwrap_or(began),
         warnings: late_jobs_warning(jobs, began + settings.timeout()).into_iter().collect(),
     };
@@ -145,6 +148,7 @@ impl Plan {
         if waiting.until.is_some_and(|until| now < until) {
             self.progress = Progress::Waiting(waiting);
         } else if waiting.open_runs.is_empty() {
+            self.lacks_flags = !waiting.flags.is_empty();
             self.warnings.push(format!("Completed at the timeout without {}.", waiting.describe()));
         } else {
             self.progress = Progress::Abandoned(waiting);

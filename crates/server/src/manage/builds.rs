@@ -1,11 +1,12 @@
 //! What maintainers do with a build: deleting a job, computing it again, and waiving its verdict.
 
+use coverline_core::faults::Faults;
 use coverline_core::figures::Waiver;
 use coverline_core::names::one_line;
 use coverline_core::{BuildId, JobId, RepoId};
 use coverline_store::audit::{self, Action};
 use coverline_store::builds::{self, Build, facts};
-use coverline_store::{Durability, Locked, jobs, overview};
+use coverline_store::{Durability, Locked, jobs, overview, waivers};
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
@@ -43,7 +44,7 @@ async fn refuse_if_expired(tx: &mut Locked, build: BuildId) -> Result<()> {
     expired.map_or(Ok(()), |expiry| Err(Error::Conflict(format!("Nothing was changed. {}", expiry.notice()))))
 }
 
-/// Lets a failed verdict through for the build's commit. A new push is judged afresh.
+/// Lets a failed verdict through for the build's head, and for merges of it with no other findings. A new push is judged afresh.
 pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<()> {
     let reason = one_line(reason, 500);
     if reason.is_empty() {
@@ -55,24 +56,33 @@ pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<(
             "Only a complete build that did not pass can be waived. This one is {state}, and its verdict is {verdict}."
         )));
     }
+    let full = builds::by_id(app.store.pool(), build.id).await?.ok_or(Error::NotFound("build"))?;
+    let faults = match &full.figures {
+        Some(figures) => crate::builds::waivers::faults(app, &full, figures).await?,
+        None => Faults::default(),
+    };
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
     audit::record(&mut tx, by, Action::Waived, &format!("Waived the verdict of {}: {reason}", described(build)))
         .await?;
     let waiver = Waiver { reason, by: by.to_owned(), at: tx.now };
-    set_waiver(app, &mut tx, build.id, Some(&waiver)).await?;
+    let heads = waivers::set(&mut tx, build.id, &waiver, &faults).await?;
+    pass_on_waivers(app, &mut tx, build.id, &heads).await?;
     Ok(tx.commit().await?)
 }
 
 pub async fn withdraw_waiver(app: &App, build: &Build, by: &str) -> Result<()> {
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;
-    set_waiver(app, &mut tx, build.id, None).await?;
+    let heads = waivers::withdraw(&mut tx, build.id).await?;
+    pass_on_waivers(app, &mut tx, build.id, &heads).await?;
     audit::record(&mut tx, by, Action::WaiverWithdrawn, &format!("Withdrew the waiver of {}.", described(build)))
         .await?;
     Ok(tx.commit().await?)
 }
 
-async fn set_waiver(app: &App, tx: &mut Locked, build: BuildId, waiver: Option<&Waiver>) -> Result<()> {
-    builds::set_waiver(tx, build, waiver).await?;
+/// Tells the forge of the build's new verdict, and judges the other merges of these heads again.
+async fn pass_on_waivers(app: &App, tx: &mut Locked, build: BuildId, heads: &[String]) -> Result<()> {
+    let merges = waivers::dependent_builds(tx, heads, build).await?;
+    facts::recompute(tx, &merges).await?;
     let full = builds::by_id(tx.db(), build).await?.ok_or(Error::NotFound("build"))?;
     announce::announce(app, tx, &full, full.build.state).await
 }

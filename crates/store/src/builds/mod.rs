@@ -11,12 +11,11 @@ use coverline_core::life::{BuildState, Expiry, Waiting};
 use coverline_core::settings::Settings;
 use coverline_core::{BranchName, BuildId, Label, PullNumber, RepoId, Sha, Time};
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 use sqlx::{PgExecutor, QueryBuilder};
 
 use crate::repos::{Repo, repo_columns};
 use crate::texts::TextScope;
-use crate::{Locked, Result, Store, jobs};
+use crate::{Result, Store, jobs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
@@ -181,13 +180,12 @@ impl Store {
 /// The columns of a [`Build`], from `builds b`.
 macro_rules! build_columns {
     () => {
-        "b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
+        concat!("b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
          coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push, b.expired,
          b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
          coalesce(b.pull_request, b.judged_as) is not null
              and b.status @> '{\"settings_check\": {\"informational\": false}}' as breaks_settings,
-         (select waiver from waivers w
-          where w.repo_id = b.repo_id and w.commit_key = coalesce(b.head_sha, b.commit_key)) as waiver"
+         (select waiver from waivers w where ", crate::waivers::waiver_holds!(), " limit 1) as waiver")
     };
 }
 pub(crate) use build_columns;
@@ -254,20 +252,4 @@ pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, lim
     }
     query.push(" order by found.id desc limit ").push_bind(i64::from(limit));
     Ok(query.build_query_as().fetch_all(db).await?)
-}
-
-/// Lets the build's commit through, or with `None` stops doing so.
-pub async fn set_waiver(tx: &mut Locked, build: BuildId, waiver: Option<&Waiver>) -> Result<()> {
-    let sql = match waiver {
-        Some(_) => {
-            "insert into waivers select repo_id, coalesce(head_sha, commit_key), $3 from builds where repo_id = $1 and id = $2
-             on conflict (repo_id, commit_key) do update set waiver = $3"
-        }
-        None => {
-            "delete from waivers where repo_id = $1 and $3::jsonb is null
-             and commit_key = (select coalesce(head_sha, commit_key) from builds where id = $2)"
-        }
-    };
-    sqlx::query(sql).bind(tx.repo).bind(build).bind(waiver.map(Json)).execute(tx.db()).await?;
-    Ok(())
 }

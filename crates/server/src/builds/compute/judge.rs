@@ -23,6 +23,7 @@ use super::merge::{Merged, Merger};
 use super::plan::{Need, Planned};
 use crate::app::App;
 use crate::app::error::Result;
+use crate::builds::waivers;
 use crate::content::Unsaved;
 use crate::forges::learn::Reader;
 
@@ -70,14 +71,16 @@ pub async fn results(
     };
     let (mut results, gathered) = tokio::join!(totalling, gathering);
     results.figures.jobs = [planned.plan.own.clone(), carried].concat();
+    results.summary.lacks_flags = planned.plan.lacks_flags;
     results.figures.delays = planned.plan.delays.clone();
     results.warnings.extend(disputed_warning(&merged.disputed_paths));
     if planned.need == Need::Verdict {
         let (gathered, settings, max_diff_lines) = (gathered?, settings.clone(), app.config.limits.diff_lines);
         results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines)).await;
     }
-    let Results { summary, figures, unsaved, warnings } = results;
+    let Results { mut summary, figures, unsaved, warnings } = results;
     content.save(unsaved).await?;
+    summary.waived_as = waivers::carried(app, stored, &figures).await?;
     // Freeing millions of lines takes long enough to keep off the way to the verdict.
     tokio::task::spawn_blocking(move || drop(merged));
     Ok(((summary, figures), warnings))
@@ -200,7 +203,9 @@ impl Gathered {
 
 /// What this build answers for of a part of its base: all if the flag ran, and otherwise what was carried.
 fn present_share(of_base: &Part, planned: &Planned, merged: &Merged) -> Option<Address> {
-    if of_base.flag.is_none() || planned.plan.own.iter().any(|job| job.flag == of_base.flag) {
+    if of_base.flag.is_none()
+        || planned.plan.own.iter().any(|job| job.parts().any(|flag| flag == of_base.flag.as_ref()))
+    {
         return Some(of_base.report);
     }
     merged.parts.iter().find(|part| part.flag == of_base.flag).map(|carried| carried.report)

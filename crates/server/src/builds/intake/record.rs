@@ -6,7 +6,7 @@ use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts, Recorded};
 use coverline_store::forges::pulls::{Release, release};
 use coverline_store::watches::{self, Topic};
-use coverline_store::{Locked, ancestry, branches, pulls, runs};
+use coverline_store::{Locked, ancestry, branches, merge_queue, pulls, runs, waivers};
 
 use crate::app::error::Result;
 
@@ -42,23 +42,18 @@ pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
                 }
                 topics.extend(commit.sha.iter().map(Topic::from).chain([branch.into()]));
             }
-            if build.has_queued {
-                land_queued(tx).await?;
-            }
         }
         (None, None) => {}
+    }
+    if let Some(pull) = commit.merged_pull() {
+        waivers::note_merged_pull(tx, build.id, pull).await?;
+    }
+    if build.has_queued && said.trust == Trust::Verified {
+        let (target, shown) = commit.shown_on_target();
+        merge_queue::land(tx, target, &shown).await?;
     }
     if !topics.is_empty() {
         watches::wake(tx, build.id, &topics).await?;
     }
     Ok(build)
-}
-
-/// A merge queue's build joins the branch that now contains it.
-async fn land_queued(tx: &mut Locked) -> Result<()> {
-    for (build, branch) in branches::take_landed(tx).await? {
-        branches::join(tx, build, &branch).await?;
-        facts::recompute(tx, &[build]).await?;
-    }
-    Ok(())
 }

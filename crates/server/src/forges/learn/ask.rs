@@ -1,6 +1,6 @@
 //! The calls of a lookup. None is made for what the uploads have already said.
 
-use coverline_core::upload::{Ancestor, PullFacts};
+use coverline_core::upload::{Ancestor, BranchTip, PullFacts};
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_core::{BuildId, Label, RepoId, Sha};
 use coverline_forge::{FileText, ForgeKind, OrAbsent, PullRequest, TestRun};
@@ -26,6 +26,8 @@ pub struct Answer {
     pub awaits_pull: bool,
     /// The upload named the head, but CI may have tested its merge with newer commits of the target.
     pub may_be_test_merge: bool,
+    /// For a merge queue's build, where the branch that the queue feeds is now.
+    pub queue_target: Option<BranchTip>,
 }
 
 struct Asking {
@@ -53,6 +55,7 @@ pub async fn ask(app: &App, repo: RepoId, build: BuildId) -> Attempt<Option<Answ
     if let Some(tested) = asking.inputs.stored.build.sha.clone() {
         asking.commit(&tested).await?;
     }
+    asking.queue_target().await?;
     let pull = asking.find_pull().await?;
     // A forge says "not found" also of all that the account may not see, and that is no answer.
     if asking.answer.is_behind {
@@ -114,6 +117,18 @@ impl Asking {
     async fn add_ancestry(&mut self, sha: &Sha) -> Attempt<()> {
         let found = self.remote.forge.ancestry(&self.remote.repo, sha).await.or_absent()?;
         self.answer.ancestry.extend(found.into_iter().flatten());
+        Ok(())
+    }
+
+    async fn queue_target(&mut self) -> Attempt<()> {
+        let Some(branch) = self.inputs.queued_for.clone() else { return Ok(()) };
+        let Some(sha) = self.remote.forge.branch_head(&self.remote.repo, &branch).await.or_absent()? else {
+            return Ok(());
+        };
+        if !self.has_parents(&sha).await? {
+            self.add_ancestry(&sha).await?;
+        }
+        self.answer.queue_target = Some(BranchTip { branch, sha });
         Ok(())
     }
 

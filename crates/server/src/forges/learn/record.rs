@@ -9,7 +9,7 @@ use coverline_store::forges::files;
 use coverline_store::forges::lookups::{self, Lookup, LookupState};
 use coverline_store::forges::pulls::{self, Release};
 use coverline_store::watches::{self, Topic};
-use coverline_store::{Locked, ancestry, branches};
+use coverline_store::{Locked, ancestry, branches, merge_queue};
 
 use super::ask::Answer;
 use crate::app::App;
@@ -21,6 +21,8 @@ const SHORTEST_PAUSE: TimeDelta = TimeDelta::seconds(3);
 const LAG: TimeDelta = TimeDelta::minutes(2);
 /// How long after a push its pull request is found without a webhook.
 const PULL_WAIT: TimeDelta = TimeDelta::days(3);
+/// How long a merge queue's build is watched for its merge.
+const QUEUE_WAIT: TimeDelta = TimeDelta::days(1);
 const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(3);
 
 /// Returns when to look again.
@@ -37,6 +39,9 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     }
     if answer.may_be_test_merge {
         lookups::set_may_be_test_merge(tx, id).await?;
+    }
+    if let Some(tip) = &answer.queue_target {
+        merge_queue::land(tx, Some(&tip.branch), &[&tip.sha]).await?;
     }
 
     let before = super::current(tx, id).await?;
@@ -86,5 +91,6 @@ async fn look_again(tx: &mut Locked, build: &Build, answer: &Answer) -> Result<O
         None => false,
     };
     let pause = (age / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-    Ok((may_get_pull || (answer.is_behind && age < LAG)).then(|| tx.now + pause))
+    let may_land = answer.queue_target.is_some() && age < QUEUE_WAIT;
+    Ok((may_get_pull || may_land || (answer.is_behind && age < LAG)).then(|| tx.now + pause))
 }

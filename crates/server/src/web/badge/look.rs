@@ -37,6 +37,9 @@ pub struct Options {
     pub thresholds: Option<Thresholds>,
     #[serde(rename = "t")]
     pub token: Option<String>,
+    /// Coveralls has badges for tags. Here a tag is on no branch, so its badge is unknown.
+    #[serde(skip_serializing, deserialize_with = "blank_as_none")]
+    pub tag: Option<Label>,
     /// Older addresses name the forge here, if at all.
     #[serde(skip_serializing)]
     pub service: Option<String>,

@@ -56,6 +56,7 @@ async fn badge(
     let Some(Shown { summary }) = find(&app, name, &options).await? else {
         return Ok((StatusCode::NOT_FOUND, HEADERS, options.render(&series, None)).into_response());
     };
+    let summary = summary.filter(|_| options.tag.is_none());
     let image = options.render(&series, summary.and_then(|summary| series.count(&summary)));
     let tag = format!("\"{}\"", hex::encode(&secrets::hash(&image).0[..12]));
     Ok(match is_cached(&headers, &tag) {

@@ -1,0 +1,80 @@
+//! Waivers. Each is for one head: a pull request's, or else the tested commit.
+
+use coverline_core::faults::Faults;
+use coverline_core::figures::Waiver;
+use coverline_core::{BuildId, PullNumber, Sha};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use crate::{Locked, Result};
+
+/// Whether the row `w` of `waivers` holds for the row `b` of `builds`.
+macro_rules! waiver_holds {
+    () => {
+        "w.repo_id = b.repo_id and w.commit_key = any(array[b.commit_key, b.head_sha, b.summary ->> 'waived_as'])
+         and (w.commit_key in (b.commit_key, b.summary ->> 'waived_as') or b.id = any(w.build_ids))"
+    };
+}
+pub(crate) use waiver_holds;
+
+/// Adds to what an earlier waiver of the same head let through. Returns that head.
+pub async fn set(tx: &mut Locked, build: BuildId, waiver: &Waiver, faults: &Faults) -> Result<Vec<String>> {
+    let sql = "insert into waivers as w (repo_id, commit_key, waiver, build_ids, faults)
+               select repo_id, coalesce(head_sha, commit_key), $3, array[id], $4 from builds where repo_id = $1 and id = $2
+               on conflict (repo_id, commit_key) do update set waiver = $3,
+                   build_ids = array_remove(w.build_ids, $2) || $2, faults = array(select distinct unnest(w.faults || $4))
+               returning commit_key";
+    let query = sqlx::query_scalar(sql).bind(tx.repo).bind(build).bind(Json(waiver));
+    Ok(query.bind(Vec::from_iter(faults.0.iter().copied())).fetch_all(tx.db()).await?)
+}
+
+/// Deletes the waivers that hold for the build, and returns their heads.
+pub async fn withdraw(tx: &mut Locked, build: BuildId) -> Result<Vec<String>> {
+    let sql = concat!(
+        "delete from waivers w using builds b where b.repo_id = $1 and b.id = $2 and ",
+        waiver_holds!(),
+        " returning w.commit_key"
+    );
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(build).fetch_all(tx.db()).await?)
+}
+
+pub async fn note_merged_pull(tx: &mut Locked, build: BuildId, pull: PullNumber) -> Result<()> {
+    let sql = "update builds set merged_pull = $3 where repo_id = $1 and id = $2 and merged_pull is null";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(pull).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// The waivers of the heads that the build is a test merge, a merge queue entry or the merge of.
+///
+/// A squashed or rebased merge does not have the head as a parent. It is known by its pull request's number or, on the
+/// target, by having the very files of that pull request's newest build.
+pub async fn of_merged_heads(db: impl PgExecutor<'_>, build: BuildId) -> Result<Vec<(Sha, Faults)>> {
+    let sql = "select w.commit_key, w.faults from builds b join repos r on r.id = b.repo_id
+               join waivers w on w.repo_id = b.repo_id and w.faults <> '{}' and w.commit_key ~ '^[0-9a-f]+$'
+               where b.id = $1 and case
+                   when coalesce(b.pull_request, b.judged_as) is not null then w.commit_key = b.head_sha
+                   else w.commit_key = any(b.parents[2:]) or exists (
+                       select from builds waived
+                       join pull_requests p on (p.repo_id, p.number) = (b.repo_id, coalesce(waived.pull_request, waived.judged_as))
+                       join builds newest on newest.id = p.build_id
+                       where waived.id = w.build_ids[1] and coalesce(newest.head_sha, newest.commit_key) = w.commit_key
+                           and (p.number = b.merged_pull or newest.tree = b.tree)
+                           and coalesce(b.queued_for, b.branch)
+                               = coalesce(newest.target, r.default_branch, r.forge_default_branch, r.seen_default_branch))
+               end";
+    let rows: Vec<(Sha, Vec<i64>)> = sqlx::query_as(sql).bind(build).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(head, faults)| (head, Faults(faults.into_iter().collect()))).collect())
+}
+
+/// The builds, other than `waived`, whose verdict may turn on the waivers of these heads.
+pub async fn dependent_builds(tx: &mut Locked, heads: &[String], waived: BuildId) -> Result<Vec<BuildId>> {
+    let sql = "with own as (select id, pull_request, judged_as from builds where repo_id = $1 and head_sha = any($2)
+                   union select id, pull_request, judged_as from builds where repo_id = $1 and commit_key = any($2))
+               select id from builds where id <> $3 and id = any(array(
+                   select id from own
+                   union select b.id from own join builds b on b.repo_id = $1 and b.merged_pull = coalesce(own.pull_request, own.judged_as)
+                   union select b.id from ancestry a join builds b on (b.repo_id, b.commit_key) = ($1, a.sha)
+                       where a.repo_id = $1 and a.parent = any($2) and a.position > 0))
+                   and (state = 'processing' or summary @> '{\"any_check_failed\": true}' or summary @> '{\"any_check_in_error\": true}')";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(heads).bind(waived).fetch_all(tx.db()).await?)
+}
