@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Api, Job, TestApp, assert_has};
+use crate::support::{Api, Job, TestApp, Visitor, assert_has};
 
 const SETTINGS: &str = "/github/acme/shop/-/settings";
 
@@ -13,7 +13,7 @@ async fn submit(app: &Api, address: &str, fields: &[(&str, &str)]) -> (u16, Stri
 }
 
 #[tokio::test]
-async fn the_form_sets_gates_components_and_visibility() {
+async fn the_form_sets_gates_and_components_but_never_visibility() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     repo.configure(json!({"max_lost": 3, "timeout_minutes": 5, "flags": {"old": {"min_total": 1}}})).await;
@@ -39,7 +39,8 @@ async fn the_form_sets_gates_components_and_visibility() {
     let settings = json!({"min_total": 80.5, "max_lost": null, "timeout_minutes": 5.0, "ignore": ["vendor", "*.{c,h}"],
         "comment": false, "count_branches": true, "components": {"api": {"paths": ["api"], "min_patch": 90.0}}});
     let stored = app.get(&format!("/api/v2/repos/{}", repo.id)).await;
-    assert_has(&stored, &json!({"settings": settings, "visibility": "private", "default_branch": "trunk"}));
+    assert_has(&stored, &json!({"settings": settings, "visibility": "public", "default_branch": "trunk"}));
+    Visitor::administrator(&app).await.open(SETTINGS).await.shows(200, "“trunk”, and no branch of that name");
     assert_eq!(stored["settings"]["flags"], json!({}));
     repo.expect("a", json!({"verdict": "failed"})).await;
 }
@@ -51,15 +52,20 @@ async fn a_refused_form_keeps_what_was_typed_and_changes_nothing() {
     let before = app.get(&format!("/api/v2/repos/{}", repo.id)).await;
 
     for (wrong, hint) in [
-        (("min_total", "eighty"), "must be a number"),
-        (("min_total", "101"), "not from 0 to 100"),
-        (("max_lost", "-1"), "whole number"),
-        (("components.0.name", "api"), "needs `paths`"),
-        (("ignore", "src/["), "ignore"),
+        (("min_total", "eighty"), "“eighty” is not a number."),
+        (("min_total", "101"), "101 is not from 0 to 100."),
+        (("expected_jobs", "99999999999"), "is not a whole number"),
+        (("components.0.paths", ""), "Paths, of the component “api”</a>: A component needs at least one path."),
+        (("components.0.min_patch", "101"), ", of the component “api”</a>: 101 is not from 0 to 100."),
+        (("components.0.paths", "src/["), "“src/[” is not a pattern"),
+        (("components.1.name", "api"), "Another component has this name."),
+        (("ignore", "src/["), "“src/[” is not a pattern"),
         (("default_branch", "refs/tags/v1"), "not a branch"),
     ] {
-        let (status, page) = submit(&app, SETTINGS, &[("min_patch", "77"), ("visibility", "private"), wrong]).await;
-        assert!(status == 422 && page.contains(hint), "{hint}: {page}");
+        let sound = [("min_patch", "77"), ("components.0.name", "api"), ("components.0.paths", "api")];
+        let (status, page) = submit(&app, SETTINGS, &[&sound[..], &[wrong]].concat()).await;
+        assert!(status == 422 && page.contains(hint) && !page.contains('`'), "{hint}: {page}");
+        assert!(page.contains(&format!("id=\"{}.problem\"", wrong.0)), "{hint}");
         assert!(page.contains(r#"value="77""#) && page.contains(wrong.1), "{hint}");
     }
     let stranger = app.request(Method::POST, SETTINGS).form(&[("min_patch", "77")]);

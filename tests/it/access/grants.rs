@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Scene;
-use crate::support::{TestApp, Visitor, refusal_of};
+use crate::support::{TestApp, Visitor, json_of, refusal_of};
 
 fn actions(log: &Value) -> Vec<&str> {
     log["entries"].as_array().unwrap().iter().map(|entry| entry["action"].as_str().unwrap()).collect()
@@ -95,4 +95,15 @@ async fn a_dead_token_is_refused_alike_for_what_is_public_private_or_missing() {
             refusal_of(app.request(Method::GET, &format!("/api/v2/repos/{id}")).bearer_auth("cvl_upload_0")).await;
         assert!(refusal.0 == 401 && refusal.1.contains("revoked"), "{refusal:?}");
     }
+}
+
+#[tokio::test]
+async fn what_the_administrator_does_to_the_server_is_recorded() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    json_of(app.admin(Method::POST, "/api/v2/admin/failed-builds/retry")).await;
+    json_of(app.admin(Method::DELETE, &format!("/api/v2/repos/{}", repo.id))).await;
+    let log = app.get("/api/v2/admin/audit").await;
+    assert_eq!(actions(&log), ["repo_deleted", "work_retried", "repo_added"]);
+    assert_eq!(log["entries"][0]["detail"], "Deleted the repository github/acme/shop.");
 }

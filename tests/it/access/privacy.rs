@@ -113,3 +113,42 @@ async fn many_readers_cause_one_question_and_a_silent_forge_is_believed_for_an_h
     assert_eq!(scene.strangers_status(&format!("/{}", unconfirmed.here.slug)).await, 404);
     assert_eq!(scene.app.get(&format!("/api/v2/repos/{}", unconfirmed.here.id)).await["visibility"], "public");
 }
+
+#[tokio::test]
+#[ignore = "needs Gitea"]
+async fn a_settings_page_that_was_opened_earlier_neither_publishes_nor_erases() {
+    let scene = Scene::new(Setup::Gitea).await;
+    let project = scene.project(Visibility::Public).await;
+    project.here.configure(json!({"components": {"api": {"paths": ["api"]}}})).await;
+    let (mut maintainer, route) =
+        (scene.sign_in(Person::Maintainer).await, format!("/{}/-/settings", project.here.slug));
+    let page = maintainer.open(&route).await.text;
+    let shown = page.split_once("name=\"shown\" value=\"").unwrap().1.split('"').next().unwrap().replace("&#34;", "\"");
+
+    project.there.make_private().await;
+    let source = scene.source_route(&project).await;
+    let components = json!({"a-new": {"paths": ["new"]}, "api": {"paths": ["api"], "max_lost": 2}});
+    project.here.configure(json!({"min_patch": 90, "components": components})).await;
+    let form = [
+        ("shown", &*shown),
+        ("min_total", "50"),
+        ("min_patch", ""),
+        ("components.0.name", "api"),
+        ("components.0.paths", "api"),
+        ("components.0.max_lost", ""),
+        ("components.0.min_total", "60"),
+    ];
+    maintainer.submit(&route, &form).await.location();
+    let components = json!({"a-new": {"paths": ["new"]}, "api": {"paths": ["api"], "max_lost": 2, "min_total": 60.0}});
+    let expected =
+        json!({"visibility": "private", "settings": {"min_total": 50.0, "min_patch": 90.0, "components": components}});
+    assert_has(&scene.app.get(&format!("/api/v2/repos/{}", project.here.id)).await, &expected);
+
+    let visibility = format!("{route}/visibility");
+    maintainer.submit(&visibility, &[("visibility", "public")]).await.shows(422, "Publish it anyway");
+    assert_eq!(scene.strangers_status(&source).await, 404);
+    maintainer.submit(&visibility, &[("visibility", "public"), ("anyway", "true")]).await.location();
+    assert_eq!(scene.strangers_status(&source).await, 200);
+    maintainer.submit(&visibility, &[("visibility", "private")]).await.location();
+    assert_eq!(scene.strangers_status(&source).await, 404);
+}

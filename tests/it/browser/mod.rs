@@ -1,5 +1,6 @@
 //! The pages in a real browser.
 
+mod accounts;
 mod build;
 mod driver;
 mod every_page;

@@ -2,8 +2,10 @@
 
 mod builds;
 mod repos;
+mod visibility;
 
 pub use self::builds::{delete_job, recompute, retry_failed_builds, waive, withdraw_waiver};
 pub use self::repos::{
     RepoChanges, add_repo, change_repo, delete_repo, rotate_badge_token, rotate_upload_token, set_fork_uploads,
 };
+pub use self::visibility::{VisibilityChange, set_visibility};

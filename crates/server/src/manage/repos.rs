@@ -48,6 +48,7 @@ pub async fn add_repo(
     let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
     let mut repo =
         repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?;
+    viewer.record(app, Action::RepoAdded, &format!("Added the repository {}.", repo.slug())).await?;
     if visibility == Visibility::Public && privacy::check(app, &repo).await == Some(false) {
         repo.visibility = Visibility::Private;
     }
@@ -77,7 +78,6 @@ fn check_name(forge: &str, path: &str) -> Result<()> {
 pub struct RepoChanges {
     /// See [`Layer::patched`].
     pub settings: Map<String, Value>,
-    pub visibility: Option<Visibility>,
     /// `Some(None)` unsets it.
     pub default_branch: Option<Option<BranchName>>,
 }
@@ -92,14 +92,6 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
         move || before.patched(changes.settings)
     };
     let settings = app.cpu.run(patching).await?;
-    if let Some(visibility) = changes.visibility.filter(|&visibility| visibility != was.visibility) {
-        repos::set_visibility(&mut tx, visibility).await?;
-        let detail = match visibility {
-            Visibility::Public => "Made the repository public.",
-            Visibility::Private => "Made the repository private.",
-        };
-        audit::record(&mut tx, by, Action::VisibilityChanged, detail).await?;
-    }
     let mut differences = differences("", &json!(Settings::resolve([&before])), &json!(Settings::resolve([&settings])));
     if let Some(branch) = &changes.default_branch
         && repos::set_default_branch(&mut tx, branch.as_ref()).await?
@@ -176,11 +168,13 @@ async fn apply_settings(tx: &mut Locked) -> Result<()> {
     Ok(facts::recompute(tx, &affected).await?)
 }
 
-/// The audit log goes with it, so this is told to the server's log.
+/// Its own audit log goes with it, so this is written to the server's.
 pub async fn delete_repo(app: &App, repo: RepoId, by: &str) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    let slug = repos::by_id(tx.db(), repo).await?.ok_or(Error::NotFound("repository"))?.slug();
+    audit::record_for_server(tx.db(), None, by, Action::RepoDeleted, &format!("Deleted the repository {slug}."))
+        .await?;
     repos::delete(&mut tx).await?;
     tx.commit().await?;
-    tracing::info!(%repo, by, "a repository was deleted");
     Ok(())
 }

@@ -146,7 +146,7 @@ impl Browse {
         };
         let (needle, paths) = (self.filter.trim().to_lowercase(), part.path_filter(full)?);
         let lister = Lister { asked: self.clone(), folder, needle, listing, details, paths };
-        Ok(app.cpu.run(move || lister.list(page_size)).await)
+        Ok(app.cpu.run_for_reader(move || lister.list(page_size)).await)
     }
 }
 

@@ -152,7 +152,7 @@ impl Content<'_> {
         };
         if let Some(path) = path.map(str::to_owned) {
             let file = self.counted_coverage(full, &path, &counted).await?;
-            return Ok(self.app.cpu.run(move || file_table(&path, &file, paging, &details)).await);
+            return Ok(self.app.cpu.run_for_reader(move || file_table(&path, &file, paging, &details)).await);
         }
         let totals = match part.is_whole() {
             true => full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default(),
@@ -186,7 +186,7 @@ impl Content<'_> {
         let rank = async {
             let ranking = Ranking { sort, paths: paths.clone(), keyed: Vec::new() };
             let ranking = self.fold_report(report, ranking, Ranking::add).await?;
-            let ranked = self.app.cpu.run(move || ranking.finish()).await;
+            let ranked = self.app.cpu.run_for_reader(move || ranking.finish()).await;
             // Twice the places, to allow for the paths that they share.
             let bytes = 2 * size_of_val(&ranked[..]);
             Ok((ranked, bytes))
@@ -204,7 +204,7 @@ impl Content<'_> {
         for (path, _) in &places {
             if !folded.contains_key(path) {
                 let file = self.file(report, path).await?.unwrap_or_default();
-                folded.insert(path.clone(), self.app.cpu.run(move || fold(file.functions())).await);
+                folded.insert(path.clone(), self.app.cpu.run_for_reader(move || fold(file.functions())).await);
             }
         }
         let row =

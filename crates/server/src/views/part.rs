@@ -106,7 +106,7 @@ impl Content<'_> {
             return Ok(listing);
         }
         let narrow = move || listing.files().iter().filter(|file| filter.keeps(&file.path)).cloned().collect();
-        Ok(Arc::new(Listing::new(self.app.cpu.run(narrow).await)))
+        Ok(Arc::new(Listing::new(self.app.cpu.run_for_reader(narrow).await)))
     }
 }
 

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
-use crate::manage::{self, RepoChanges};
+use crate::manage::{self, RepoChanges, VisibilityChange};
 use crate::views::settings_file::SettingsFile;
 use crate::web::access::{ManagedRepo, VisibleRepo};
 use crate::web::input::Json;
@@ -53,6 +53,7 @@ impl RepoView {
 struct NewRepo {
     forge: String,
     path: String,
+    /// One that a configured forge does not show as public is added as private.
     #[schema(value_type = String, pattern = "^(public|private)$")]
     visibility: Visibility,
     default_branch: Option<BranchName>,
@@ -93,6 +94,7 @@ struct RepoPatch {
     #[serde(default)]
     #[schema(value_type = Settings)]
     settings: Map<String, Value>,
+    /// `public` publishes a private repository even if it is private on the forge.
     #[schema(value_type = Option<String>, pattern = "^(public|private)$")]
     visibility: Option<Visibility>,
     /// Null unsets it.
@@ -114,8 +116,14 @@ async fn change_repo(
     Json(patch): Json<RepoPatch>,
 ) -> Result<Json<RepoView>> {
     let RepoPatch { settings, visibility, default_branch } = patch;
-    manage::change_repo(&app, repo.item.id, RepoChanges { settings, visibility, default_branch }, repo.viewer.name())
-        .await?;
+    manage::change_repo(&app, repo.item.id, RepoChanges { settings, default_branch }, repo.viewer.name()).await?;
+    if let Some(visibility) = visibility {
+        let change = match visibility {
+            Visibility::Public => VisibilityChange::PublicAnyway,
+            Visibility::Private => VisibilityChange::Private,
+        };
+        manage::set_visibility(&app, &repo.item, change, repo.viewer.name()).await?;
+    }
     let changed = repos::by_id(app.store.pool(), repo.item.id).await?.ok_or(Error::NotFound("repository"))?;
     Ok(Json(RepoView::load(&app, changed).await?))
 }

@@ -10,6 +10,7 @@ mod home;
 mod lists;
 mod overview;
 mod settings;
+mod settings_edits;
 mod settings_form;
 mod treemap;
 
@@ -35,5 +36,6 @@ pub fn repo_routes() -> Router<App> {
         .route("/badge", get(badge::show))
         .route("/badge/token", post(badge::replace_token))
         .route("/settings", get(settings::show).post(settings::save))
+        .route("/settings/visibility", post(settings::set_visibility))
         .route("/settings/delete", post(settings::delete))
 }

@@ -3,12 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use coverline_core::Label;
 use coverline_core::gates::Gate;
 use coverline_core::settings::Settings;
-use serde_json::{Map, Value, json};
-
-use crate::app::error::{Error, Result};
+use serde_json::{Value, json};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -91,10 +88,11 @@ pub const REPORTING: &[Field] = &[
 ];
 
 /// The settings that hold rules by name. In the form, `flags.0.name` is the first flag's name.
-const GROUPS: [&str; 2] = ["components", "flags"];
+pub const GROUPS: [&str; 2] = ["components", "flags"];
 const MAX_ROWS: usize = 1000;
 
 /// What each field holds. A switch sends `false` and then, if it is on, `true`, so the last value counts.
+#[derive(Clone)]
 pub struct Typed(pub BTreeMap<String, String>);
 
 impl Typed {
@@ -126,42 +124,10 @@ impl Typed {
         keys.into_iter().all(|key| self.get(&format!("{prefix}{key}")).trim().is_empty())
     }
 
-    /// A field that still shows what is stored is no choice, and so stays out of the repository's layer.
-    pub fn changes_from(&self, stored: &Settings) -> Result<Map<String, Value>> {
-        let (mut patch, shown) = (self.patch()?, Self::of(stored).patch()?);
-        patch.retain(|key, value| shown.get(key) != Some(value));
-        Ok(patch)
-    }
-
-    /// A field that was not sent stays as it is, and an empty one goes back to its default.
-    fn patch(&self) -> Result<Map<String, Value>> {
-        let mut patch = self.values("", top_fields())?;
-        for group in GROUPS.into_iter().filter(|group| !self.rows(group).is_empty()) {
-            patch.insert(group.to_owned(), self.rules(group)?.into());
-        }
-        Ok(patch)
-    }
-
-    fn rules(&self, group: &str) -> Result<Map<String, Value>> {
-        let mut named = Map::new();
-        for prefix in self.rows(group).into_iter().map(|row| format!("{group}.{row}.")) {
-            if self.is_blank(&prefix) || self.get(&format!("{prefix}remove")) == "true" {
-                continue;
-            }
-            let name = Label::parse(self.get(&format!("{prefix}name")))
-                .ok_or_else(|| refusal(&format!("each of the {group} needs a name")))?;
-            let mut rules = self.values(&prefix, scoped_fields())?;
-            rules.retain(|_, value| !value.is_null());
-            if named.insert(name.to_string(), rules.into()).is_some() {
-                return Err(refusal(&format!("two of the {group} are named “{name}”")));
-            }
-        }
-        Ok(named)
-    }
-
-    fn values(&self, prefix: &str, fields: impl Iterator<Item = &'static Field>) -> Result<Map<String, Value>> {
-        let sent = fields.filter_map(|field| Some((field, self.0.get(&format!("{prefix}{}", field.key))?)));
-        sent.map(|(field, text)| Ok((field.key.to_owned(), field.read(text.trim())?))).collect()
+    /// Whether the field was sent, and with other text than `shown` has.
+    pub fn differs(&self, shown: &Self, name: &str) -> bool {
+        // Browsers send a text area's line ends as CRLF.
+        self.0.get(name).is_some_and(|text| !text.trim().lines().eq(shown.get(name).trim().lines()))
     }
 }
 
@@ -170,15 +136,16 @@ impl Field {
         if self.kind == Kind::Patterns && *value == json!([]) { NO_PATTERNS.to_owned() } else { text_of(value) }
     }
 
-    fn read(&self, text: &str) -> Result<Value> {
-        let expected = |what| refusal(&format!("“{}” must be {what}, and “{text}” is not one", self.label));
+    /// The error is a sentence for whoever typed it.
+    pub fn read(&self, text: &str) -> Result<Value, String> {
+        let (text, expected) = (text.trim(), |what: &str| format!("“{}” is not {what}.", text.trim()));
         Ok(match self.kind {
             _ if text.is_empty() => Value::Null,
             Kind::Number => {
                 let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
                 number.filter(|number| number.is_finite()).ok_or_else(|| expected("a number"))?.into()
             }
-            Kind::Whole => text.parse::<u64>().map_err(|_| expected("a whole number from 0"))?.into(),
+            Kind::Whole => text.parse::<u32>().map_err(|_| expected("a whole number from 0 to 4 billion"))?.into(),
             Kind::Switch => (text == "true").into(),
             Kind::Text => text.into(),
             Kind::Patterns if text == NO_PATTERNS => json!([]),
@@ -187,11 +154,11 @@ impl Field {
     }
 }
 
-fn top_fields() -> impl Iterator<Item = &'static Field> {
+pub fn top_fields() -> impl Iterator<Item = &'static Field> {
     [GATES.as_slice(), COUNTING, WAITING, REPORTING].into_iter().flatten()
 }
 
-fn scoped_fields() -> impl Iterator<Item = &'static Field> {
+pub fn scoped_fields() -> impl Iterator<Item = &'static Field> {
     GATES.iter().chain(SCOPED)
 }
 
@@ -204,13 +171,9 @@ fn text_of(value: &Value) -> String {
     }
 }
 
-pub fn refusal(problem: &str) -> Error {
-    Error::Invalid(format!("Nothing was changed: {problem}."))
-}
-
 #[cfg(test)]
 mod tests {
-    use coverline_core::settings::{Layer, Rules};
+    use coverline_core::settings::Rules;
 
     use super::*;
 
@@ -220,15 +183,5 @@ mod tests {
         let top = top_fields().map(|field| field.key).chain(GROUPS);
         assert_eq!(keys(json!(Settings::default())), top.map(String::from).collect());
         assert_eq!(keys(json!(Rules::default())), scoped_fields().map(|field| field.key.to_owned()).collect());
-    }
-
-    #[test]
-    fn settings_survive_the_form() {
-        let settings = json!({"min_total": 80.5, "max_lost": 0, "comment": false, "ignore": ["*.{c,h}", "gen"],
-            "carryforward": ["e2e"], "tests": [], "flags": {"a.b": {"max_drop": 100}},
-            "components": {"api": {"paths": ["api"], "status": true}}});
-        let settings: Settings = serde_json::from_value(settings).unwrap();
-        let layer = Layer::default().patched(Typed::of(&settings).changes_from(&Settings::default()).unwrap()).unwrap();
-        assert_eq!((Settings::resolve([&layer]), layer.keys().count()), (settings, 8));
     }
 }

@@ -58,7 +58,7 @@ pub async fn page(
     let is_small = text_bytes < INLINE_LINES * 40 && file.coverage.lines().len() < INLINE_LINES;
     let source = Source { full: build.item, path, part, file, neighbours, highlighted, first: query.from.max(1) };
     let draw = move || source.page(&build.viewer);
-    Ok(if is_small { draw() } else { app.cpu.run(draw).await })
+    Ok(if is_small { draw() } else { app.cpu.run_for_reader(draw).await })
 }
 
 struct Source {
