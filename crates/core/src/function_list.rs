@@ -5,6 +5,7 @@ use std::mem::replace;
 
 use crate::Function;
 use crate::coverage::add_repeats;
+use crate::numbering::{self, ANONYMOUS};
 
 /// In order of key, and free of repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,10 +43,12 @@ impl FunctionList {
 
     pub fn merge(&mut self, other: &Self) {
         let aligned = self.entries.iter().map(Function::key).eq(other.entries.iter().map(Function::key));
-        if aligned && self.symbols == other.symbols {
+        let same_lines = || self.entries.iter().zip(&other.entries).all(|(ours, theirs)| ours.line == theirs.line);
+        if aligned && self.symbols == other.symbols && (same_lines() || !self.symbols.contains(ANONYMOUS)) {
             self.entries.iter_mut().zip(&other.entries).for_each(|(ours, theirs)| ours.absorb(theirs));
         } else {
-            let mut all = self.iter().chain(other.iter()).collect();
+            let named = self.iter().chain(other.iter()).filter(|function| !numbering::is_anonymous(function));
+            let mut all = named.chain(numbering::add_anonymous(self.iter(), other.iter())).collect();
             add_repeats(&mut all, |a: &Function<&str>, b| a.key().cmp(&b.key()), Function::absorb);
             *self = Self::new(all.iter().copied());
         }

@@ -22,6 +22,7 @@ pub mod listing;
 pub mod manifest;
 mod merge;
 pub mod names;
+mod numbering;
 pub mod outline;
 pub mod path;
 pub mod percent;
