@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_target!(init: sow("paths", seeds()), |input: &str| {
     let report: Report = reported.into_iter().map(|path| (path, FileCoverage::from_hits([Some(1)]))).collect();
     for format in [Format::Lcov, Format::Go, Format::Jacoco] {
         let source_roots = vec![source_root.to_owned()];
-        let parsed = Parsed { format, report: report.clone(), source_roots, warnings: Vec::new() };
+        let parsed = Parsed { source_roots, ..Parsed::new(format, report.clone()) };
         check_report(&resolver.resolve(parsed, Some(location)).report);
     }
 });

@@ -90,6 +90,7 @@ async fn nested_paths_and_addresses_without_a_forge_work() {
 
     assert_eq!(words(&app, "/repos/gitlab/Acme/tools/shop/badge.svg").await, "coverage: 50%");
     assert_eq!(words(&app, "/repos/acme/tools/shop/badge.svg?service=gitlab").await, "coverage: 50%");
+    assert_eq!(words(&app, "/repos/acme/tools/shop/badge.png").await, "coverage: 50%");
     assert_eq!(fetch(&app, "/repos/acme/tools/shop/badge.svg?service=github").await.status(), 404);
 }
 

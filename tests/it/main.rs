@@ -10,6 +10,7 @@ mod browser;
 mod bucket;
 mod build_lists;
 mod build_page;
+mod checkouts;
 mod codecov;
 mod compatibility;
 mod coveralls;

@@ -1,10 +1,13 @@
-//! Digests of source text.
+//! Source text: its digests and its lines.
 
+use std::borrow::Cow;
 use std::fmt;
 
+use encoding_rs::{Encoding, UTF_8};
 use md5::Md5;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
+use sha2::{Sha256, Sha512};
 
 /// The id that git gives a file's content.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,7 +42,7 @@ impl fmt::Debug for GitBlobId {
 pub enum TextDigest {
     Git(GitBlobId),
     Md5(#[serde(with = "crate::blob::hex_or_bytes")] [u8; 16]),
-    /// The start of a digest of another kind. It can only show that two texts are equal.
+    /// The start of a digest of another kind. No text can be found by it.
     Other(#[serde(with = "crate::blob::hex_or_bytes")] [u8; 16]),
 }
 
@@ -49,6 +52,15 @@ impl TextDigest {
         let bytes = hex::decode(digits.trim()).ok()?;
         let start = *bytes.first_chunk()?;
         Some(if bytes.len() == 16 { Self::Md5(start) } else { Self::Other(start) })
+    }
+
+    /// Whether this is a digest of `text`. Of the other kinds, Maven's plugin sends SHA-512.
+    pub fn names(&self, text: &[u8]) -> bool {
+        match self {
+            Self::Git(id) => *id == GitBlobId::of(text),
+            Self::Md5(md5) => Md5::digest(text).starts_with(md5),
+            Self::Other(start) => Sha512::digest(text).starts_with(start) || Sha256::digest(text).starts_with(start),
+        }
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -90,6 +102,14 @@ impl TextIdentity {
     }
 }
 
+/// Turns a file that a byte order mark shows to be UTF-16 into UTF-8. Digests are of the bytes before this.
+pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match Encoding::for_bom(bytes) {
+        Some((encoding, _)) if encoding != UTF_8 => Cow::Owned(encoding.decode(bytes).0.into_owned().into()),
+        _ => Cow::Borrowed(bytes),
+    }
+}
+
 /// A text's lines as coverage tools number them, without line ends or a byte order mark.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
@@ -116,6 +136,21 @@ mod tests {
         assert_eq!(unix.normalised, windows.normalised);
         assert_ne!(unix.md5, windows.md5);
         assert_ne!(unix.normalised, TextIdentity::of(b"a\n\nb\n").normalised);
+    }
+
+    #[test]
+    fn utf_16_has_the_lines_of_its_characters() {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let saved: Vec<u8> = "\u{feff}# 上\r\nb".encode_utf16().flat_map(order).collect();
+            assert!(lines(&decode(&saved)).eq(["# 上".as_bytes(), b"b"]));
+        }
+        assert_eq!(&*decode(b"gr\xF6\xDFe"), b"gr\xF6\xDFe");
+    }
+
+    #[test]
+    fn a_sha_512_digest_names_its_text() {
+        let digest = TextDigest::from_source_digest(&hex::encode_upper(Sha512::digest(b"a\n"))).unwrap();
+        assert!(digest.names(b"a\n") && !digest.names(b"b\n"));
     }
 
     #[test]

@@ -39,6 +39,17 @@ impl<'a> Input<'a> {
         self.head.get_ref()
     }
 
+    /// Turns the start into blank rows, which keeps the positions in errors right. Returns its first row that is
+    /// neither blank nor a comment.
+    pub fn blank_out(&mut self, bytes: usize) -> Option<String> {
+        let start = &mut self.head.get_mut()[..bytes];
+        let text = String::from_utf8_lossy(start);
+        let row = text.split(['\n', '\r']).map(str::trim).find(|row| !row.is_empty() && !row.starts_with('#'));
+        let row = row.map(|row| row.chars().filter(|c| !c.is_control()).take(200).collect());
+        start.iter_mut().filter(|byte| !matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+        row
+    }
+
     pub fn meter(&self) -> Rc<Meter> {
         Rc::clone(&self.meter)
     }

@@ -26,6 +26,14 @@ impl Number {
         text.parse().map_or_else(|_| text.parse().map_or(Self::MISSING, Self::from_float), Self::Whole)
     }
 
+    /// Listings for people shorten a large count to `1.2k` or `3M`.
+    pub fn abbreviated(text: &[u8]) -> Self {
+        let power = text.last().and_then(|unit| b"kMGTPE".iter().position(|known| known == unit));
+        let Some(power) = power else { return Self::parse(text) };
+        let scaled = |value: f64| Self::from_float((value * 1000_f64.powi(power as i32 + 1)).round());
+        String::from_utf8_lossy(&text[..text.len() - 1]).parse().map_or(Self::MISSING, scaled)
+    }
+
     fn from_float(value: f64) -> Self {
         let is_whole = value.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&value);
         if is_whole { Self::Whole(value as u64) } else { Self::Odd(value) }

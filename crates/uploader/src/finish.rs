@@ -1,16 +1,14 @@
 //! `coverline finish`
 
-use std::path::Path;
-
 use coverline_core::upload::{Carry, FinishFacts};
 use coverline_core::wire::Finish;
 use coverline_core::{Label, Report};
 
+use crate::checkout::Checkout;
 use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
 use crate::commit::{CommitArgs, Origin, Tested};
 use crate::error::{Error, Status};
-use crate::git::Git;
 use crate::outcome::OutcomeArgs;
 use crate::transfer::Parcel;
 use crate::{console, sources};
@@ -38,8 +36,7 @@ impl FinishArgs {
     pub(crate) fn run(&self) -> Result<Status, Error> {
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let git = Git::open(Path::new("."))?;
-        let Tested { facts: commit, warnings, .. } = self.commit.describe(&git, &ci, Origin::MayAsk)?;
+        let (checkout, Tested { facts: commit, warnings, .. }) = Checkout::inspect(&self.commit, &ci, Origin::MayAsk)?;
         warnings.iter().for_each(console::warn);
         let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
         let facts = FinishFacts {
@@ -50,13 +47,11 @@ impl FinishArgs {
         let mut parcel = Parcel::default();
         let mut tree = None;
         if facts.nothing_to_measure || facts.carryforward != Carry::Nothing {
-            let chunks = sources::identify(&git, &git.files()?, &mut Report::default(), &[], |_, sources| {
-                sources.tree.encode()
-            })?;
-            tree = Some(chunks.into_iter().map(|chunk| parcel.add(chunk)).collect());
+            let files = sources::identify(&checkout, &mut Report::default(), &[], |_, sources| sources.tree)?;
+            tree = files.map(|files| files.encode().into_iter().map(|chunk| parcel.add(chunk)).collect());
         }
         let finish = Finish { commit, finish: facts, tree };
-        let receipt = parcel.deliver(&client, &git, || client.finish(&finish))?;
+        let receipt = parcel.deliver(&client, &checkout, || client.finish(&finish))?;
         self.outcome.report(&client, receipt, &warnings)
     }
 }

@@ -1,5 +1,6 @@
 //! The commands that run where the tests ran: `upload`, `finish` and `merge`.
 
+mod checkout;
 mod ci;
 mod client;
 mod commit;
@@ -8,6 +9,7 @@ mod discover;
 mod error;
 mod finish;
 mod git;
+mod measure;
 mod merge;
 mod outcome;
 mod reports;
@@ -16,6 +18,7 @@ mod threads;
 mod transfer;
 mod upload;
 mod walk;
+mod work_tree;
 
 use std::process::ExitCode;
 

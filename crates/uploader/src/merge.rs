@@ -48,7 +48,8 @@ impl MergeArgs {
             None => self.merge(&Matcher::without_tree(&self.paths))?,
             Some(root) => {
                 let (root, files) = list_tree(root).map_err(Error::file(root))?;
-                self.merge(&Matcher::new(&root, &files.iter().map(String::as_str).collect::<Vec<_>>(), &self.paths))?
+                let files: Vec<_> = files.iter().map(String::as_str).collect();
+                self.merge(&Matcher::new(&root, &files, &[], &self.paths))?
             }
         };
         merged.warnings.iter().for_each(console::warn);
@@ -66,7 +67,7 @@ impl MergeArgs {
         for path in &self.reports {
             merged.add(matcher.apply(reports::read(path)?));
         }
-        Ok(merged)
+        Ok(merged.finish())
     }
 
     fn deliver(&self, merged: &Merged) -> Result<(), Error> {
@@ -111,7 +112,7 @@ impl Output {
         let files = merged.report.files.iter().map(|(path, file)| (path.as_str(), file));
         match self {
             Self::Summary => write_table(&merged.report, &mut out)?,
-            Self::Json => write_json(merged, &mut out)?,
+            Self::Json => write_json(&merged.report, &merged.warnings, &mut out)?,
             Self::Lcov => write::lcov(files, &mut out)?,
             Self::Cobertura => write::cobertura(files, &mut out)?,
         }
@@ -119,7 +120,7 @@ impl Output {
     }
 }
 
-pub fn write_json(merged: &Merged, mut out: impl Write) -> io::Result<()> {
+pub fn write_json(report: &Report, warnings: &[String], mut out: impl Write) -> io::Result<()> {
     #[derive(serde::Serialize)]
     struct Counts<'a> {
         #[serde(flatten)]
@@ -127,8 +128,8 @@ pub fn write_json(merged: &Merged, mut out: impl Write) -> io::Result<()> {
         files: BTreeMap<&'a String, Totals>,
         warnings: &'a [String],
     }
-    let files: BTreeMap<_, _> = merged.report.files.iter().map(|(path, file)| (path, file.totals())).collect();
-    let counts = Counts { totals: files.values().copied().sum(), files, warnings: &merged.warnings };
+    let files: BTreeMap<_, _> = report.files.iter().map(|(path, file)| (path, file.totals())).collect();
+    let counts = Counts { totals: files.values().copied().sum(), files, warnings };
     serde_json::to_writer(&mut out, &counts)?;
     writeln!(out)
 }

@@ -2,14 +2,19 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use coverline_core::settings::Globs;
 use coverline_core::{Report, ReportLimits, path};
-use coverline_formats::paths::Resolver;
+use coverline_formats::paths::{Resolved, Resolver};
 use coverline_formats::{Format, Parsed};
 
 use crate::error::Error;
 use crate::git::read_inside;
 use crate::walk;
+use crate::work_tree::{self, Disk};
+
+const MAX_NAMES: usize = 10;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Paths")]
@@ -29,11 +34,31 @@ pub struct Unmatched {
 }
 
 pub struct Matched {
-    /// The report's own file.
-    pub path: PathBuf,
+    /// The report's own file, or those of several that count as one.
+    pub paths: Vec<PathBuf>,
     pub format: Format,
     pub report: Report,
+    /// Each starts with the name of its file.
     pub warnings: Vec<String>,
+}
+
+impl Matched {
+    pub fn name(&self) -> String {
+        names(&self.paths)
+    }
+
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.paths.first()?.metadata().ok()?.modified().ok()
+    }
+}
+
+/// `a.info, b.info`, or the first few and the number of the rest.
+pub fn names(paths: &[PathBuf]) -> String {
+    let first: Vec<_> = paths.iter().take(MAX_NAMES).map(|path| path.to_string_lossy()).collect();
+    match paths.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
 }
 
 pub fn read(path: &Path) -> Result<Unmatched, Error> {
@@ -56,8 +81,8 @@ impl<'a> Matcher<'a> {
         Self { resolver: with_prefixes(Resolver::default(), args), root: None }
     }
 
-    /// `root` is absolute, and `files` are relative to it.
-    pub fn new(root: &Path, files: &[&'a str], args: &PathArgs) -> Self {
+    /// `root` is absolute, and `files` are relative to it. `symlinks` are among them.
+    pub fn new(root: &Path, files: &[&'a str], symlinks: &[String], args: &PathArgs) -> Self {
         let mut resolver = Resolver::new(files.iter().copied()).root(&root.to_string_lossy());
         for manifest in files.iter().filter(|file| path::file_name(file) == "go.mod") {
             let text = read_inside(root, manifest).unwrap_or_default();
@@ -65,7 +90,16 @@ impl<'a> Matcher<'a> {
                 resolver = resolver.go_module(module, manifest.trim_end_matches("go.mod"));
             }
         }
-        Self { resolver: with_prefixes(resolver, args), root: root.canonicalize().ok() }
+        let root = root.canonicalize().ok();
+        if let Some(root) = &root {
+            resolver = resolver.work_tree(Disk(root.clone()), symlinks.to_vec());
+        }
+        Self { resolver: with_prefixes(resolver, args), root }
+    }
+
+    /// Files that get no warning if they are not in the tree.
+    pub fn ignoring(self, ignore: &Globs) -> Self {
+        Self { resolver: self.resolver.ignore(ignore.clone()), ..self }
     }
 
     /// Where a file is in the tree.
@@ -75,8 +109,12 @@ impl<'a> Matcher<'a> {
 
     pub fn apply(&self, Unmatched { path, parsed }: Unmatched) -> Matched {
         let format = parsed.format;
-        let resolved = self.resolver.resolve(parsed, self.location(&path).as_deref());
-        Matched { path, format, report: resolved.report, warnings: resolved.warnings }
+        let Resolved { mut report, warnings } = self.resolver.resolve(parsed, self.location(&path).as_deref());
+        if let (Format::SimpleCov, Some(root)) = (format, &self.root) {
+            work_tree::drop_nocov_lines(&mut report, root);
+        }
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect();
+        Matched { paths: vec![path], format, report, warnings }
     }
 }
 
@@ -103,10 +141,15 @@ pub struct Merged {
 
 impl Merged {
     pub fn add(&mut self, matched: Matched) {
-        let name = matched.path.display();
-        self.warnings.extend(matched.warnings.iter().map(|warning| format!("{name}: {warning}")));
+        self.warnings.extend(matched.warnings);
         self.report.merge(matched.report);
-        self.inputs.push(matched.path);
+        self.inputs.extend(matched.paths);
+    }
+
+    /// Adds the warnings that only the sum shows.
+    pub fn finish(mut self) -> Self {
+        self.warnings.extend(self.report.branch_dispute());
+        self
     }
 }
 

@@ -7,9 +7,11 @@ use coverline_core::blob::{self, Address, Blob};
 use coverline_core::wire::{CONTENT_BATCH_BYTES, Content, Inventory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::checkout::Checkout;
 use crate::client::Client;
+use crate::console;
 use crate::error::Error;
-use crate::git::{Git, read_inside};
+use crate::git::read_inside;
 use crate::sources::Texts;
 use crate::threads::together;
 
@@ -25,6 +27,8 @@ const ROUNDS: u32 = 3;
 pub struct Parcel {
     blobs: BTreeMap<Address, Blob>,
     pub texts: Texts,
+    /// Whether a partial clone may ask `origin` for the texts that it lacks.
+    pub may_fetch: bool,
 }
 
 impl Parcel {
@@ -35,10 +39,15 @@ impl Parcel {
     }
 
     /// Sends what the server lacks and then makes the call that names it, again if some has been cleared meanwhile.
-    pub fn deliver<T>(&self, client: &Client, git: &Git, call: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    pub fn deliver<T>(
+        &self,
+        client: &Client,
+        checkout: &Checkout,
+        call: impl Fn() -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let mut round = 1;
         loop {
-            self.send_missing(client, git)?;
+            self.send_missing(client, checkout)?;
             match call() {
                 Err(Error::Refused { status: CONFLICT, .. }) if round < ROUNDS => round += 1,
                 result => return result,
@@ -47,14 +56,14 @@ impl Parcel {
     }
 
     /// Only what was offered is looked up, so a server cannot ask for other files.
-    fn send_missing(&self, client: &Client, git: &Git) -> Result<(), Error> {
+    fn send_missing(&self, client: &Client, checkout: &Checkout) -> Result<(), Error> {
         let (blobs, texts) = self.missing(client)?;
         let style = ProgressStyle::with_template("Sending {wide_bar} {percent}%").expect("the template is valid");
         let items = (blobs.len() + texts.len()) as u64;
         let progress = ProgressBar::new(items).with_style(style).with_finish(ProgressFinish::AndClear);
         let (blobs_sent, texts_sent) = together(
             || self.send_blobs(&blobs, Batch::new(client, &progress)),
-            || self.send_texts(texts, git, Batch::new(client, &progress)),
+            || self.send_texts(texts, checkout, Batch::new(client, &progress)),
         );
         blobs_sent.and(texts_sent)
     }
@@ -65,16 +74,21 @@ impl Parcel {
     }
 
     /// The work tree is much quicker to read than git's objects, but a checkout can change a text's line ends.
-    fn send_texts(&self, texts: BTreeSet<GitBlobId>, git: &Git, mut batch: Batch) -> Result<(), Error> {
+    fn send_texts(&self, texts: BTreeSet<GitBlobId>, checkout: &Checkout, mut batch: Batch) -> Result<(), Error> {
         let mut stored = Vec::new();
         for (&id, path) in texts.iter().filter_map(|id| self.texts.get_key_value(id)) {
-            let checked_out = path.as_ref().and_then(|path| read_inside(git.root(), path));
+            let checked_out = path.as_ref().and_then(|path| read_inside(&checkout.root, path));
             match checked_out.filter(|text| GitBlobId::of(text) == id) {
                 Some(text) => batch.add_text(&text)?,
                 None => stored.push(id),
             }
         }
-        git.read_texts(&stored, |text| batch.add_text(text))?;
+        if let Some(git) = &checkout.git {
+            if self.may_fetch && !git.fetch_texts(&stored) {
+                console::warn("This partial clone could not fetch from `origin`, so some source text may not be sent.");
+            }
+            git.read_texts(&stored, |text| batch.add_text(text))?;
+        }
         batch.flush()
     }
 
@@ -170,7 +184,7 @@ mod tests {
 
         let conflict =
             Cell::new(Some(Error::Refused { host: String::new(), status: CONFLICT, message: String::new() }));
-        parcel.deliver(&client(&url), &repo.open(), || conflict.take().map_or(Ok(()), Err)).unwrap();
+        parcel.deliver(&client(&url), &repo.checkout(), || conflict.take().map_or(Ok(()), Err)).unwrap();
 
         let requests = requests.join().unwrap();
         let sent = [1, 3].map(|at| Content::decode(&requests[at].body).unwrap().texts);

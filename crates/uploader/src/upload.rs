@@ -1,26 +1,29 @@
 //! `coverline upload`
 
+use std::borrow::Cow;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use coverline_core::blob::Address;
 use coverline_core::chunk::{self, ChunkRef};
+use coverline_core::settings::{Globs, Settings, SettingsFile};
 use coverline_core::upload::{CommitFacts, JobFacts};
-use coverline_core::wire::NewJob;
+use coverline_core::wire::{NewJob, SETTINGS_FILE};
 use coverline_core::{Label, Report};
 
+use crate::checkout::Checkout;
 use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
 use crate::commit::{CommitArgs, Origin, Tested};
 use crate::console::{self, counted, covered};
 use crate::error::{Error, Status};
-use crate::git::{FileList, Git};
+use crate::measure::Inputs;
 use crate::outcome::OutcomeArgs;
-use crate::reports::{self, Matcher, Merged, PathArgs, Unmatched};
+use crate::reports::{self, PathArgs};
 use crate::sources::Sources;
 use crate::threads::together;
 use crate::transfer::Parcel;
-use crate::{discover, merge, sources};
+use crate::{merge, sources};
 
 #[derive(clap::Args)]
 pub struct UploadArgs {
@@ -62,75 +65,53 @@ impl UploadArgs {
     pub(crate) fn run(&self) -> Result<Status, Error> {
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let here = [PathBuf::from(".")];
-        let places = if self.reports.is_empty() { &here[..] } else { &self.reports };
-        let (folders, named): (Vec<_>, Vec<_>) = places.iter().partition(|place| place.is_dir());
-        let mut named = named.into_iter().map(|path| reports::read(path));
-        let (first, checkout) = together(|| named.next(), || self.inspect_checkout(&ci));
-        let (git, files, Tested { facts: commit, changes, warnings }) = checkout?;
-        let mut merged = self.measure(&git, &files, first.into_iter().chain(named), &folders)?;
+        let origin = if self.dry_run { Origin::Offline } else { Origin::MayAsk };
+        let (inputs, checkout) =
+            together(|| Inputs::open(&self.reports), || Checkout::inspect(&self.commit, &ci, origin));
+        let (checkout, Tested { facts: commit, changes, warnings }) = checkout?;
+        let ignore = ignored_paths(&commit);
+        let mut merged = inputs.measure(&checkout, &self.paths, &ignore)?;
         merged.warnings.extend(warnings);
         merged.warnings.iter().for_each(console::warn);
         let job = self.job_facts(&ci, &commit, merged.warnings.clone());
-        self.outcome.say(summary(&merged, &commit, &job));
+        let counting = Self::without_ignored(&merged.report, &ignore);
+        self.outcome.say(summary(&merged.inputs, &counting, &commit, &job));
         if self.dry_run {
-            return Ok(self.show(&merged));
+            return Ok(self.show(&counting, &merged.warnings));
         }
 
         let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
         let (parcel, report, tree) =
-            sources::identify(&git, &files, &mut merged.report, &changes, |report, sources| {
-                self.pack(report, sources)
-            })?;
-        let new_job = NewJob { commit, job, report, tree: Some(tree) };
-        let receipt = parcel.deliver(&client, &git, || client.add_job(&new_job))?;
+            sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
+        let new_job = NewJob { commit, job, report, tree };
+        let receipt = parcel.deliver(&client, &checkout, || client.add_job(&new_job))?;
         // The process is about to end, and freeing a large report takes a while.
-        std::mem::forget((merged, files, parcel));
+        std::mem::forget((merged, checkout, parcel));
         self.outcome.report(&client, receipt, &new_job.job.warnings)
     }
 
     /// Also gives the names of the report's chunks and of the file list's.
-    fn pack(&self, report: &Report, sources: Sources) -> (Parcel, Vec<ChunkRef>, Vec<Address>) {
+    fn pack(&self, report: &Report, sources: Sources) -> (Parcel, Vec<ChunkRef>, Option<Vec<Address>>) {
         let mut parcel = Parcel::default();
+        parcel.may_fetch = self.commit.may_fetch();
         if !self.no_source {
             parcel.texts = sources.texts;
         }
         let chunks = chunk::encode(report).into_iter();
         let report = chunks.map(|chunk| ChunkRef { shape: parcel.add(chunk.shape), counts: parcel.add(chunk.counts) });
         let report = report.collect();
-        let tree = sources.tree.encode().into_iter().map(|chunk| parcel.add(chunk)).collect();
+        let tree = sources.tree.map(|tree| tree.encode().into_iter().map(|chunk| parcel.add(chunk)).collect());
         (parcel, report, tree)
     }
 
-    fn inspect_checkout(&self, ci: &Ci) -> Result<(Git, FileList, Tested), Error> {
-        let git = Git::open(Path::new("."))?;
-        let origin = if self.dry_run { Origin::Offline } else { Origin::MayAsk };
-        let (files, tested) = together(|| git.files(), || self.commit.describe(&git, ci, origin));
-        let tested = tested?;
-        Ok((git, files?, tested))
-    }
-
-    /// Adds up the named reports, one by one, and those that are found in `folders`.
-    fn measure(
-        &self,
-        git: &Git,
-        files: &FileList,
-        named: impl Iterator<Item = Result<Unmatched, Error>>,
-        folders: &[&PathBuf],
-    ) -> Result<Merged, Error> {
-        let matcher = Matcher::new(git.root(), &files.paths().collect::<Vec<_>>(), &self.paths);
-        let mut merged = Merged::default();
-        for unmatched in named {
-            merged.add(matcher.apply(unmatched?));
-        }
-        let candidates = folders.iter().map(|folder| discover::candidates(folder)).collect::<Result<Vec<_>, _>>()?;
-        discover::add(candidates.concat(), git, files, &matcher, &mut merged)?;
-        if merged.inputs.is_empty() {
-            merged.warnings.iter().for_each(console::warn);
-            let remedy = "run the tests with coverage on first, or name the report: coverline upload path/to/lcov.info";
-            return Err(Error::Usage(format!("no coverage report was found; {remedy}")));
-        }
-        Ok(merged)
+    /// Ignored files are sent all the same, because the server decides whose settings judge a build.
+    fn without_ignored<'r>(report: &'r Report, ignore: &Globs) -> Cow<'r, Report> {
+        let mut ignored = report.files.keys().filter(|path| ignore.matches(path));
+        let Some(first) = ignored.next() else { return Cow::Borrowed(report) };
+        let files = counted(1 + ignored.count() as u64, "file");
+        console::note(format_args!("Left out {files} that `ignore` in {SETTINGS_FILE} matches, such as {first}."));
+        let kept = report.files.iter().filter(|(path, _)| !ignore.matches(path));
+        Cow::Owned(kept.map(|(path, file)| (path, file.clone())).collect())
     }
 
     fn job_facts(&self, ci: &Ci, commit: &CommitFacts, warnings: Vec<String>) -> JobFacts {
@@ -150,18 +131,21 @@ impl UploadArgs {
         }
     }
 
-    fn show(&self, merged: &Merged) -> Status {
+    fn show(&self, report: &Report, warnings: &[String]) -> Status {
         let out = io::BufWriter::new(io::stdout());
         // As with all that is said to people, a closed stream is no failure.
         let _ =
-            if self.outcome.json { merge::write_json(merged, out) } else { merge::write_table(&merged.report, out) };
+            if self.outcome.json { merge::write_json(report, warnings, out) } else { merge::write_table(report, out) };
         self.outcome.say("Nothing was sent (--dry-run).");
         Status::Done
     }
 }
 
-fn summary(merged: &Merged, commit: &CommitFacts, job: &JobFacts) -> String {
-    let inputs: Vec<_> = merged.inputs.iter().map(|path| path.to_string_lossy()).collect();
+fn ignored_paths(commit: &CommitFacts) -> Globs {
+    Settings::resolve(&SettingsFile::read(commit.settings_file.as_deref().unwrap_or_default()).layer).ignore
+}
+
+fn summary(inputs: &[PathBuf], report: &Report, commit: &CommitFacts, job: &JobFacts) -> String {
     let pull = commit.pull_request.as_ref();
     let facts = [
         commit.sha.as_ref().map(|sha| format!("commit {}", sha.short())),
@@ -174,9 +158,9 @@ fn summary(merged: &Merged, commit: &CommitFacts, job: &JobFacts) -> String {
     ];
     format!(
         "Read {}: {} in {}\nJob: {}",
-        inputs.join(", "),
-        covered(merged.report.totals().lines, "lines"),
-        counted(merged.report.files.len() as u64, "file"),
+        reports::names(inputs),
+        covered(report.totals().lines, "lines"),
+        counted(report.files.len() as u64, "file"),
         facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     )
 }

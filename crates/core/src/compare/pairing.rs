@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::TextIdentity;
 use crate::tree::Tree;
 use crate::{FileCoverage, Report, TextDigest, path};
 
@@ -141,7 +140,7 @@ impl Version {
     /// Whether this version's text is the one that `other`'s digest names.
     pub(super) fn has_text_of(&self, other: &Self) -> bool {
         let known = self.text.as_deref().zip(other.digest);
-        known.is_some_and(|(text, digest)| TextIdentity::of(text).matches(digest) == Some(true))
+        known.is_some_and(|(text, digest)| digest.names(text))
     }
 }
 

@@ -2,18 +2,21 @@
 
 mod oddities;
 mod records;
+mod sections;
 
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use coverline_core::{Branch, BranchId, FileCoverage, Function, Line, ReportLimits, path};
+use coverline_core::{Branch, BranchId, FileCoverage, Function, LimitExceeded, Line, Report, ReportLimits, path};
 
 use crate::input::Meter;
 use crate::number::Number;
-use crate::paths::clean_folder;
-use crate::{Format, Parsed, Problem};
-use oddities::{Oddities, Oddity};
+use crate::paths::{clean_folder, is_absolute};
+use crate::{Format, Group, Parsed, Problem};
+use oddities::Oddities;
+pub(crate) use oddities::Oddity;
 use records::{Files, Records, push};
+pub use sections::Sections;
 
 /// A range of lines or a count of branches stands for many records. A report may imply this many, and one more for
 /// every `BYTES_PER_IMPLIED_RECORD` of its size.
@@ -21,13 +24,21 @@ const FREE_IMPLIED_RECORDS: u64 = 1_000_000;
 const BYTES_PER_IMPLIED_RECORD: u64 = 4;
 const MAX_BRANCHES_ON_A_LINE: u64 = 65_536;
 const MAX_SOURCE_ROOTS: usize = 1000;
+const MAX_GROUPS: usize = 10_000;
 
 /// Takes the records of one file, then its path, and so on. A file may come any number of times.
 pub(crate) struct Builder {
     limits: ReportLimits,
     meter: Rc<Meter>,
     section: Records,
+    /// Of the current group.
     files: Files,
+    groups: Vec<Group>,
+    /// The files and the records in `groups`.
+    grouped: (usize, usize),
+    sections: Sections,
+    /// Why a file was skipped. It is the error if no other is left.
+    long_path: Option<LimitExceeded>,
     source_roots: Vec<String>,
     implied_records: u64,
     oddities: Oddities,
@@ -40,6 +51,10 @@ impl Builder {
             meter,
             section: Records::default(),
             files: Files::default(),
+            groups: Vec::new(),
+            grouped: (0, 0),
+            sections: Sections::default(),
+            long_path: None,
             source_roots: Vec::new(),
             implied_records: 0,
             oddities: Oddities::default(),
@@ -110,15 +125,47 @@ impl Builder {
 
     /// Files the records given since the last call under `path`.
     pub fn end_file(&mut self, path: &str) -> Result<(), Problem> {
-        let Some((path, file)) = self.take_section(path)? else { return Ok(()) };
-        self.files.add(path, file);
-        self.limits.check_records(self.files.record_count())?;
-        Ok(self.limits.check_files(self.files.count())?)
+        self.take_section(path).map_or(Ok(()), |(path, file)| self.add(path, file))
+    }
+
+    /// Like [`Self::end_file`], for a format whose reports can be joined into one.
+    pub fn end_section(&mut self, path: &str) -> Result<(), Problem> {
+        let Some((path, file)) = self.take_section(path) else { return Ok(()) };
+        if !is_absolute(&path) {
+            self.sections.note(&path, &file, self.files.get(&path));
+        }
+        self.add(path, file)
+    }
+
+    /// Puts the files given since the last call in a group.
+    pub fn end_group(&mut self, name: &str) -> Result<(), Problem> {
+        let report = std::mem::take(&mut self.files).into_report();
+        if report.files.is_empty() {
+            return Ok(());
+        }
+        if self.groups.len() == MAX_GROUPS {
+            return Err(Problem::TooLarge { what: "the number of groups", limit: MAX_GROUPS as u64 });
+        }
+        self.limits.check_path(name)?;
+        self.grouped.0 += report.files.len();
+        self.grouped.1 += report.files.values().map(FileCoverage::record_count).sum::<usize>();
+        self.groups.push(Group { name: path::clean(name), report });
+        Ok(())
+    }
+
+    /// Whether the current section has a coverable line.
+    pub fn has_lines(&self) -> bool {
+        !self.section.lines.is_empty()
+    }
+
+    /// Has a warning name a file that is left out.
+    pub fn skip(&mut self, why: Oddity, path: &str) {
+        self.oddities.note_in(why, path);
     }
 
     /// Like [`Self::end_file`], but hands the file over. `None` if it has no coverable line.
-    pub fn take_file(&mut self, path: &str) -> Result<Option<(String, FileCoverage)>, Problem> {
-        Ok(self.take_section(path)?.filter(|(_, file)| file.has_lines()))
+    pub fn take_file(&mut self, path: &str) -> Option<(String, FileCoverage)> {
+        self.take_section(path).filter(|(_, file)| file.has_lines())
     }
 
     /// Files what [`Self::take_file`] handed over.
@@ -139,12 +186,23 @@ impl Builder {
         Ok(())
     }
 
-    pub fn finish(self, format: Format) -> Result<Parsed, Problem> {
-        let report = self.files.into_report();
+    pub fn finish(mut self, format: Format) -> Result<Parsed, Problem> {
+        if !self.groups.is_empty() {
+            self.end_group("")?;
+        }
+        self.check_long_path(self.files.count() + self.groups.len())?;
+        let mut report = self.files.into_report();
+        self.groups.iter().for_each(|group| report.merge(Report::clone(&group.report)));
         if report.files.is_empty() {
             return Err(Problem::NoLineData);
         }
-        Ok(Parsed { format, report, source_roots: self.source_roots, warnings: self.oddities.warnings() })
+        let (sections, warnings) = (self.sections.if_repeated(), self.oddities.warnings());
+        Ok(Parsed { format, report, groups: self.groups, sections, source_roots: self.source_roots, warnings })
+    }
+
+    /// One path that is too long is no reason to refuse the other files, unless there are none.
+    pub fn check_long_path(&self, files: usize) -> Result<(), Problem> {
+        self.long_path.clone().filter(|_| files == 0).map_or(Ok(()), |limit| Err(limit.into()))
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -171,17 +229,28 @@ impl Builder {
         Ok(())
     }
 
-    fn take_section(&mut self, path: &str) -> Result<Option<(String, FileCoverage)>, Problem> {
+    fn add(&mut self, path: String, file: FileCoverage) -> Result<(), Problem> {
+        self.files.add(path, file);
+        self.limits.check_records(self.grouped.1 + self.files.record_count())?;
+        Ok(self.limits.check_files(self.grouped.0 + self.files.count())?)
+    }
+
+    fn take_section(&mut self, path: &str) -> Option<(String, FileCoverage)> {
         let (path, file) = (path::clean(path), self.section.drain());
-        self.limits.check_path(&path)?;
         if file.is_empty() {
-            return Ok(None);
+            return None;
         }
-        if !path::is_clean(&path) {
+        if path.starts_with("data:") {
+            self.skip(Oddity::InlineScript, &path);
+        } else if let Err(limit) = self.limits.check_path(&path) {
+            self.long_path = Some(limit);
+            self.skip(Oddity::LongPath, &path);
+        } else if !path::is_clean(&path) {
             self.oddities.note(Oddity::NoPath);
-            return Ok(None);
+        } else {
+            self.oddities.end_file(&path);
+            return Some((path, file));
         }
-        self.oddities.end_file(&path);
-        Ok(Some((path, file)))
+        None
     }
 }

@@ -7,6 +7,11 @@ pub enum Oddity {
     Count,
     LineNumber,
     NoPath,
+    LongPath,
+    InlineScript,
+    NoLines,
+    NoDebugInformation,
+    UnknownEntry,
 }
 
 impl Oddity {
@@ -17,6 +22,11 @@ impl Oddity {
             }
             Self::LineNumber => "Records without a valid line number were skipped",
             Self::NoPath => "Files without a path were skipped",
+            Self::LongPath => "Files whose path is longer than `limits.path_bytes` were skipped",
+            Self::InlineScript => "Scripts that have a `data:` address instead of a path were skipped",
+            Self::NoLines => "Files that have totals but no record of their lines were skipped",
+            Self::NoDebugInformation => "Methods that were compiled without debug information were skipped",
+            Self::UnknownEntry => "Entries that do not describe a file's coverage were skipped",
         }
     }
 }
@@ -35,6 +45,14 @@ impl Oddities {
     #[cold]
     pub fn note(&mut self, oddity: Oddity) {
         self.0.entry(oddity).or_default().count += 1;
+    }
+
+    /// For what concerns a whole file.
+    #[cold]
+    pub fn note_in(&mut self, oddity: Oddity, path: &str) {
+        let seen = self.0.entry(oddity).or_default();
+        seen.count += 1;
+        seen.first_file.get_or_insert_with(|| path.chars().filter(|c| !c.is_control()).take(100).collect());
     }
 
     /// Names the file of the records that came before.

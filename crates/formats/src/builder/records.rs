@@ -67,7 +67,7 @@ impl Files {
             Entry::Vacant(slot) => drop(slot.insert(section)),
             Entry::Occupied(mut known) => {
                 let waiting = self.waiting.entry(known.key().clone()).or_default();
-                waiting.append(section);
+                waiting.append(section.numbered_like(known.get()));
                 let file = known.get_mut();
                 if waiting.len() > file.record_count() {
                     self.records -= waiting.len() + file.record_count();
@@ -76,6 +76,11 @@ impl Files {
                 }
             }
         }
+    }
+
+    /// At least the first section of the file.
+    pub fn get(&self, path: &str) -> Option<&FileCoverage> {
+        self.files.get(path)
     }
 
     pub fn count(&self) -> usize {

@@ -89,8 +89,11 @@ impl Payload {
         let fault = |error| PayloadError { report: Some(path::clean(name)), error };
         match crate::read_after(content, &self.limits, &mut self.expanded_bytes) {
             Ok(parsed) => {
-                self.measured_files += parsed.report.files.len();
-                self.records += parsed.report.files.values().map(FileCoverage::record_count).sum::<usize>();
+                let grouped = parsed.groups.iter().flat_map(|group| group.report.files.values());
+                let files: Vec<_> =
+                    if parsed.groups.is_empty() { parsed.report.files.values().collect() } else { grouped.collect() };
+                self.measured_files += files.len();
+                self.records += files.into_iter().map(FileCoverage::record_count).sum::<usize>();
                 self.reports.push((path::clean(name), parsed));
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotAReport | ErrorKind::NoLineData) => {
@@ -130,6 +133,7 @@ impl Payload {
             file.retain_lines(|line| lines.binary_search(&line).is_err() && eof.is_none_or(|eof| line <= eof));
         }
         merged.report.files.retain(|_, file| file.has_lines());
+        merged.warnings.extend(merged.report.branch_dispute());
         let note = |PayloadError { report, error }| format!("{} was left out: {error}.", report.unwrap_or_default());
         merged.warnings.extend(self.passed_over.into_iter().map(note));
         Ok(merged)

@@ -9,12 +9,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use coverline_core::path::file_name;
 
 use super::listing::Listing;
+use super::place::Place;
 use super::text::{cuts, is_absolute, join, within, without_tail};
+use super::{copies, narrow};
 use crate::Format;
 
 const MAX_VOTERS: usize = 500;
 /// Of the files that end like a path, how many it votes for.
 const MAX_CANDIDATES: usize = 16;
+/// Of the files that end like a path, how many are weighed against each other.
+const MAX_RIVALS: usize = 4096;
 /// A merged report has one for each machine.
 const MAX_MAPPINGS: usize = 32;
 
@@ -23,12 +27,44 @@ const SYSTEM_FOLDERS: [&str; 6] =
     ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/Xcode", "/Library/Developer/"];
 const DEPENDENCY_FOLDERS: [&str; 5] = ["/node_modules/", "/.cargo/", "/pkg/mod/", "/_deps/", "/Program Files"];
 
+/// A tie among more files than this is not worth reading their texts for.
+pub const MAX_TIED: usize = 32;
+
 pub enum Outcome<'a> {
     Found(&'a str),
-    /// Two of the files that it could be.
-    Ambiguous(&'a str, &'a str),
+    /// The files that it could be: at least two, and at most one more than [`MAX_TIED`].
+    Ambiguous(Vec<&'a str>),
     /// With its path from the root, if that is known.
     Missing(Option<String>),
+}
+
+impl<'a> Outcome<'a> {
+    /// `None` if there is no file.
+    pub fn among(mut files: Vec<&'a str>) -> Option<Self> {
+        files.truncate(MAX_TIED + 1);
+        files.shrink_to_fit();
+        match files[..] {
+            [] => None,
+            [only] => Some(Self::Found(only)),
+            _ => Some(Self::Ambiguous(files)),
+        }
+    }
+
+    /// Takes in what another spelling of the same path led to.
+    pub fn combine(&mut self, other: Self) {
+        match (&mut *self, other) {
+            (Self::Found(first), Self::Found(second)) if *first != second => {
+                *self = Self::Ambiguous(vec![first, second]);
+            }
+            (Self::Ambiguous(files), Self::Found(file)) if files.len() <= MAX_TIED && !files.contains(&file) => {
+                files.push(file);
+            }
+            (Self::Missing(None), other) | (Self::Missing(_), other @ (Self::Found(_) | Self::Ambiguous(_))) => {
+                *self = other;
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The report's folder `from` is the repository's folder `to`.
@@ -47,8 +83,7 @@ struct Support {
 
 pub struct Inference<'r, 'a> {
     pub files: &'r Listing<'a>,
-    /// The folders that hold the report, from the root to its own.
-    pub homes: Vec<&'r str>,
+    pub place: &'r Place<'r>,
     pub format: Format,
 }
 
@@ -65,7 +100,8 @@ impl<'r, 'a> Inference<'r, 'a> {
             let Some((mapping, support)) = best else { break };
             let mut taken = Vec::new();
             open.retain(|&(at, path)| within(path, mapping.from).map(|rest| taken.push((at, rest))).is_none());
-            let revealed = if self.homes.contains(&mapping.to) { None } else { Some(self.revealed_folders(&taken)) };
+            let is_home = self.place.homes().any(|home| home == mapping.to);
+            let revealed = (!is_home).then(|| self.revealed_folders(taken.iter().map(|(_, rest)| *rest)));
             for (at, rest) in taken {
                 outcomes[at] = match &revealed {
                     None => self.in_home(mapping, rest),
@@ -91,9 +127,9 @@ impl<'r, 'a> Inference<'r, 'a> {
         if !votes.iter().any(|(mapping, support)| mapping.from.is_empty() && support.votes == voters.len()) {
             votes = tally(&|path| self.mappings_into_homes(path).chain(self.mappings_by_ending(path)).collect());
         }
-        let mut ranked: Vec<_> = votes.into_iter().filter(|(mapping, _)| !is_foreign(mapping.from)).collect();
+        let mut ranked: Vec<_> = votes.into_iter().filter(|(mapping, _)| may_be_checkout(mapping.from)).collect();
         ranked.sort_by_cached_key(|(mapping, support)| {
-            let home = self.homes.iter().position(|home| *home == mapping.to);
+            let home = self.place.homes().position(|home| home == mapping.to);
             // A tool that ran in a package and left its report there most likely names that package's files.
             let weight = if mapping.from.is_empty() && home > Some(0) { 2 } else { 1 };
             Reverse((weight * support.votes, support.common_parts, home))
@@ -103,17 +139,17 @@ impl<'r, 'a> Inference<'r, 'a> {
 
     /// With the number of parts that each has in common with the path.
     fn mappings_into_homes<'p>(&'p self, path: &'p str) -> impl Iterator<Item = (Mapping<'p>, usize)> {
-        self.homes.iter().filter_map(move |&to| {
+        self.place.homes().filter_map(move |to| {
             let (from, rest) = cuts(path).find(|(_, rest)| self.files.get(&join(to, rest)).is_some())?;
             Some((Mapping { from, to }, rest.split('/').count()))
         })
     }
 
     fn mappings_by_ending<'p>(&'p self, path: &'p str) -> impl Iterator<Item = (Mapping<'p>, usize)> {
-        let longest = cuts(path).find(|(_, rest)| self.files.ending_with(rest).next().is_some());
-        // `dist/a.js` is not `src/a.js`, but `../a.js` may be in any folder, and so may a package.
-        let names_packages = matches!(self.format, Format::Go | Format::Jacoco);
-        let may_move = |from: &str| from.is_empty() || is_absolute(from) || from.starts_with("..") || names_packages;
+        let longest = self.files.longest_ending(path);
+        // `dist/a.js` is not `src/a.js`, but `../a.js` may be in any folder, and so may a Go module.
+        let may_move =
+            |from: &str| from.is_empty() || is_absolute(from) || from.starts_with("..") || self.format == Format::Go;
         longest.filter(|(from, _)| may_move(from)).into_iter().flat_map(|(from, rest)| {
             let files = self.files.ending_with(rest).take(MAX_CANDIDATES);
             files.map(move |file| (Mapping { from, to: without_tail(file, rest) }, rest.split('/').count()))
@@ -136,36 +172,34 @@ impl<'r, 'a> Inference<'r, 'a> {
     }
 
     /// The folders of the paths that only one file ends with.
-    fn revealed_folders(&self, paths: &[(usize, &str)]) -> BTreeSet<&'a str> {
-        let folder = |rest: &str| match self.files.ending_with(rest).take(2).collect::<Vec<_>>()[..] {
-            [only] => Some(without_tail(only, rest)),
-            _ => None,
-        };
-        paths.iter().filter_map(|(_, rest)| folder(rest)).collect()
+    pub fn revealed_folders<'p>(&self, paths: impl Iterator<Item = &'p str>) -> BTreeSet<&'a str> {
+        paths.filter_map(|rest| self.only_folder(rest)).collect()
+    }
+
+    /// The folder from which `rest` leads to a file, if there is just one.
+    pub fn only_folder(&self, rest: &str) -> Option<&'a str> {
+        let mut files = self.files.ending_with(rest);
+        files.next().filter(|_| files.next().is_none()).map(|only| without_tail(only, rest))
     }
 
     /// Of several files, those near the report are preferred, then those beside the report's other files.
     fn by_ending(&self, rest: &str, revealed: &BTreeSet<&str>) -> Outcome<'a> {
-        let mut files: Vec<&str> = self.files.ending_with(rest).collect();
-        for home in &self.homes {
-            narrow(&mut files, |file| within(file, home).is_some());
+        let mut files: Vec<&str> = self.files.ending_with(rest).take(MAX_RIVALS + 1).collect();
+        if (2..=MAX_RIVALS).contains(&files.len()) {
+            self.place.prefer_near(&mut files);
+            narrow(&mut files, |file| revealed.contains(without_tail(file, rest)));
+            narrow(&mut files, |file| self.place.names(without_tail(file, rest)));
         }
-        narrow(&mut files, |file| revealed.contains(without_tail(file, rest)));
-        match files[..] {
-            [] => Outcome::Missing(revealed.first().filter(|_| revealed.len() == 1).map(|only| join(only, rest))),
-            [only] => Outcome::Found(only),
-            [first, second, ..] => Outcome::Ambiguous(first, second),
-        }
+        let from_root = || revealed.first().filter(|_| revealed.len() == 1).map(|only| join(only, rest));
+        Outcome::among(files).unwrap_or_else(|| Outcome::Missing(from_root()))
     }
 }
 
-fn narrow(files: &mut Vec<&str>, prefer: impl Fn(&str) -> bool) {
-    if files.iter().any(|file| prefer(file)) {
-        files.retain(|file| prefer(file));
-    }
+fn may_be_checkout(folder: &str) -> bool {
+    !is_foreign(folder) && !copies::holds_copies(folder)
 }
 
-fn is_foreign(folder: &str) -> bool {
+pub fn is_foreign(folder: &str) -> bool {
     let rooted = format!("/{}/", folder.trim_start_matches('/'));
     (folder.starts_with('/') && SYSTEM_FOLDERS.iter().any(|system| rooted.starts_with(system)))
         || DEPENDENCY_FOLDERS.iter().any(|dependencies| rooted.contains(dependencies))

@@ -2,10 +2,19 @@
 
 use std::sync::OnceLock;
 
+use unicode_normalization::UnicodeNormalization;
+
+use super::text::{cuts, ends_in};
+
+/// Bounds the search among files that differ from a path only in case.
+const MAX_NEAR_MISSES: usize = 256;
+
+type EndingKey = Box<[u8]>;
+
 pub struct Listing<'a> {
     sorted: Vec<&'a str>,
-    /// Sorted from the last byte backwards. Most reports never need it.
-    by_ending: OnceLock<Vec<&'a str>>,
+    /// Sorted by [`ending_key`]. Most reports never need it.
+    by_ending: OnceLock<Vec<(EndingKey, &'a str)>>,
 }
 
 impl<'a> Listing<'a> {
@@ -22,8 +31,12 @@ impl<'a> Listing<'a> {
 
     /// `paths` must be sorted.
     pub fn has_all<'p>(&self, mut paths: impl Iterator<Item = &'p String>) -> bool {
-        let mut files = self.sorted.iter();
-        paths.all(|path| files.any(|file| file == path))
+        let mut rest = self.sorted.as_slice();
+        paths.all(|path| {
+            // Measured files are mostly neighbours, so the next file is tried before a search.
+            let at = if rest.first().is_some_and(|next| next == path) { Ok(0) } else { rest.binary_search(&&**path) };
+            at.map(|at| rest = &rest[at + 1..]).is_ok()
+        })
     }
 
     pub fn has_folder(&self, folder: &str) -> bool {
@@ -34,14 +47,36 @@ impl<'a> Listing<'a> {
 
     /// The files that are at `tail` in some folder, the root included.
     pub fn ending_with(&self, tail: &str) -> impl Iterator<Item = &'a str> {
+        let mut near_misses = 0;
+        let files = self.ending_like(tail).map(move |file| ends_in(file, tail).then_some(file));
+        let files = files.take_while(move |file| {
+            near_misses += usize::from(file.is_none());
+            near_misses <= MAX_NEAR_MISSES
+        });
+        files.flatten()
+    }
+
+    /// Like [`Self::ending_with`], but blind to case and to how accents are composed.
+    pub fn ending_like(&self, tail: &str) -> impl Iterator<Item = &'a str> {
         let files = self.by_ending.get_or_init(|| {
-            let mut files = self.sorted.clone();
-            files.sort_unstable_by(|a, b| a.bytes().rev().cmp(b.bytes().rev()));
+            let mut files: Vec<_> = self.sorted.iter().map(|file| (ending_key(file), *file)).collect();
+            files.sort_unstable();
             files
         });
-        let ending = format!("/{tail}");
-        let first = files.partition_point(|file| file.bytes().rev().lt(ending.bytes().rev()));
-        let nested = files[first..].iter().copied().take_while(move |file| file.ends_with(&ending));
-        self.get(tail).into_iter().chain(nested)
+        let ending = ending_key(tail);
+        let first = files.partition_point(|(key, _)| *key < ending);
+        files[first..].iter().take_while(move |(key, _)| key.starts_with(&ending)).map(|(_, file)| *file)
     }
+
+    /// Cuts `path` before the most parts that some file ends with.
+    pub fn longest_ending<'p>(&self, path: &'p str) -> Option<(&'p str, &'p str)> {
+        cuts(path).rev().take_while(|(_, rest)| self.ending_with(rest).next().is_some()).last()
+    }
+}
+
+/// The path from its last byte backwards, in the form in which Windows and macOS compare names.
+fn ending_key(path: &str) -> EndingKey {
+    let folded =
+        if path.is_ascii() { path.to_ascii_lowercase() } else { path.nfc().collect::<String>().to_lowercase() };
+    folded.bytes().rev().chain([b'/']).collect()
 }

@@ -1,20 +1,32 @@
 //! Matching the paths in a report to the files of a repository.
+//!
+//! What the user and the checkout say for certain is applied first. Then the paths decide together which of the
+//! report's folders are the repository's (`infer`), and each one that is left is weighed alone (`leftovers`).
 
+mod copies;
 mod infer;
+mod joined;
+mod leftovers;
 mod listing;
+mod locate;
+mod place;
+mod respell;
 mod text;
+mod texts;
 mod unresolved;
 
-use std::borrow::Cow;
+use std::collections::HashSet;
 
-use coverline_core::Report;
-use coverline_core::path::file_name;
+use coverline_core::settings::Globs;
+use coverline_core::{Report, path};
 
-use crate::{Format, Parsed};
-use infer::{Inference, Outcome};
+use crate::{Format, Group, Parsed};
+use infer::Inference;
 use listing::Listing;
+use place::Place;
 pub(crate) use text::{clean_folder, is_absolute};
-use text::{cuts, join, within};
+use texts::Texts;
+pub use texts::WorkTree;
 use unresolved::Unresolved;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,13 +46,9 @@ pub struct Resolver<'a> {
     go_modules: Vec<(String, String)>,
     strip_prefix: Option<String>,
     add_prefix: Option<String>,
-}
-
-/// One way to read a path of the report.
-enum Spelling<'p> {
-    /// Known to be relative to the repository's root.
-    FromRoot(String),
-    Unplaced(Cow<'p, str>),
+    texts: Texts,
+    symlinks: Vec<String>,
+    ignore: Globs,
 }
 
 impl<'a> Resolver<'a> {
@@ -71,136 +79,128 @@ impl<'a> Resolver<'a> {
         Self { add_prefix: Some(clean_folder(prefix)).filter(|prefix| !prefix.is_empty()), ..self }
     }
 
+    /// Lets the files' texts, and where symlinks lead, settle what names cannot. `symlinks` are among the files.
+    pub fn work_tree(self, tree: impl WorkTree + 'static, symlinks: Vec<String>) -> Self {
+        Self { texts: Texts::new(Box::new(tree)), symlinks, ..self }
+    }
+
+    /// Paths that get no warning if they match no file. They stay in the report.
+    pub fn ignore(self, ignore: Globs) -> Self {
+        Self { ignore, ..self }
+    }
+
     /// `report_location` is the path of the report's own file, relative to the root.
     pub fn resolve(&self, parsed: Parsed, report_location: Option<&str>) -> Resolved {
+        let Parsed { format, mut report, groups, sections, source_roots, mut warnings } = parsed;
         let location = clean_folder(report_location.unwrap_or_default());
-        let mut unresolved = Unresolved::default();
-        let paths = parsed.report.files.keys();
-        let names: Vec<String> = match &self.files {
-            None => {
-                let names = paths.clone().map(|path| self.spell(path, parsed.format).into_path());
-                if names.clone().zip(paths).all(|(name, path)| name == *path) {
-                    return Resolved { report: parsed.report, warnings: parsed.warnings };
-                }
-                names.collect()
-            }
-            Some(files) => {
-                let inference = Inference { files, homes: homes(&location), format: parsed.format };
-                if self.is_resolved(&parsed, &inference) {
-                    return Resolved { report: parsed.report, warnings: parsed.warnings };
-                }
-                let outcomes = self.locate(&inference, &parsed);
-                let plain = |path| self.spell(path, parsed.format).into_path();
-                paths.zip(outcomes).map(|(path, outcome)| unresolved.name(outcome, || plain(path))).collect()
-            }
-        };
-        let Parsed { mut report, mut warnings, .. } = parsed;
-        if !names.iter().eq(report.files.keys()) {
-            report = names.into_iter().zip(report.files.into_values()).collect();
+        let place = self.files.as_ref().map(|files| Place::new(&location, files));
+        let origin = Origin { format, source_roots: &source_roots, place: place.as_ref() };
+        let mut unresolved = Unresolved::new(&self.ignore);
+        if groups.is_empty() {
+            let inference = self.inference(origin).filter(|_| self.add_prefix.is_none());
+            let apart = inference
+                .map(|inference| joined::take_apart(&mut report, &sections, &inference, &self.texts, &mut unresolved));
+            report = self.rename(report, origin, &|_| None, &mut unresolved);
+            report.merge(apart.unwrap_or_default());
+        } else {
+            report = self.rename_groups(groups, origin, &mut unresolved);
         }
+        self.follow_symlinks(&mut report);
         warnings.extend(unresolved.warnings());
         Resolved { report, warnings }
     }
 
+    fn inference<'r>(&'r self, origin: Origin<'r>) -> Option<Inference<'r, 'a>> {
+        Some(Inference { files: self.files.as_ref()?, place: origin.place?, format: origin.format })
+    }
+
+    /// Each group is matched alone. An unmatched path that several have gets its group's name, so it stays apart.
+    fn rename_groups(&self, groups: Vec<Group>, origin: Origin, unresolved: &mut Unresolved) -> Report {
+        let mut seen = HashSet::new();
+        let paths = groups.iter().flat_map(|group| group.report.files.keys());
+        let shared: HashSet<String> = paths.filter(|path| !seen.insert(*path)).cloned().collect();
+        let mut all = Report::default();
+        for Group { name, report } in groups {
+            let place = origin.place.map(|place| place.in_group(&name));
+            let folder = |path: &str| Some(name.as_str()).filter(|name| !name.is_empty() && shared.contains(path));
+            all.merge(self.rename(report, Origin { place: place.as_ref(), ..origin }, &folder, unresolved));
+        }
+        all
+    }
+
+    /// `own_folder` gives the folder to put before a path if it is not matched.
+    fn rename<'g>(
+        &self,
+        report: Report,
+        origin: Origin,
+        own_folder: &dyn Fn(&str) -> Option<&'g str>,
+        unresolved: &mut Unresolved,
+    ) -> Report {
+        let paths = report.files.keys();
+        let plain = |path| self.spell(path, origin.format).into_path();
+        let set_apart = |path: &str, name: String| match own_folder(path) {
+            Some(folder) => path::clean(&format!("{folder}/{}", name.trim_start_matches(['.', '/']))),
+            None => name,
+        };
+        let names: Vec<String> = match self.inference(origin) {
+            Some(inference) if self.is_resolved(&report, origin.source_roots, &inference) => return report,
+            Some(inference) => {
+                let outcomes = paths.zip(self.locate(&report, origin.source_roots, &inference));
+                let name = |(path, outcome): (&String, _)| {
+                    let as_reported = || self.spell(path, origin.format).into_path();
+                    unresolved.name(outcome, as_reported, |name| set_apart(path, name))
+                };
+                outcomes.map(name).collect()
+            }
+            None => {
+                let names: Vec<_> = paths.clone().map(|path| set_apart(path, plain(path))).collect();
+                let renamed = paths.zip(&names).filter(|(path, _)| own_folder(path).is_some());
+                renamed.for_each(|(_, name)| unresolved.note_grouped(name));
+                names
+            }
+        };
+        if names.iter().eq(report.files.keys()) {
+            report
+        } else {
+            names.into_iter().zip(report.files.into_values()).collect()
+        }
+    }
+
     /// Whether every path names a file as it stands, and nothing suggests another reading.
-    fn is_resolved(&self, parsed: &Parsed, Inference { files, homes, .. }: &Inference) -> bool {
+    fn is_resolved(&self, report: &Report, source_roots: &[String], inference: &Inference) -> bool {
+        let Inference { files, place, format } = inference;
         self.strip_prefix.is_none()
             && self.add_prefix.is_none()
-            && parsed.format != Format::Go
-            && parsed.source_roots.iter().all(|root| root.is_empty() || Some(root) == self.root.as_ref())
-            && !homes.iter().skip(1).any(|home| files.has_folder(home))
-            && files.has_all(parsed.report.files.keys())
+            && *format != Format::Go
+            && source_roots.iter().all(|root| root.is_empty() || Some(root) == self.root.as_ref())
+            && !place.homes().skip(1).any(|home| files.has_folder(home))
+            && files.has_all(report.files.keys())
     }
 
-    /// The source roots are trusted unless they lead to no file at all.
-    fn locate(&self, inference: &Inference<'_, 'a>, parsed: &Parsed) -> Vec<Outcome<'a>> {
-        if !parsed.source_roots.is_empty() && self.add_prefix.is_none() {
-            let outcomes = self.locate_under(&parsed.source_roots, inference, parsed);
-            if outcomes.iter().any(|outcome| !matches!(outcome, Outcome::Missing(_))) {
-                return outcomes;
-            }
-        }
-        self.locate_under(&[String::new()], inference, parsed)
-    }
-
-    fn locate_under(&self, roots: &[String], inference: &Inference<'_, 'a>, parsed: &Parsed) -> Vec<Outcome<'a>> {
-        let mut outcomes: Vec<Outcome> = parsed.report.files.keys().map(|_| Outcome::Missing(None)).collect();
-        let mut unplaced = Vec::new();
-        let mut known_root = None;
-        for (at, path) in parsed.report.files.keys().enumerate() {
-            for spelling in self.spellings(path, roots, inference.files, parsed.format) {
-                match spelling {
-                    Spelling::Unplaced(path) => unplaced.push((at, path)),
-                    Spelling::FromRoot(path) => {
-                        let file = inference.files.get(&path);
-                        known_root = known_root.or(file.map(|_| self.root.as_deref().unwrap_or_default()));
-                        outcomes[at].combine(file.map_or(Outcome::Missing(Some(path)), Outcome::Found));
-                    }
-                }
-            }
-        }
-        let paths: Vec<&str> = unplaced.iter().map(|(_, path)| path.as_ref()).collect();
-        for ((at, _), outcome) in unplaced.iter().zip(inference.locate(&paths, known_root)) {
-            outcomes[*at].combine(outcome);
-        }
-        outcomes
-    }
-
-    fn spellings<'p>(&self, path: &'p str, roots: &[String], files: &Listing, format: Format) -> Vec<Spelling<'p>> {
-        let under = |root: &String| match self.spell(&join(root, path), format) {
-            Spelling::FromRoot(path) => Spelling::FromRoot(path),
-            Spelling::Unplaced(path) => Spelling::Unplaced(path.into_owned().into()),
-        };
-        match self.spell(path, format) {
-            Spelling::Unplaced(path) if !is_absolute(&path) && roots.iter().any(|root| !root.is_empty()) => {
-                // Among many roots, a file name that the repository lacks is not worth a spelling for each.
-                let is_known = roots.len() == 1 || files.ending_with(file_name(&path)).next().is_some();
-                if is_known { roots.iter().map(under).collect() } else { Vec::new() }
-            }
-            spelling => vec![spelling],
-        }
-    }
-
-    /// Applies what the user and the checkout say for certain.
-    fn spell<'p>(&self, path: &'p str, format: Format) -> Spelling<'p> {
-        let stripped = self.strip_prefix.as_ref().and_then(|prefix| within(path, prefix));
-        let path = stripped.unwrap_or(path);
-        let mut modules = self.go_modules.iter().filter(|_| format == Format::Go && stripped.is_none());
-        if let Some(placed) = modules.find_map(|(module, folder)| Some(join(folder, within(path, module)?))) {
-            return Spelling::FromRoot(placed);
-        }
-        match (self.root.as_ref().and_then(|root| within(path, root)), &self.add_prefix) {
-            (Some(rest), _) => Spelling::FromRoot(rest.to_owned()),
-            (None, Some(prefix)) if !is_absolute(path) => Spelling::FromRoot(join(prefix, path)),
-            (None, _) => Spelling::Unplaced(path.into()),
+    /// A symlink to a tracked file is another name for it.
+    fn follow_symlinks(&self, report: &mut Report) {
+        let measured = self.symlinks.iter().filter(|link| report.files.contains_key(*link));
+        let target = |link: &str| self.files.as_ref()?.get(&self.texts.real_path(link)?);
+        for (link, target) in measured.filter_map(|link| Some((link, target(link)?))).collect::<Vec<_>>() {
+            let file = report.files.remove(link).unwrap_or_default();
+            report.add(target.to_owned(), file);
         }
     }
 }
 
-/// The folders that hold a report, from the root to its own. One outside the checkout counts as at the root.
-fn homes(location: &str) -> Vec<&str> {
-    let inside = within(location, "").filter(|location| !location.starts_with("../"));
-    cuts(inside.unwrap_or_default()).map(|(folder, _)| folder).collect()
+/// What is known of a report besides its paths.
+#[derive(Clone, Copy)]
+struct Origin<'r> {
+    format: Format,
+    source_roots: &'r [String],
+    /// `None` if there is no file list.
+    place: Option<&'r Place<'r>>,
 }
 
-impl Spelling<'_> {
-    fn into_path(self) -> String {
-        match self {
-            Self::FromRoot(path) => path,
-            Self::Unplaced(path) => path.into_owned(),
-        }
-    }
-}
-
-impl Outcome<'_> {
-    /// Takes in what another spelling of the same path led to.
-    fn combine(&mut self, other: Self) {
-        match (&*self, other) {
-            (Self::Found(first), Self::Found(second)) if *first != second => *self = Self::Ambiguous(first, second),
-            (Self::Missing(None), other) | (Self::Missing(_), other @ (Self::Found(_) | Self::Ambiguous(..))) => {
-                *self = other;
-            }
-            _ => {}
-        }
+/// Keeps the candidates that have the best score.
+fn narrow<T: Copy, Score: Ord>(candidates: &mut Vec<T>, score: impl Fn(T) -> Score) {
+    if candidates.len() > 1 {
+        let best = candidates.iter().map(|candidate| score(*candidate)).max();
+        candidates.retain(|candidate| Some(score(*candidate)) == best);
     }
 }

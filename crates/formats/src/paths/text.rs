@@ -6,7 +6,7 @@ pub fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || has_drive(path)
 }
 
-fn has_drive(path: &str) -> bool {
+pub fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'/', ..] if letter.is_ascii_alphabetic())
 }
 
@@ -28,9 +28,18 @@ pub fn within<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
 }
 
 /// Each way to cut a path into a folder and the rest, from the longest rest to the file name.
-pub fn cuts(path: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn cuts(path: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
     let inner = path.match_indices('/').map(|(at, _)| (&path[..at.max(1)], &path[at + 1..]));
     (!is_absolute(path)).then_some(("", path)).into_iter().chain(inner)
+}
+
+/// Whether the last parts of `path` are `tail`.
+pub fn ends_in(path: &str, tail: &str) -> bool {
+    path.strip_suffix(tail).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// The folder that is left of `path` without `tail`, its last parts.

@@ -1,31 +1,58 @@
 //! Telling the user about the paths that were not matched.
 
+use coverline_core::settings::Globs;
+
 use super::infer::Outcome;
 
 const MAX_EXAMPLES: usize = 5;
 
-#[derive(Default)]
-pub struct Unresolved {
+pub struct Unresolved<'r> {
+    ignore: &'r Globs,
     ambiguous: Examples,
     missing: Examples,
+    joined: Examples,
+    grouped: Examples,
 }
 
-impl Unresolved {
-    /// The name under which a file stays in the report.
-    pub fn name(&mut self, outcome: Outcome, as_reported: impl FnOnce() -> String) -> String {
-        match outcome {
-            Outcome::Found(file) => file.to_owned(),
-            Outcome::Ambiguous(first, second) => {
-                let path = as_reported();
-                self.ambiguous.add(|| format!("{path} ({first} or {second})"));
-                path
-            }
+impl<'r> Unresolved<'r> {
+    pub fn new(ignore: &'r Globs) -> Self {
+        let (ambiguous, missing, joined, grouped) = Default::default();
+        Self { ignore, ambiguous, missing, joined, grouped }
+    }
+
+    /// The name under which a file stays in the report. `rename` is applied to one that was not matched.
+    pub fn name(
+        &mut self,
+        outcome: Outcome,
+        as_reported: impl FnOnce() -> String,
+        rename: impl FnOnce(String) -> String,
+    ) -> String {
+        let (path, tied) = match outcome {
+            Outcome::Found(file) => return file.to_owned(),
+            Outcome::Ambiguous(files) => (as_reported(), files),
             Outcome::Missing(from_root) => {
-                let path = from_root.filter(|path| !path.is_empty()).unwrap_or_else(as_reported);
-                self.missing.add(|| path.clone());
-                path
+                (from_root.filter(|path| !path.is_empty()).unwrap_or_else(as_reported), Vec::new())
             }
+        };
+        let path = rename(path);
+        match tied.is_empty() {
+            _ if self.ignore.matches(&path) => {}
+            true => self.missing.add(|| path.clone()),
+            false => self.ambiguous.add(|| with_choices(&path, &tied)),
         }
+        path
+    }
+
+    /// The sections of `path` may be different files, but have been added up.
+    pub fn note_joined(&mut self, path: &str, files: &[&str]) {
+        if !files.iter().all(|file| self.ignore.matches(file)) {
+            self.joined.add(|| with_choices(path, files));
+        }
+    }
+
+    /// With no file list, a path that several groups have stays apart under this name.
+    pub fn note_grouped(&mut self, name: &str) {
+        self.grouped.add(|| name.to_owned());
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -35,11 +62,24 @@ impl Unresolved {
         );
         let missing = self.missing.sentence(
             "no file in the repository",
-            "Correct the paths with --strip-prefix or --add-prefix, or leave generated and third-party files out of \
-             the report.",
+            "Correct the paths with --strip-prefix or --add-prefix, or leave generated and third-party files out, in \
+             the coverage tool or with the `ignore` setting.",
         );
-        ambiguous.into_iter().chain(missing)
+        let joined = self.joined.sentence(
+            "more than one file in the repository and more than one section of the report",
+            "The sections were added up, which overstates coverage if they are different files. Upload each \
+             package's own report instead of joining them.",
+        );
+        let grouped = self.grouped.sentence(
+            "a path in another group of the report",
+            "They were kept apart, each under the name of its group.",
+        );
+        [ambiguous, missing, joined, grouped].into_iter().flatten()
     }
+}
+
+fn with_choices(path: &str, files: &[&str]) -> String {
+    format!("{path} ({})", files[..files.len().min(2)].join(" or "))
 }
 
 #[derive(Default)]

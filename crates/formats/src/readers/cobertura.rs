@@ -1,4 +1,5 @@
-//! Cobertura XML. A method lists its lines again, so those only say where it starts and whether it ran.
+//! Cobertura XML. A method lists its lines again, so those only say where it starts and whether it ran,
+//! unless its class lists none.
 
 use crate::builder::Builder;
 use crate::input::Input;
@@ -6,14 +7,25 @@ use crate::number::Number;
 use crate::syntax::xml::{self, Element, XmlReader};
 use crate::{Problem, ReadError};
 
+const MAX_METHOD_LINES: usize = 1_000_000;
+
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    xml::read(input, Cobertura { builder, path: None, method: None })
+    xml::read(input, Cobertura { builder, path: None, method: None, method_lines: Vec::new() })
 }
 
 struct Cobertura<'a> {
     builder: &'a mut Builder,
     path: Option<String>,
     method: Option<Method>,
+    /// Of the open class.
+    method_lines: Vec<Line>,
+}
+
+struct Line {
+    number: Number,
+    hits: Number,
+    /// Covered and total.
+    conditions: Option<(u64, u64)>,
 }
 
 struct Method {
@@ -30,8 +42,14 @@ impl XmlReader for Cobertura<'_> {
         match (element.name, &mut self.method) {
             ("class", _) => self.path = Some(element.required("filename")?.into_owned()),
             ("method", _) => self.method = Some(Method::new(element)),
-            ("line", Some(method)) => method.add_line(element.count("number"), element.count("hits")),
-            ("line", None) if self.path.is_some() => self.line(element)?,
+            ("line", Some(method)) => {
+                method.add_line(element.count("number"), element.count("hits"));
+                // Istanbul, which counts calls, gives a function the line of its name, which is no statement.
+                if method.calls.is_none() && self.method_lines.len() < MAX_METHOD_LINES {
+                    self.method_lines.push(Line::new(element));
+                }
+            }
+            ("line", None) if self.path.is_some() => Line::new(element).add_to(self.builder)?,
             _ => {}
         }
         Ok(())
@@ -41,18 +59,35 @@ impl XmlReader for Cobertura<'_> {
         match name {
             "source" => self.builder.source_root(text),
             "method" => self.method.take().map_or(Ok(()), |method| method.finish(self.builder)),
-            "class" => self.builder.end_file(&self.path.take().unwrap_or_default()),
+            "class" => self.end_class(),
             _ => Ok(()),
         }
     }
 }
 
 impl Cobertura<'_> {
-    fn line(&mut self, element: &Element) -> Result<(), Problem> {
-        let line = element.number("number");
-        self.builder.line(line, element.number("hits"))?;
+    fn end_class(&mut self) -> Result<(), Problem> {
+        if !self.builder.has_lines() {
+            if self.method_lines.len() == MAX_METHOD_LINES {
+                let what = "the number of lines in the methods of a class";
+                return Err(Problem::TooLarge { what, limit: MAX_METHOD_LINES as u64 });
+            }
+            self.method_lines.iter().try_for_each(|line| line.add_to(self.builder))?;
+        }
+        self.method_lines.clear();
+        self.builder.end_file(&self.path.take().unwrap_or_default())
+    }
+}
+
+impl Line {
+    fn new(element: &Element) -> Self {
         let conditions = element.text("condition-coverage").and_then(|text| fraction(&text));
-        conditions.map_or(Ok(()), |(covered, total)| self.builder.counted_branches(line, covered, total))
+        Self { number: element.number("number"), hits: element.number("hits"), conditions }
+    }
+
+    fn add_to(&self, builder: &mut Builder) -> Result<(), Problem> {
+        builder.line(self.number, self.hits)?;
+        self.conditions.map_or(Ok(()), |(covered, total)| builder.counted_branches(self.number, covered, total))
     }
 }
 

@@ -49,7 +49,7 @@ pub fn read_job<E: From<ReadError>>(
     let mut builder = Builder::new(limits, input.meter());
     let (mut refusal, mut records) = (None, 0);
     let fields = read_entries(input, &mut builder, &mut |builder, entry| {
-        let Some((path, coverage)) = builder.take_file(&entry.name)? else { return Ok(()) };
+        let Some((path, coverage)) = builder.take_file(&entry.name) else { return Ok(()) };
         records += coverage.record_count();
         limits.check_records(records)?;
         on_file(SourceFile { path, coverage, source: entry.source, source_digest: entry.digest }).map_err(|error| {
@@ -59,7 +59,11 @@ pub fn read_job<E: From<ReadError>>(
     });
     match refusal {
         Some(error) => Err(error),
-        None => Ok(Job { fields: fields?, warnings: builder.warnings() }),
+        None => {
+            let fields = fields?;
+            builder.check_long_path(records).map_err(ReadError::from)?;
+            Ok(Job { fields, warnings: builder.warnings() })
+        }
     }
 }
 

@@ -106,7 +106,7 @@ impl Gcov<'_> {
                 self.builder.function(&symbol, function.start_line, calls)?;
             }
         }
-        self.files.extend(self.builder.take_file(&file.file)?);
+        self.files.extend(self.builder.take_file(&file.file));
         Ok(self.limits.check_files(self.files.len())?)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use coverline_core::BranchId;
 use serde::{Deserialize, Deserializer};
 
-use crate::builder::Builder;
+use crate::builder::{Builder, Oddity};
 use crate::input::Input;
 use crate::number::Number;
 use crate::syntax::json::{self, JsonReader, Step, Taken};
@@ -20,7 +20,9 @@ struct Istanbul<'a>(&'a mut Builder);
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct File {
-    statement_map: BTreeMap<u32, Span>,
+    /// Holds all the rest where a tool serialised Istanbul's object instead of its data.
+    data: Option<Box<File>>,
+    statement_map: Option<BTreeMap<u32, Span>>,
     fn_map: BTreeMap<u32, Site>,
     branch_map: BTreeMap<u32, Site>,
     s: BTreeMap<u32, Number>,
@@ -36,12 +38,17 @@ struct Site {
     decl: Option<Span>,
     loc: Option<Span>,
     line: Number,
+    /// Of a branch's arms.
+    locations: Vec<Span>,
+    skip: bool,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct Span {
     start: Point,
+    /// It is under an `istanbul ignore` comment.
+    skip: bool,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -67,19 +74,26 @@ impl JsonReader for Istanbul<'_> {
 }
 
 impl Istanbul<'_> {
-    fn file(&mut self, path: &str, file: File) -> Result<(), Problem> {
+    fn file(&mut self, path: &str, mut file: File) -> Result<(), Problem> {
+        let mut file = file.data.take().map_or(file, |inner| *inner);
+        let Some(statements) = file.statement_map.take() else {
+            self.0.skip(Oddity::UnknownEntry, path);
+            return Ok(());
+        };
         // As in Istanbul's own reports, a line has the hits of the busiest statement that starts on it.
         let mut lines: BTreeMap<u64, u64> = BTreeMap::new();
-        for (span, hits) in paired(&file.statement_map, &file.s).map(|(_, span, hits)| (span, *hits)) {
+        for (_, span, hits) in paired(&statements, &file.s).filter(|(_, span, _)| !span.skip) {
             let busiest = lines.entry(span.start.line.clamped()).or_default();
-            *busiest = self.0.count(hits).max(*busiest);
+            *busiest = self.0.count(*hits).max(*busiest);
         }
         lines.into_iter().try_for_each(|(line, hits)| self.0.line(line.into(), hits.into()))?;
-        for (_, site, hits) in paired(&file.fn_map, &file.f) {
+        for (_, site, hits) in paired(&file.fn_map, &file.f).filter(|(_, site, _)| !site.skip) {
             self.0.function(&site.name, site.line(), *hits)?;
         }
-        for (block, site, arms) in paired(&file.branch_map, &file.b) {
-            (0..).zip(arms).try_for_each(|(arm, hits)| self.0.branch(site.line(), BranchId { block, arm }, *hits))?;
+        for (block, site, arms) in paired(&file.branch_map, &file.b).filter(|(_, site, _)| !site.skip) {
+            let is_skipped = |arm: u32| site.locations.get(arm as usize).is_some_and(|span| span.skip);
+            let mut arms = (0..).zip(arms).filter(|(arm, _)| !is_skipped(*arm));
+            arms.try_for_each(|(arm, hits)| self.0.branch(site.line(), BranchId { block, arm }, *hits))?;
         }
         self.0.end_file(path)
     }

@@ -1,18 +1,20 @@
 //! JaCoCo XML. It counts instructions, not runs, so hits are 0 or 1.
 
-use crate::builder::Builder;
+use crate::builder::{Builder, Oddity};
 use crate::input::Input;
 use crate::number::Number;
 use crate::syntax::xml::{self, Element, XmlReader};
 use crate::{Problem, ReadError};
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    let (package, class, path) = Default::default();
-    xml::read(input, Jacoco { builder, package, class, path, method: None })
+    let (groups, package, class, path) = Default::default();
+    xml::read(input, Jacoco { builder, groups, package, class, path, method: None })
 }
 
 struct Jacoco<'a> {
     builder: &'a mut Builder,
+    /// The names of the open ones, the innermost last.
+    groups: Vec<String>,
     package: String,
     /// Without its package.
     class: String,
@@ -25,6 +27,10 @@ struct Jacoco<'a> {
 impl XmlReader for Jacoco<'_> {
     fn open(&mut self, element: &Element) -> Result<(), Problem> {
         match element.name {
+            "group" => {
+                self.builder.end_group(&self.groups.join("/"))?;
+                self.groups.push(element.text("name").unwrap_or_default().into_owned());
+            }
             "package" => self.package = element.required("name")?.into_owned(),
             "class" => {
                 coverline_core::path::file_name(&element.required("name")?).clone_into(&mut self.class);
@@ -40,6 +46,7 @@ impl XmlReader for Jacoco<'_> {
                     self.builder.function(&symbol, line, (element.count("covered") > 0).into())?;
                 }
             }
+            "method" if !element.has("line") => self.builder.skip(Oddity::NoDebugInformation, &self.class),
             // gcovr writes lines with neither count, which say nothing about what ran.
             "line" if element.has("ci") || element.has("mi") => self.line(element)?,
             _ => {}
@@ -49,6 +56,10 @@ impl XmlReader for Jacoco<'_> {
 
     fn close(&mut self, name: &str, _text: &str) -> Result<(), Problem> {
         match name {
+            "group" => {
+                self.builder.end_group(&self.groups.join("/"))?;
+                self.groups.pop();
+            }
             "method" => self.method = None,
             "class" | "sourcefile" => self.builder.end_file(&self.path.take().unwrap_or_default())?,
             _ => {}

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use coverline_core::BranchId;
 
-use crate::builder::Builder;
+use crate::builder::{Builder, Oddity};
 use crate::input::Input;
 use crate::number::{Number, digits, text_id};
 use crate::syntax::rows::{self, RowReader, plain_number, split_first, split_last, text};
@@ -14,7 +14,7 @@ const END: &[u8] = b"end_of_record";
 const UNFINISHED: Problem = Problem::Truncated("a file's section has no `end_of_record`");
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    let mut reader = Lcov { builder, path: None, calls: Calls::default(), starts: HashMap::new() };
+    let mut reader = Lcov { builder, path: None, claims_lines: false, calls: Calls::default(), starts: HashMap::new() };
     let last_row = rows::read(input, &mut reader)?;
     if reader.path.is_some() { Err(UNFINISHED.at(last_row, None)) } else { Ok(()) }
 }
@@ -23,6 +23,8 @@ struct Lcov<'a> {
     builder: &'a mut Builder,
     /// Of the open section.
     path: Option<String>,
+    /// Whether its summary says that it has lines.
+    claims_lines: bool,
     calls: Calls,
     /// The first line of each `FNL` index.
     starts: HashMap<u16, Number>,
@@ -54,6 +56,10 @@ impl RowReader for Lcov<'_> {
             [b'F', b'N', b'L', b':', fields @ ..] => self.function_location(fields),
             [b'F', b'N', b'A', b':', fields @ ..] => self.function_alias(fields),
             [b'S', b'F', b':', ..] => Err(UNFINISHED),
+            [b'L', b'F', b':', lines @ ..] => {
+                self.claims_lines = lines != b"0";
+                Ok(())
+            }
             // Summaries are recomputed, and newer tools add records that are safe to skip.
             _ => row.strip_prefix(END).map_or(Ok(()), |rest| self.end_section(rest)),
         }
@@ -77,7 +83,11 @@ impl Lcov<'_> {
     fn end_section(&mut self, rest: &[u8]) -> Result<(), Problem> {
         self.calls.settle(self.builder)?;
         self.starts.clear();
-        self.builder.end_file(&self.path.take().unwrap_or_default())?;
+        let path = self.path.take().unwrap_or_default();
+        if std::mem::take(&mut self.claims_lines) && !self.builder.has_lines() {
+            self.builder.skip(Oddity::NoLines, &path);
+        }
+        self.builder.end_section(&path)?;
         self.row_between_sections(rest)
     }
 

@@ -21,7 +21,7 @@ struct SimpleCov<'a> {
 }
 
 /// The hits of each arm of each condition. Both are named like `[:then, id, line, column, end line, end column]`.
-type Conditions = BTreeMap<String, BTreeMap<String, Number>>;
+pub type Conditions = BTreeMap<String, BTreeMap<String, Number>>;
 
 impl JsonReader for SimpleCov<'_> {
     fn step(&mut self, keys: &[&str]) -> Step {
@@ -35,7 +35,7 @@ impl JsonReader for SimpleCov<'_> {
 
     fn take<'de, D: Deserializer<'de>>(&mut self, keys: &[&str], value: D) -> Taken<D::Error> {
         if let [.., "branches"] = keys {
-            return Ok(self.branches(Option::deserialize(value)?.unwrap_or_default()));
+            return Ok(add_conditions(self.builder, Option::deserialize(value)?.unwrap_or_default()));
         }
         self.line += 1;
         Ok(Option::deserialize(value)?.map_or(Ok(()), |hits| self.builder.line(self.line.into(), hits)))
@@ -48,17 +48,15 @@ impl JsonReader for SimpleCov<'_> {
     }
 }
 
-impl SimpleCov<'_> {
-    /// The arms go on their condition's line, where they can be seen together.
-    fn branches(&mut self, conditions: Conditions) -> Result<(), Problem> {
-        for (condition, arms) in conditions {
-            let (block, line) = id_and_line(&condition)?;
-            for (arm, hits) in arms {
-                self.builder.branch(line, BranchId { block, arm: id_and_line(&arm)?.0 }, hits)?;
-            }
+/// The arms go on their condition's line, where they can be seen together.
+pub fn add_conditions(builder: &mut Builder, conditions: Conditions) -> Result<(), Problem> {
+    for (condition, arms) in conditions {
+        let (block, line) = id_and_line(&condition)?;
+        for (arm, hits) in arms {
+            builder.branch(line, BranchId { block, arm: id_and_line(&arm)?.0 }, hits)?;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn id_and_line(name: &str) -> Result<(u32, Number), Problem> {

@@ -11,6 +11,10 @@ pub trait RowReader {
     /// Takes a row that is trimmed and not blank.
     fn row(&mut self, row: &[u8]) -> Result<(), Problem>;
 
+    /// Precedes [`Self::row`], for formats in which a row's number and indentation have a meaning.
+    #[inline]
+    fn position(&mut self, _number: u64, _untrimmed: &[u8]) {}
+
     /// A shortcut for the commonest rows, which saves looking for their ends first. Takes the row at the start of
     /// `text`, with its LF, and returns what follows; or returns `None` to have it passed to [`Self::row`].
     fn plain_row<'t>(&mut self, _text: &'t [u8]) -> Result<Option<&'t [u8]>, Problem> {
@@ -49,9 +53,10 @@ impl Splitter {
                 self.carried.extend_from_slice(row);
                 row = &self.carried;
             }
-            let row = row.trim_ascii();
-            if !row.is_empty() {
-                reader.row(row)?;
+            let trimmed = row.trim_ascii();
+            if !trimmed.is_empty() {
+                reader.position(self.number, row);
+                reader.row(trimmed)?;
                 self.last_taken = self.number;
             }
             self.carried.clear();

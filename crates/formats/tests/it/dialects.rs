@@ -10,8 +10,33 @@ const OPENCLOVER: &str = include_str!("../fixtures/dialects/openclover.xml");
 const OPENCOVER: &str = include_str!("../fixtures/dialects/opencover.xml");
 const SCOVERAGE: &str = include_str!("../fixtures/dialects/scoverage.xml");
 const SIMPLECOV: &str = include_str!("../fixtures/dialects/simplecov.json");
+const CODECOV: &str = include_str!("../fixtures/dialects/codecov.json");
+const SIMPLECOV_FORMATTER: &str = include_str!("../fixtures/dialects/simplecov-formatter.json");
+const SIMPLECOV_GEM: &str = include_str!("../fixtures/dialects/simplecov-gem.json");
+const DOTCOVER: &str = include_str!("../fixtures/dialects/dotcover.xml");
+const MICROSOFT: &str = include_str!("../fixtures/dialects/microsoft.xml");
+const VISUAL_STUDIO: &str = include_str!("../fixtures/dialects/visual-studio.xml");
+const NCOVER: &str = include_str!("../fixtures/dialects/ncover.xml");
+const XCCOV_JSON: &str = include_str!("../fixtures/dialects/xccov.json");
+const XCCOV_TEXT: &str = include_str!("../fixtures/dialects/xccov.txt");
 
-pub const ALL: [&str; 6] = [LCOV_2, JACOCO, OPENCLOVER, OPENCOVER, SCOVERAGE, SIMPLECOV];
+pub const ALL: [&str; 15] = [
+    LCOV_2,
+    JACOCO,
+    OPENCLOVER,
+    OPENCOVER,
+    SCOVERAGE,
+    SIMPLECOV,
+    CODECOV,
+    SIMPLECOV_FORMATTER,
+    SIMPLECOV_GEM,
+    DOTCOVER,
+    MICROSOFT,
+    VISUAL_STUDIO,
+    NCOVER,
+    XCCOV_JSON,
+    XCCOV_TEXT,
+];
 
 #[test]
 fn lcov_2() {
@@ -39,7 +64,7 @@ fn lcov_calls_find_their_functions_in_any_order() {
 fn repeats_add_up_across_sections_and_joined_reports() {
     let section = "\u{FEFF}SF:.\\src\\a.c\nDA:2,1\nDA:1,0\nDA:2,1\nend_of_record";
     assert_eq!(lines(&read(section.repeat(5000)).report.files["src/a.c"]), [(1, 0), (2, 10_000)]);
-    let profile = "mode: count\nm/a b.go:1.2,2.3 1 1\nm/c.go:1.1,1.2 1 0\nm/a b.go:2.3,3.1 0 0\n";
+    let profile = "mode: count\nm/a b.go:1.2,2.3 1 1\nm/c.go:1.1,1.2 1 0\nm/a b.go:2.3,3.1 1 0\n";
     assert_eq!(lines(&read(profile.repeat(2)).report.files["m/a b.go"]), [(1, 2), (2, 2), (3, 0)]);
 }
 
@@ -130,4 +155,101 @@ fn a_path_that_names_only_a_parent_folder_is_left_out() {
     let parsed = read("SF:a/../..\nDA:1,1\nend_of_record\nSF:a.c\nDA:1,1\nend_of_record\n");
     assert!(parsed.report.files.keys().eq(["a.c"]));
     assert_eq!(parsed.warnings.len(), 1);
+}
+
+#[test]
+fn codecov_json() {
+    let files = read(CODECOV).report.files;
+    assert_eq!(lines(&files["src/lib.rs"]), [(1, 1), (2, 1), (3, 7), (5, 0), (6, 1), (8, 2)]);
+    assert_eq!(branches(&files["src/lib.rs"]), [(2, 1), (2, 0), (2, 0)]);
+    assert_eq!(lines(&files["lib/cart.ex"]), [(1, 2), (3, 0)]);
+}
+
+#[test]
+fn simplecovs_formatter_and_the_gem() {
+    let file = &read(SIMPLECOV_FORMATTER).report.files["/app/a.rb"];
+    assert_eq!((lines(file), branches(file)), (vec![(1, 1), (4, 0)], vec![(1, 1), (1, 0)]));
+    let files = read(SIMPLECOV_GEM).report.files;
+    let file = &files["/app/a.rb"];
+    assert_eq!((lines(file), branches(file)), (vec![(1, 1), (3, 0)], vec![(1, 1), (1, 0)]));
+    assert_eq!(lines(&files["/app/b.rb"]), [(2, 4)]);
+}
+
+#[test]
+fn the_reports_of_dotnet() {
+    let cart = |report| read(report).report.files["C:/src/Cart.cs"].clone();
+    assert_eq!(lines(&cart(DOTCOVER)), [(3, 0), (5, 1), (9, 0)]);
+    assert_eq!(functions(&cart(DOTCOVER)), [("Cart.Add():void", 3, 1), ("Cart.Cart()", 9, 0)]);
+    assert_eq!((lines(&cart(NCOVER)), functions(&cart(NCOVER))), (vec![(3, 2), (5, 0)], vec![("Cart.Add", 3, 2)]));
+    for report in [MICROSOFT, VISUAL_STUDIO] {
+        assert_eq!(lines(&cart(report)), [(3, 1), (4, 1), (5, 0)]);
+        assert_eq!(functions(&cart(report)), [("Cart.Add()", 3, 1)]);
+    }
+    assert_eq!(lines(&read(MICROSOFT).report.files["C:/src/Stock.cs"]), [(2, 0)]);
+}
+
+#[test]
+fn xccovs_archive() {
+    for report in [XCCOV_JSON, XCCOV_TEXT] {
+        assert_eq!(lines(&read(report).report.files["/ci/Shop/Cart.swift"]), [(2, 3), (3, 0)]);
+    }
+}
+
+#[test]
+fn a_go_profile_needs_no_mode_and_an_empty_block_does_not_count() {
+    assert_eq!(lines(&read("m/a.go:1.1,1.9 1 1\nm/a.go:3.1,4.2 0 0\n").report.files["m/a.go"]), [(1, 1)]);
+}
+
+#[test]
+fn istanbuls_wrapped_and_skipped_entries() {
+    let parsed = read(
+        r#"{"a.js": {"data": {"statementMap": {"0": {"start": {"line": 1}}, "1": {"start": {"line": 2}, "skip": true}},
+        "s": {"0": 1, "1": 0}, "fnMap": {"0": {"name": "old", "line": 2, "skip": true}}, "f": {"0": 0},
+        "branchMap": {"0": {"line": 1, "locations": [{}, {"skip": true}]}}, "b": {"0": [1, 0]}}}, "b.js": {"x": 1}}"#,
+    );
+    let file = &parsed.report.files["a.js"];
+    assert_eq!((lines(file), branches(file), functions(file)), (vec![(1, 1)], vec![(1, 1)], vec![]));
+    assert!(parsed.warnings[0].ends_with("(1 in all, first in b.js)."), "{:?}", parsed.warnings);
+}
+
+#[test]
+fn a_cobertura_class_without_lines_has_those_of_its_methods() {
+    let method =
+        r#"<method name="f"><lines><line number="5" hits="1" condition-coverage="50% (1/2)"/></lines></method>"#;
+    let report = format!(r#"<coverage><packages><class filename="a">{method}<lines/></class></packages></coverage>"#);
+    let file = &read(report).report.files["a"];
+    assert_eq!((lines(file), branches(file)), (vec![(5, 1)], vec![(5, 1), (5, 0)]));
+}
+
+#[test]
+fn an_opencover_branch_without_a_line_is_on_its_statements() {
+    let points = r#"<SequencePoint vc="1" offset="0" sl="3"/><SequencePoint vc="1" offset="6" sl="4"/>
+        <BranchPoint vc="1" offset="4" path="0"/><BranchPoint vc="0" offset="9" path="1"/>"#;
+    let method = format!(r#"<File uid="1" fullPath="A.cs"/><Method><FileRef uid="1"/>{points}</Method>"#);
+    let file = &read(format!("<CoverageSession>{method}</CoverageSession>")).report.files["A.cs"];
+    assert_eq!(branches(file), [(3, 1), (4, 0)]);
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let long = "x".repeat(2000);
+    for (section, cause) in [
+        (format!("SF:data:text/plain,{long}\nDA:1,1"), "`data:` address"),
+        (format!("SF:{long}\nDA:1,1"), "limits.path_bytes"),
+        ("SF:b.js\nLF:21\nLH:0".to_owned(), "no record of their lines were skipped (1 in all, first in b.js)"),
+    ] {
+        let parsed = read(format!("SF:a.js\nDA:1,1\nLF:1\nend_of_record\n{section}\nend_of_record"));
+        assert!(parsed.report.files.keys().eq(["a.js"]));
+        assert!(matches!(&parsed.warnings[..], [only] if only.contains(cause) && only.len() < 250), "{cause}");
+    }
+}
+
+#[test]
+fn joined_shards_may_number_branches_and_anonymous_functions_differently() {
+    let shard = |n, first, second| {
+        let function = format!("FN:1,(anonymous_{n})\nFNDA:{first},(anonymous_{n})");
+        format!("SF:a\n{function}\nDA:1,1\nBRDA:1,{n},0,{first}\nBRDA:1,{n},1,{second}\nend_of_record\n")
+    };
+    let file = &read(shard(0, 1, 0) + &shard(3, 0, 1)).report.files["a"];
+    assert_eq!((branches(file), functions(file)), (vec![(1, 1), (1, 1)], vec![("(anonymous_0)", 1, 1)]));
 }

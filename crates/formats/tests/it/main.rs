@@ -2,6 +2,8 @@
 
 mod coveralls;
 mod dialects;
+mod evidence;
+mod listings;
 mod mutations;
 mod paths;
 mod real_tools;

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{dialects, real_reports, try_read};
+use crate::{dialects, listings, real_reports, try_read};
 
 const SPLINTERS: [&str; 24] = [
     "",
@@ -57,7 +57,7 @@ fn mutated(originals: Vec<String>) -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn reports() -> Vec<String> {
-    real_reports().into_values().chain(dialects::ALL.map(String::from)).collect()
+    real_reports().into_values().chain(dialects::ALL.into_iter().chain(listings::ALL).map(String::from)).collect()
 }
 
 const PAYLOADS: [&str; 2] = [
@@ -88,7 +88,7 @@ proptest! {
     }
 
     #[test]
-    fn any_reader_refuses_or_reads_any_mutated_report(bytes in mutated(reports()), format in select(&Format::ALL[..])) {
+    fn any_reader_refuses_or_reads_any_mutated_report(bytes in mutated(reports()), format in select(Format::ALL)) {
         if let Ok(parsed) = read_as(format, bytes.as_slice(), &ReportLimits::default()) {
             prop_assert!(parsed.report.files.keys().all(|name| path::is_clean(name)));
         }

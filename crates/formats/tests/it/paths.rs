@@ -5,7 +5,7 @@ use coverline_formats::{Format, Parsed};
 /// A report in which each file can be recognised by its hits.
 fn report(paths: &[&str]) -> Parsed {
     let report = (0..).zip(paths).map(|(hits, path)| (*path, FileCoverage::from_hits([Some(hits)]))).collect();
-    Parsed { format: Format::Lcov, report, source_roots: Vec::new(), warnings: Vec::new() }
+    Parsed::new(Format::Lcov, report)
 }
 
 /// The new names in the order of the old, and the warnings.

@@ -1,9 +1,10 @@
 //! Reports of the programs in `fixtures/`, against figures worked out from their source.
 
+use coverline_formats::codecov::read_payload;
 use coverline_formats::paths::Resolver;
-use coverline_formats::{ErrorKind, Format, looks_like_report};
+use coverline_formats::{ErrorKind, Format, recognise};
 
-use crate::{fraction, functions, gzip, lines, read, real_reports, try_read};
+use crate::{dialects, fraction, functions, gzip, lines, listings, read, real_reports, try_read};
 
 const NONE: (u64, u64) = (0, 0);
 
@@ -39,7 +40,7 @@ fn each_report_has_its_programs_figures() {
             (format, figures),
             "{name}"
         );
-        assert!(parsed.warnings.is_empty() && looks_like_report(reports[name].as_bytes()), "{name}");
+        assert!(parsed.warnings.is_empty() && recognise(reports[name].as_bytes()) == Ok(format), "{name}");
     }
 }
 
@@ -81,6 +82,28 @@ fn how_a_report_was_saved_changes_nothing() {
         for (way, saved) in saved.iter().enumerate() {
             assert_eq!(read(saved), read(&report), "{name}, way {way}");
         }
+    }
+}
+
+#[test]
+fn every_format_is_read_from_a_codecov_payload() {
+    let others = dialects::ALL.into_iter().chain(listings::ALL).map(String::from);
+    let mut formats = Vec::new();
+    for report in real_reports().into_values().chain(others) {
+        let payload = format!("<<<<<< network\n# path=report\n{report}\n<<<<<< EOF\n");
+        let (sent, alone) = (read_payload(payload.as_bytes(), &Default::default()).unwrap(), read(report));
+        assert_eq!(sent.report, alone.report, "{}", alone.format);
+        formats.push(alone.format);
+    }
+    assert_eq!(Format::ALL.iter().find(|format| !formats.contains(format)), None);
+}
+
+#[test]
+fn a_warning_before_a_report_is_skipped_and_named() {
+    for (name, report) in real_reports() {
+        let parsed = read(format!("warning: 7 functions have mismatched data\n{{not json\n\n{report}"));
+        assert_eq!(parsed.report, read(&report).report, "{name}");
+        assert!(parsed.warnings[0].ends_with("It starts: warning: 7 functions have mismatched data"), "{name}");
     }
 }
 

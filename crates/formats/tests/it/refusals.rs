@@ -1,7 +1,7 @@
 use std::io::Read;
 
 use coverline_core::ReportLimits;
-use coverline_formats::{ErrorKind, looks_like_report};
+use coverline_formats::{ErrorKind, recognise};
 
 use crate::{gzip, real_reports, try_read};
 
@@ -10,15 +10,20 @@ fn what_is_no_report_is_refused_and_not_discovered() {
     for (content, cause) in [
         (" \n", "it is empty"),
         ("<html><body>Not found</body></html>", "no known format"),
-        ("<testsuites><testsuite/></testsuites>", "no known format"),
+        ("<testsuites><testsuite/></testsuites>", "results of tests"),
         (r#"{"scripts": {"coverage": "nyc"}, "files": ["dist"]}"#, "no known format"),
         ("mode: fast\n", "no known format"),
         (r#"{"total": {"lines": {"pct": 80}}}"#, "only totals"),
+        (r#"<Root CoveredStatements="1" ReportType="Xml"><Assembly/></Root>"#, "only totals"),
+        (r#"{"source_files": [{"name": "a.js", "coverage": "[1,0]"}]}"#, "another service"),
+        (r#"{"source_files": ["a.c"]}"#, "no known format"),
+        (r#"{"result": [{"scriptId": "1"}]}"#, "c8 report"),
+        ("adcg*22B", "gcovr --json"),
         ("SQLite format 3\0", "coverage xml"),
     ] {
         let error = try_read(content).unwrap_err();
         assert!(error.kind() == ErrorKind::NotAReport && error.to_string().contains(cause), "{content}: {error}");
-        assert!(!looks_like_report(content.as_bytes()));
+        assert!(recognise(content.as_bytes()).is_err());
     }
 }
 
@@ -40,6 +45,7 @@ fn damage_is_named_with_its_position() {
         ("SF:a\r\n\r\nDA:1\r\nend_of_record", "line 3: the report is damaged: expected `DA:line,hits`"),
         ("SF:a\nDA:1,1\n", "line 2: the report is cut short"),
         ("SF:a\nDA:1,1\nSF:b\nDA:1,1\nend_of_record", "line 3: the report is cut short"),
+        ("DA:1,1\nend_of_record\nSF:b\nDA:1,1\nend_of_record", "line 1: the report is damaged: `DA` has no `SF`"),
         ("TN:\nDA:1,1\n", "line 2: the report is damaged: `DA` has no `SF`"),
         ("<coverage>\n<packages>\n  <class/>", "line 3, column 3: the report is damaged: <class> has no `filename`"),
         ("{\"source_files\":\n 5}", "line 2, column 3: the report is damaged: invalid type: number"),
@@ -85,6 +91,6 @@ fn an_endless_record_is_refused() {
         let endless = || start.as_bytes().chain(std::io::repeat(b' '));
         let error = coverline_formats::read(endless(), &ReportLimits::default()).unwrap_err();
         assert!(error.to_string().contains("one record"), "{start}: {error}");
-        assert!(looks_like_report(endless()));
+        assert!(recognise(endless()).is_ok());
     }
 }

@@ -14,6 +14,7 @@ use coverline_core::compare::{Details, Flips};
 use coverline_core::judge::Judgement;
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
+use coverline_core::text;
 use coverline_core::tree::Tree;
 use coverline_core::{RepoId, TextDigest};
 use coverline_store::blobs::Packed;
@@ -72,12 +73,13 @@ impl Content<'_> {
         self.chunked(manifest, |chunks| Tree::decode(chunks)).await
     }
 
-    /// The texts that are known.
+    /// The texts that are known, with UTF-16 turned into UTF-8.
     pub async fn texts(self, scope: TextScope, digests: &[TextDigest]) -> Result<HashMap<TextDigest, Arc<[u8]>>> {
         let stored = self.app.store.get_texts(scope, digests).await?;
         let bytes = stored.values().map(|text| text.data.len()).sum();
         let expand = move || {
-            stored.into_iter().map(|(digest, text)| Ok((digest, blob::decompress(&text.data)?.into()))).collect()
+            let decoded = |data: &[u8]| blob::decompress(data).map(|bytes| text::decode(&bytes).into());
+            stored.into_iter().map(|(digest, text)| Ok((digest, decoded(&text.data)?))).collect()
         };
         self.work(bytes, expand).await
     }

@@ -3,6 +3,7 @@
 mod pull;
 #[cfg(test)]
 mod tests;
+mod without_git;
 
 use coverline_core::upload::{BranchTip, CommitFacts, NamedBase};
 use coverline_core::wire::SETTINGS_FILE;
@@ -28,7 +29,7 @@ pub struct CommitArgs {
     /// Compare with this commit or branch instead of the parent or merge base
     #[arg(long, value_name = "COMMIT")]
     base: Option<String>,
-    /// Never contact `origin`, even where a shallow clone lacks the commit that a pull request starts from
+    /// Never contact `origin`, even where the clone lacks a text or the commit that a pull request starts from
     #[arg(long)]
     no_fetch: bool,
 }
@@ -96,10 +97,17 @@ impl CommitArgs {
         Ok(Tested { facts, changes: changes.unwrap_or_default(), warnings })
     }
 
-    fn trigger(&self, ci: &Ci, git: &Git, history: &History, warnings: &mut Vec<String>) -> Result<Trigger, Error> {
+    pub fn may_fetch(&self) -> bool {
+        !self.no_fetch
+    }
+
+    fn pull_number(&self) -> Result<Option<PullNumber>, Error> {
         let number = given(&self.pr).filter(|&number| number != "false").map(str::parse::<PullNumber>).transpose();
-        let number = number.map_err(|error| Error::Usage(format!("--pr: {error}")))?;
-        let mut trigger = match (ci.trigger.clone(), number) {
+        number.map_err(|error| Error::Usage(format!("--pr: {error}")))
+    }
+
+    fn trigger(&self, ci: &Ci, git: &Git, history: &History, warnings: &mut Vec<String>) -> Result<Trigger, Error> {
+        let mut trigger = match (ci.trigger.clone(), self.pull_number()?) {
             (Trigger::Pull(pull), Some(number)) if pull.number == number => Trigger::Pull(pull),
             (Trigger::Branch(name), Some(number)) if is_checked_out(ci, history) => {
                 Trigger::Pull(Pull { source: Some(name), ..Pull::numbered(number) })
@@ -107,13 +115,7 @@ impl CommitArgs {
             (Trigger::UnnumberedPull(source), Some(number)) => {
                 Trigger::Pull(Pull { source, head: ci.commit.clone(), ..Pull::numbered(number) })
             }
-            (Trigger::UnnumberedPull(_), None) => {
-                return Err(Error::Usage(
-                    "this workflow follows a pull request's run, and its event does not say which pull request; \
-                     pass the number with --pr, and its target with --target"
-                        .to_owned(),
-                ));
-            }
+            (Trigger::UnnumberedPull(_), None) => return Err(unnumbered_pull()),
             (Trigger::Pull(pull), None) if self.is_run_of_a_target(&pull, git) => {
                 pull.source.map_or(Trigger::Unknown, Trigger::Branch)
             }
@@ -152,6 +154,14 @@ impl CommitArgs {
         let is_target = given(&self.target).and_then(BranchName::parse).is_some_and(|target| target == *branch);
         is_target || is_default || matches!(branch.as_str(), "main" | "master")
     }
+}
+
+fn unnumbered_pull() -> Error {
+    Error::Usage(
+        "this workflow follows a pull request's run, and its event does not say which pull request; pass the number \
+         with --pr, and its target with --target"
+            .to_owned(),
+    )
 }
 
 /// A follow-up workflow checks out the default branch unless told otherwise, and its reports are not of that.

@@ -20,23 +20,40 @@ pub struct TrackedFile {
     pub path: String,
     /// The content in the index. A repository that names objects by SHA-256 has no such id.
     pub indexed: Option<GitBlobId>,
+    pub filter: Option<Filter>,
+}
+
+/// What `.gitattributes` passes a file through, so that the index may not have the text that was tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    Lfs,
+    /// It may be there to keep the text secret.
+    Other,
 }
 
 #[derive(Default)]
 pub struct FileList {
     /// The regular files, sorted by path.
     pub tracked: Vec<TrackedFile>,
-    /// Paths that a report may name, but whose text is not this repository's: symlinks and the files of submodules.
-    pub foreign: Vec<String>,
+    pub symlinks: Vec<String>,
+    /// A report may name them, but their text is not this repository's.
+    pub in_submodules: Vec<String>,
 }
 
 impl FileList {
+    /// Files of which git knows nothing.
+    pub fn of_paths(paths: impl Iterator<Item = String>) -> Self {
+        let mut tracked: Vec<_> = paths.map(|path| TrackedFile { path, indexed: None, filter: None }).collect();
+        tracked.sort_by(|a, b| a.path.cmp(&b.path));
+        Self { tracked, ..Self::default() }
+    }
+
     pub fn get(&self, path: &str) -> Option<&TrackedFile> {
         self.tracked.get(self.tracked.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.tracked.iter().map(|file| &file.path).chain(&self.foreign).map(String::as_str)
+        self.tracked.iter().map(|file| &file.path).chain(&self.symlinks).chain(&self.in_submodules).map(String::as_str)
     }
 }
 
@@ -48,21 +65,38 @@ impl Git {
         let (listing, _) = encoding_rs::UTF_8.decode_without_bom_handling(&listing);
         for entry in output::index_entries(&listing) {
             match (entry.mode, list.tracked.last()) {
-                (SYMLINK_MODE, _) => list.foreign.push(entry.path.to_owned()),
+                (SYMLINK_MODE, _) => list.symlinks.push(entry.path.to_owned()),
                 (SUBMODULE_MODE, _) => submodules.push(entry.path),
                 // A file in conflict is listed again.
                 (_, Some(last)) if last.path == entry.path => {}
                 _ => {
                     let indexed = GitBlobId::from_hex(entry.id);
-                    list.tracked.push(TrackedFile { path: entry.path.to_owned(), indexed });
+                    list.tracked.push(TrackedFile { path: entry.path.to_owned(), indexed, filter: None });
                 }
             }
         }
         list.tracked.sort_by(|a, b| a.path.cmp(&b.path));
-        list.foreign.extend(self.files_in(&submodules));
-        list.foreign.sort();
-        list.foreign.dedup();
+        list.in_submodules = self.files_in(&submodules);
+        self.mark_filtered(&mut list.tracked);
         Ok(list)
+    }
+
+    /// Git is slow to look up the attributes of every file, so it is asked only if some filter is named.
+    fn mark_filtered(&self, tracked: &mut [TrackedFile]) {
+        let attributes = tracked.iter().filter(|file| file.path.ends_with(".gitattributes"));
+        let mut texts = attributes.filter_map(|file| read_inside(self.root(), &file.path));
+        if !texts.any(|text| String::from_utf8_lossy(&text).contains("filter=")) {
+            return;
+        }
+        let any_filter = [".", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)"];
+        for (filter, pathspecs) in [(Filter::Other, &any_filter[..]), (Filter::Lfs, &[":(attr:filter=lfs)"])] {
+            let listing = self.ask(&[&["ls-files", "-z", "--"], pathspecs].concat()).unwrap_or_default();
+            for path in listing.split_terminator('\0') {
+                if let Ok(at) = tracked.binary_search_by(|file| file.path.as_str().cmp(path)) {
+                    tracked[at].filter = Some(filter);
+                }
+            }
+        }
     }
 
     /// The tracked files near `paths` that may differ from the index, or are gone. Looking at every file of a large

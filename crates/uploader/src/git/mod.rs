@@ -14,7 +14,7 @@ use std::process::{Command, Stdio};
 
 use coverline_core::BranchName;
 
-pub use files::{FileList, read_inside};
+pub use files::{FileList, Filter, TrackedFile, read_inside};
 pub use output::{Change, History};
 
 use crate::ci::{Ci, Env};

@@ -52,6 +52,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_blobless_clone_fetches_the_texts_that_it_lacks() {
+        let origin = Scratch::new();
+        origin.write("src/a.py", "a").commit("Start");
+        origin.git(&["config", "uploadpack.allowFilter", "true"]);
+        let address = format!("file://{}", origin.path().display());
+        let clone = Scratch::made_by(&["clone", "--depth=1", "--filter=blob:none", "--sparse", &address, "."]);
+        let (git, ids, mut texts) = (clone.open(), [GitBlobId::of(b"a")], Vec::new());
+        assert!(git.fetch_texts(&ids));
+        let keep = |text: &[u8]| {
+            texts.push(text.to_vec());
+            Ok::<_, GitError>(())
+        };
+        git.read_texts(&ids, keep).unwrap();
+        assert_eq!(texts, [b"a"]);
+    }
+
+    #[test]
     fn texts_that_the_clone_lacks_are_left_out() {
         let repo = Scratch::new();
         repo.write("a.py", "one\n\ntwo").write("empty.py", "").commit("Start");

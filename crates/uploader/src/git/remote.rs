@@ -1,14 +1,16 @@
-//! Asking `origin` for what a shallow clone lacks. Any of it may fail, and the upload then goes on without.
+//! Asking `origin` for what a shallow or partial clone lacks. Any of it may fail, and the upload then goes on without.
 
 use std::io::{Read, Seek};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use coverline_core::{BranchName, Sha};
+use coverline_core::{BranchName, GitBlobId, Sha};
 
 use super::Git;
 
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Keeps a command line within what Windows allows.
+const TEXTS_PER_FETCH: usize = 600;
 
 impl Git {
     /// How many commits the clone has from `HEAD` on, if that is not all of them.
@@ -24,6 +26,19 @@ impl Git {
         let fetch = ["-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", &depth, "origin"];
         let wanted = commits.iter().map(Sha::as_str).chain(branch.as_deref());
         self.ask_origin(&fetch.into_iter().chain(wanted).collect::<Vec<_>>()).is_some()
+    }
+
+    /// Gets the texts that a blobless clone left on `origin`. Returns whether the clone now has all that it can.
+    pub fn fetch_texts(&self, ids: &[GitBlobId]) -> bool {
+        let is_partial =
+            || self.ask(&["config", "--bool", "remote.origin.promisor"]).is_some_and(|set| set.trim() == "true");
+        let fetch = "-c gc.auto=0 -c fetch.negotiationAlgorithm=noop fetch --quiet --no-tags --no-write-fetch-head \
+                     --no-recurse-submodules --filter=blob:none origin";
+        let fetch_some = |ids: &[GitBlobId]| {
+            let ids: Vec<_> = ids.iter().map(GitBlobId::to_string).collect();
+            self.ask_origin(&fetch.split(' ').chain(ids.iter().map(String::as_str)).collect::<Vec<_>>()).is_some()
+        };
+        ids.is_empty() || !is_partial() || ids.chunks(TEXTS_PER_FETCH).all(fetch_some)
     }
 
     /// Where `origin` has the branch now.

@@ -7,6 +7,7 @@ use coverline_core::Sha;
 use tempfile::TempDir;
 
 use super::Git;
+use crate::checkout::Checkout;
 
 pub struct Scratch(TempDir);
 
@@ -32,6 +33,10 @@ impl Scratch {
 
     pub fn open(&self) -> Git {
         Git::open(self.path()).unwrap()
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        Checkout::new(self.open(), self.open().files().unwrap())
     }
 
     pub fn write(&self, path: &str, text: &str) -> &Self {

@@ -93,8 +93,10 @@ impl Remote {
         for commit in [Some(tested), head].into_iter().flatten() {
             if let FileText::Found(text) = self.forge.file(&self.repo, commit, wanted.path, MAX_FILE_BYTES).await? {
                 let last_line = wanted.last_line;
-                let checking =
-                    move || as_measured(&text, checkable, last_line).map(|text| (NewText::of(&text), text.into()));
+                let checking = move || {
+                    as_measured(&text, checkable, last_line)
+                        .map(|text| (NewText::of(&text), text::decode(&text).into()))
+                };
                 found = self.app.cpu.run(checking).await;
                 break;
             }
@@ -116,7 +118,7 @@ impl Remote {
 /// checked is that the text has every line of the report.
 fn as_measured(text: &[u8], digest: Option<TextDigest>, last_line: u32) -> Option<Cow<'_, [u8]>> {
     let Some(digest) = digest else {
-        return (text::lines(text).count() >= last_line as usize).then_some(text.into());
+        return (text::lines(&text::decode(text)).count() >= last_line as usize).then_some(text.into());
     };
     let with_ends = |end: &[u8]| {
         let lines = text.split_inclusive(|&byte| byte == b'\n').flat_map(|line| match line.strip_suffix(b"\n") {

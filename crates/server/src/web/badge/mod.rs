@@ -51,7 +51,9 @@ async fn badge(
 ) -> Result<Response> {
     // A badge's token is published with its address, so it does not lift the limit.
     app.throttle.stranger()?;
-    let name = address.strip_suffix("/badge.svg").ok_or(Error::NotFound("page"))?;
+    // An old README has Coveralls' `.png` address, and a browser goes by the reply's type.
+    let name =
+        address.strip_suffix("/badge.svg").or(address.strip_suffix("/badge.png")).ok_or(Error::NotFound("page"))?;
     let series = options.series()?;
     let Some(Shown { summary }) = find(&app, name, &options).await? else {
         return Ok((StatusCode::NOT_FOUND, HEADERS, options.render(&series, None)).into_response());

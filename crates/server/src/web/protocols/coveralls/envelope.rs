@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::body::Body;
 use axum::extract::{FromRequest, Multipart, Request};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, HeaderValue};
 use coverline_formats::form::{FIELD_NAMES, Form};
 use futures_util::{StreamExt, TryStreamExt};
 
@@ -27,7 +29,8 @@ pub async fn open(app: &App, request: Request) -> Result<Spool> {
 
 async fn open_multipart(request: Request, job: &mut Spooler) -> Result<()> {
     let held = Arc::new(AtomicUsize::new(0));
-    let request = request.map(|body| bound_framing(body, held.clone()));
+    let mut request = request.map(|body| bound_framing(body, held.clone()));
+    mend_content_type(request.headers_mut());
     let mut parts = Multipart::from_request(request, &()).await.map_err(|_| malformed())?;
     while let Some(mut part) = parts.next_field().await.map_err(|_| malformed())? {
         let is_job = part.name().is_some_and(|name| FIELD_NAMES.contains(&name));
@@ -42,6 +45,15 @@ async fn open_multipart(request: Request, job: &mut Spooler) -> Result<()> {
         }
     }
     Err(no_job())
+}
+
+/// The Ruby gem writes a comma where the semicolon before `boundary` belongs.
+fn mend_content_type(headers: &mut HeaderMap) {
+    let sent = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split_once(','));
+    let mended = sent.filter(|(name, _)| !name.contains(';')).map(|(name, rest)| format!("{};{rest}", name.trim_end()));
+    if let Some(value) = mended.and_then(|text| HeaderValue::try_from(text).ok()) {
+        headers.insert(CONTENT_TYPE, value);
+    }
 }
 
 fn bound_framing(body: Body, held: Arc<AtomicUsize>) -> Body {

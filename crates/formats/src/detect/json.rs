@@ -1,0 +1,75 @@
+//! Recognising the JSON formats.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::{NoReport, raw};
+use crate::syntax::json::{self, ITEM, JsonReader, Step, Taken};
+use crate::{Format, Problem};
+
+pub fn format(head: &str) -> Result<Format, NoReport> {
+    let mut sniffer = Sniffer(Err(NoReport::Unknown));
+    json::explore(head.as_bytes(), &mut sniffer);
+    sniffer.0
+}
+
+/// Stops at the first key that only one format has. The keys that name a format often come last, beyond the start.
+struct Sniffer(Result<Format, NoReport>);
+
+impl JsonReader for Sniffer {
+    fn step(&mut self, keys: &[&str]) -> Step {
+        match keys {
+            // A file's source text may fill the rest of the start, so this holds until an entry shows otherwise.
+            ["source_files"] => self.0 = Ok(Format::Coveralls),
+            ["source_files", ITEM, "coverage"] => return Step::Take,
+            ["source_files", ..] => {}
+            _ => {
+                let Some(found) = by_keys(keys) else { return Step::Explore };
+                self.0 = found;
+                return Step::Take;
+            }
+        }
+        Step::Explore
+    }
+
+    fn take<'de, D: Deserializer<'de>>(&mut self, keys: &[&str], value: D) -> Taken<D::Error> {
+        // Code Climate's entries are like those of Coveralls, but with the list of hits in a string.
+        if keys.first() == Some(&"source_files") && <&RawValue>::deserialize(value)?.get().starts_with('"') {
+            self.0 = Err(NoReport::OtherService);
+        }
+        Err(serde::de::Error::custom("recognised"))
+    }
+
+    fn leave(&mut self, keys: &[&str]) -> Result<(), Problem> {
+        if let ["source_files", _] = keys {
+            self.0 = Err(NoReport::Unknown);
+        }
+        Ok(())
+    }
+}
+
+fn by_keys(keys: &[&str]) -> Option<Result<Format, NoReport>> {
+    let is_number = |key: &str| key.parse::<u32>().is_ok();
+    Some(Ok(match keys {
+        [_, "statementMap" | "fnMap" | "branchMap"] | [_, "data", "statementMap"] => Format::Istanbul,
+        ["files", _, "executed_lines"] => Format::CoveragePy,
+        ["data", ITEM, "files", ITEM, "branches" | "expansions" | "segments" | "summary"] => Format::LlvmCov,
+        ["gcc_version"] | ["files", ITEM, _, ITEM, "unexecuted_block" | "blocks_executed"] => Format::Gcov,
+        ["gcovr/format_version"] | ["files", ITEM, "functions", ITEM, "lineno"] => Format::Gcovr,
+        ["files", ITEM, "lines", ITEM, key] if key.starts_with("gcovr/") => Format::Gcovr,
+        ["meta", "simplecov_version"] | ["coverage", _, "lines", ITEM] => Format::SimpleCovJson,
+        ["files", ITEM, "coverage", "lines", ITEM] | ["files", ITEM, "coverage", ITEM] => Format::SimpleCovJson,
+        ["coverage", path, line] if path.contains(['.', '/']) && (*line == ITEM || is_number(line)) => Format::Codecov,
+        [_, "coverage", _, "lines", ITEM] => Format::SimpleCov,
+        [_, "coverage", path, ITEM] if path.ends_with(".rb") => Format::SimpleCov,
+        [path, ITEM, "isExecutable"] if path.contains('/') => Format::Xccov,
+        ["total", "lines", "pct"] | ["targets", ITEM, "executableLines"] | ["gcovr/summary_format_version"] => {
+            return Some(Err(NoReport::Totals));
+        }
+        ["result", "line" | "covered_percent"] => return Some(Err(NoReport::Totals)),
+        ["result", ITEM, "scriptId"] => return Some(Err(NoReport::Raw(&raw::V8))),
+        ["fileReports"] | ["ci_service"] => return Some(Err(NoReport::OtherService)),
+        ["files", _, "mutants"] | ["numTotalTests"] => return Some(Err(NoReport::TestResults)),
+        _ => return None,
+    }))
+}

@@ -1,0 +1,198 @@
+//! Finds the reports that a test run left behind.
+
+mod repeats;
+mod search;
+
+use std::path::PathBuf;
+
+use coverline_core::{GitBlobId, Report, path};
+use coverline_formats::{ErrorKind, NoReport};
+
+pub use self::search::{Found, is_foreign};
+use crate::checkout::Checkout;
+use crate::console;
+use crate::error::Error;
+use crate::git::read_inside;
+use crate::reports::{self, Matcher, Merged};
+
+const FIXTURE_WORDS: &str = "test spec fixture sample example data snapshot golden";
+
+/// Adds to `merged` the reports that this run wrote, each measurement once, and names what is passed over.
+pub fn add(found: Found, checkout: &Checkout, matcher: &Matcher, merged: &mut Merged) -> Result<(), Error> {
+    let mut read = Vec::new();
+    for path in without_committed(found.reports, checkout, matcher, merged)? {
+        match reports::read(&path) {
+            Ok(unmatched) => read.push(matcher.apply(unmatched)),
+            // One package with no tests should not stop the others' upload.
+            Err(Error::Report { source, .. })
+                if matches!(source.kind(), ErrorKind::NoLineData | ErrorKind::NotAReport) =>
+            {
+                merged.warnings.push(format!("{} was skipped: {source}", path.display()));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    repeats::without_repeats(read, &mut merged.warnings).into_iter().for_each(|matched| merged.add(matched));
+    let is_tracked = |file: &PathBuf| {
+        checkout.git.is_some() && matcher.location(file).is_some_and(|path| checkout.files.get(&path).is_some())
+    };
+    name_others(found.others.into_iter().filter(|(file, _)| !is_tracked(file)), merged);
+    Ok(())
+}
+
+/// A warning is for what may be coverage that is now missing. What tools leave beside a report gets less.
+fn name_others(others: impl Iterator<Item = (PathBuf, NoReport)>, merged: &mut Merged) {
+    let mut by_content: Vec<(NoReport, Vec<PathBuf>)> = Vec::new();
+    for (file, content) in others {
+        match by_content.iter_mut().find(|(known, _)| *known == content) {
+            Some((_, files)) => files.push(file),
+            None => by_content.push((content, vec![file])),
+        }
+    }
+    for (content, files) in by_content {
+        let message = format!("Skipped {}: {}.", reports::names(&files), content.reason());
+        match content {
+            NoReport::Raw(data) if measures_any(&merged.report, data.extensions) => {}
+            NoReport::Totals | NoReport::OtherService if !merged.inputs.is_empty() => console::note(message),
+            _ => merged.warnings.push(message),
+        }
+    }
+}
+
+fn measures_any(report: &Report, extensions: &[&str]) -> bool {
+    report.files.keys().filter_map(|file| path::extension(file)).any(|extension| extensions.contains(&extension))
+}
+
+/// A committed report that has not changed is a fixture or out of date, unless there is no other.
+fn without_committed(
+    candidates: Vec<PathBuf>,
+    checkout: &Checkout,
+    matcher: &Matcher,
+    merged: &mut Merged,
+) -> Result<Vec<PathBuf>, Error> {
+    let Some(git) = &checkout.git else { return Ok(candidates) };
+    let tracked_at = |candidate: &PathBuf| checkout.files.get(&matcher.location(candidate)?);
+    let tracked: Vec<_> = candidates.iter().filter_map(tracked_at).map(|file| file.path.as_str()).collect();
+    let touched = git.touched_near(&tracked)?;
+    let committed_at = |candidate: &PathBuf| {
+        let file = tracked_at(candidate)?;
+        let is_rewritten = || read_inside(git.root(), &file.path).map(|text| GitBlobId::of(&text)) != file.indexed;
+        (!touched.contains(&file.path) || !is_rewritten()).then_some(&file.path)
+    };
+    let (mut committed, fresh): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|file| committed_at(file).is_some());
+    committed.retain(|file| committed_at(file).is_some_and(|location| !search::mentions(FIXTURE_WORDS, location)));
+    if fresh.is_empty() && merged.inputs.is_empty() {
+        let doubt =
+            |file: &PathBuf| format!("{} is committed and unchanged, so it may be out of date.", file.display());
+        merged.warnings.extend(committed.iter().map(doubt));
+        return Ok(committed);
+    }
+    if !committed.is_empty() {
+        console::note(format_args!("Skipped {}: committed and unchanged.", reports::names(&committed)));
+    }
+    Ok(fresh)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::scratch::Scratch;
+    use crate::reports::PathArgs;
+
+    const LCOV: &str = "SF:a.go\nFN:1,main\nFNDA:1,main\nDA:1,1\nDA:2,0\nend_of_record\n";
+
+    fn search(repo: &Scratch) -> Merged {
+        let checkout = repo.checkout();
+        let matcher = Matcher::new(repo.path(), &checkout.files.paths().collect::<Vec<_>>(), &[], &PathArgs::default());
+        let (mut found, mut merged) = (Found::default(), Merged::default());
+        found.search(repo.path()).unwrap();
+        add(found, &checkout, &matcher, &mut merged).unwrap();
+        merged
+    }
+
+    fn discovered(repo: &Scratch) -> Vec<String> {
+        search(repo).inputs.iter().map(|input| crate::walk::relative(input, repo.path()).unwrap()).collect()
+    }
+
+    /// Writes reports one minute apart.
+    fn write_in_turn(repo: &Scratch, reports: &[(&str, &str)]) {
+        for (minute, (name, text)) in (0..).zip(reports) {
+            let file = std::fs::File::options().write(true).open(repo.write(name, text).path().join(name)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(60 * minute)).unwrap();
+        }
+    }
+
+    fn project() -> Scratch {
+        let repo = Scratch::new();
+        repo.write(".gitignore", "coverage/\n").write("a.go", "a\nb\n").write("tests/lcov.info", LCOV).commit("Start");
+        repo
+    }
+
+    #[test]
+    fn ignored_folders_are_searched_but_not_dependencies_or_fixtures() {
+        let repo = project();
+        repo.write("node_modules/pad/coverage/lcov.info", LCOV)
+            .write("env/pyvenv.cfg", "")
+            .write("env/lcov.info", LCOV);
+        repo.write("manual.info", "This is the manual.\n");
+        assert_eq!(discovered(&repo), [""; 0]);
+        repo.write("coverage/lcov.info", LCOV);
+        assert_eq!(discovered(&repo), ["coverage/lcov.info"]);
+    }
+
+    #[test]
+    fn a_committed_report_is_the_last_resort() {
+        let repo = project();
+        repo.write("old.info", LCOV).commit("Keep a report");
+        assert_eq!(discovered(&repo), ["old.info"]);
+        repo.write("new.info", &LCOV.replace("DA:2,0", "DA:2,1"));
+        assert_eq!(discovered(&repo), ["new.info"]);
+    }
+
+    #[test]
+    fn a_filtered_copy_wins_over_what_it_was_made_from() {
+        let repo = project();
+        let raw = format!("{LCOV}SF:a_test.go\nDA:1,1\nend_of_record\n");
+        write_in_turn(
+            &repo,
+            &[("base.info", &raw.replace(",1\n", ",0\n")), ("total.info", &raw), ("clean.info", LCOV)],
+        );
+        assert_eq!(discovered(&repo), ["clean.info"]);
+        assert!(search(&repo).warnings[0].contains("1 file more, such as a_test.go"));
+    }
+
+    #[test]
+    fn a_merged_report_wins_over_its_parts() {
+        let repo = project();
+        repo.write("b.go", "a\nb\n").commit("Add b");
+        let other = LCOV.replace("a.go", "b.go");
+        write_in_turn(&repo, &[("a.info", LCOV), ("sum.info", &format!("{LCOV}{other}"))]);
+        assert_eq!(discovered(&repo), ["sum.info"]);
+        assert!(search(&repo).warnings[0].contains("upload it alone"));
+        repo.write("b.info", &other);
+        assert_eq!((discovered(&repo), search(&repo).warnings), (vec!["sum.info".to_owned()], Vec::new()));
+    }
+
+    #[test]
+    fn only_what_may_be_missing_coverage_is_warned_of() {
+        let repo = project();
+        repo.write("coverage/lcov.info", LCOV).write("coverage/coverage-junit.xml", "<testsuites/>");
+        repo.write("coverage/coverage-summary.json", r#"{"total": {"lines": {"pct": 50}}}"#);
+        repo.write("recovery.json", "{}").write("covcounters.1.2", "").write("model.out", "TN: 5\nFN:3\n       | x\n");
+        assert_eq!(search(&repo).warnings, [""; 0]);
+        repo.write("api/coverage.json", "{}").write("api/.coverage", "");
+        let warnings = search(&repo).warnings;
+        assert!(warnings[0].contains("coverage xml") && warnings[1].contains("coverage.json: its content is in no"));
+    }
+
+    #[test]
+    fn one_run_in_two_formats_counts_once_and_two_runs_add_up() {
+        let repo = project();
+        repo.write("coverage/lcov.info", LCOV).write("coverage/copy/lcov.info", LCOV);
+        repo.write("coverage/c.out", "mode: set\na.go:1.1,1.9 1 1\na.go:2.1,2.9 1 0\n");
+        assert_eq!(discovered(&repo), ["coverage/copy/lcov.info"]);
+        repo.write("coverage/c.out", "mode: set\na.go:1.1,1.9 1 0\na.go:2.1,2.9 1 1\n");
+        assert_eq!(discovered(&repo), ["coverage/copy/lcov.info", "coverage/c.out"]);
+    }
+}

@@ -1,0 +1,50 @@
+//! Finds and reads the reports of a checkout, and matches them to its files.
+
+use std::path::PathBuf;
+
+use coverline_core::settings::Globs;
+
+use crate::checkout::Checkout;
+use crate::console;
+use crate::discover::{self, Found};
+use crate::error::Error;
+use crate::reports::{self, Matcher, Merged, PathArgs, Unmatched};
+
+/// What a command was asked to read.
+pub struct Inputs {
+    first: Option<Result<Unmatched, Error>>,
+    other_files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+impl Inputs {
+    /// Takes reports and folders to search, by default the current one. The first report is read at once, so that a
+    /// caller can ask git about the checkout meanwhile.
+    pub fn open(places: &[PathBuf]) -> Self {
+        let here = [PathBuf::from(".")];
+        let places = if places.is_empty() { &here[..] } else { places };
+        let (folders, files): (Vec<_>, Vec<_>) = places.iter().cloned().partition(|place| place.is_dir());
+        let mut files = files.into_iter();
+        Self { first: files.next().map(|path| reports::read(&path)), other_files: files.collect(), folders }
+    }
+
+    /// Adds up the named reports, one by one, and those that are found. Files that `ignore` matches stay in the sum,
+    /// but get no warning.
+    pub fn measure(self, checkout: &Checkout, paths: &PathArgs, ignore: &Globs) -> Result<Merged, Error> {
+        let files: Vec<_> = checkout.files.paths().collect();
+        let matcher = Matcher::new(&checkout.root, &files, &checkout.files.symlinks, paths).ignoring(ignore);
+        let mut merged = Merged::default();
+        for unmatched in self.first.into_iter().chain(self.other_files.iter().map(|path| reports::read(path))) {
+            merged.add(matcher.apply(unmatched?));
+        }
+        let mut found = Found::default();
+        self.folders.iter().try_for_each(|folder| found.search(folder))?;
+        discover::add(found, checkout, &matcher, &mut merged)?;
+        if merged.inputs.is_empty() {
+            merged.warnings.iter().for_each(console::warn);
+            let remedy = "run the tests with coverage on first, or name the report: coverline upload path/to/lcov.info";
+            return Err(Error::Usage(format!("no coverage report was found; {remedy}")));
+        }
+        Ok(merged.finish())
+    }
+}
