@@ -1,8 +1,11 @@
 //! Content in S3, against real SeaweedFS.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use axum::body::Bytes;
+use axum::http::{HeaderMap, StatusCode, Uri};
 use coverline_core::wire::CONTENT_ROUTE;
 use reqwest::Method;
 use serde_json::json;
@@ -154,4 +157,36 @@ async fn nothing_is_accepted_that_the_bucket_has_not_taken() {
     repo.upload(job("a")).await;
     assert_whole(&repo, "a").await;
     assert!(!server.log().contains(S3_SECRET));
+}
+
+/// Passes requests on to the bucket, but answers `POST /?delete` as a service without `DeleteObjects` does.
+async fn without_bulk_delete(bucket: &TestBucket) -> SocketAddr {
+    let (target, client) =
+        (bucket.address(), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
+    let relay = async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
+        if method == Method::POST && uri.query().is_some_and(|query| query.starts_with("delete")) {
+            return (StatusCode::NOT_IMPLEMENTED, HeaderMap::new(), Bytes::new());
+        }
+        let reply =
+            client.request(method, format!("http://{target}{uri}")).headers(headers).body(body).send().await.unwrap();
+        (reply.status(), reply.headers().clone(), reply.bytes().await.unwrap())
+    };
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(relay)).into_future());
+    address
+}
+
+#[tokio::test]
+#[ignore = "needs SeaweedFS"]
+async fn a_service_without_bulk_delete_is_enough() {
+    let bucket = TestBucket::new().await;
+    let limited = without_bulk_delete(&bucket).await;
+    let site = Site::configured(&bucket.config().replace(&bucket.address().to_string(), &limited.to_string())).await;
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    json_of(repo.post(CONTENT_ROUTE).body(encode(Job::of("a", &[1])).0.encode())).await;
+    assert_eq!(bucket.objects(repo.id).await.len(), 2);
+    site.collect_all(&server).await;
+    assert_eq!(bucket.objects(repo.id).await, [""; 0]);
 }

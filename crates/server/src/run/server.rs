@@ -20,7 +20,8 @@ use crate::web::monitoring;
 
 pub static MIGRATIONS: Migrator = sqlx::migrate!();
 
-const CONNECTIONS_PER_POOL: u32 = 10;
+/// Two pools and two connections for long work fit in PgBouncer's default of 20.
+const CONNECTIONS_PER_POOL: u32 = 9;
 /// How long uploads in flight get to end after a signal.
 const DRAIN: Duration = Duration::from_secs(50);
 

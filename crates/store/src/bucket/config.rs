@@ -75,7 +75,8 @@ impl StorageConfig {
             builder = builder.with_region(region);
         }
         let retry = RetryConfig { backoff: BackoffConfig::default(), max_retries: RETRIES, retry_timeout: RETRY_FOR };
-        Ok(builder.with_bucket_name(&self.bucket).with_retry(retry).build()?)
+        // Some services have no bulk delete, which the library would use even for one object.
+        Ok(builder.with_bucket_name(&self.bucket).with_retry(retry).with_disable_bulk_delete(true).build()?)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Cleaner, GRACE, TRY_TO_DELETE_OBJECTS};
 use crate::Result;
 use crate::bucket::{Moved, Selection};
 
-/// The most that S3 deletes in one request.
+/// Objects to a transaction.
 const BATCH: usize = 1000;
 
 /// How many bytes of the object `o` are in use.

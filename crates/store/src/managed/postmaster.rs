@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
@@ -24,6 +24,15 @@ const WATCHED_EXEC: &str = r#"echo $$
 exec 3<&0 </dev/null
 { read -r _ <&3 || kill -INT $$; exit 0; } >/dev/null 2>&1 &
 exec "$0" "$@" 3<&-"#;
+
+/// Kills the processes whose standard output is the lock `$0`, unless the postmaster `$1` is among them. A worker that
+/// waits for a lock of a killed process never ends by itself. Each is in a session of its own, so only `/proc` finds
+/// them, and where there is none this does nothing.
+const KILL_ORPHANS: &str = r#"[ "/proc/$1/fd/1" -ef "$0" ] && exit
+for process in /proc/[0-9]*; do [ "$process/fd/1" -ef "$0" ] && kill -KILL "${process#/proc/}"; done"#;
+/// How long workers get to notice that their postmaster is gone.
+const ORPHAN_GRACE: Duration = Duration::from_secs(1);
+const RUNNING_LOCK: &str = "running.lock";
 
 /// A socket's path holds 103 bytes on macOS, and the file's name takes 14 of them.
 const LONGEST_SOCKET_DIR: usize = 89;
@@ -65,6 +74,8 @@ impl Launcher {
         let mut postmaster = self.spawn(running_lock)?;
         while !self.home.status().is_some_and(|status| status.ready && status.pid == postmaster.child.id()) {
             if postmaster.has_exited() {
+                // The log ends only when every worker has.
+                self.kill_orphans(Some(postmaster.child.id()));
                 return Err(ClusterError::Failed { program: "PostgreSQL", output: postmaster.last_words() });
             }
             thread::sleep(POLL);
@@ -90,18 +101,23 @@ impl Launcher {
 
     /// Waits for the processes of an earlier run to end, clears what they left, and returns the lock for the next.
     fn outlast_previous_run(&self) -> Result<File, ClusterError> {
-        let path = self.home.path.join("running.lock");
+        let path = self.home.path.join(RUNNING_LOCK);
         let lock = open_private(&path, self.account)?;
         let recorded = fs::read_to_string(&path).at(&path)?.trim().parse().ok();
         // A postmaster with another id was started by hand; PostgreSQL's own check then refuses to start a second.
         let leftover = || self.home.status().filter(|status| Some(status.pid) == recorded);
         let deadline = Instant::now() + PATIENCE;
+        let mut kill_at = Instant::now() + ORPHAN_GRACE;
         while !try_lock(&lock).at(&path)? {
             if Instant::now() > deadline {
                 return Err(ClusterError::StillRunning(self.home.data()));
             }
             if let Some(status) = leftover() {
                 request_shutdown(status.pid);
+            }
+            if Instant::now() > kill_at {
+                self.kill_orphans(recorded);
+                kill_at = Instant::now() + ORPHAN_GRACE;
             }
             thread::sleep(POLL);
         }
@@ -112,6 +128,15 @@ impl Launcher {
         }
         lock.set_len(0).at(&path)?;
         Ok(lock)
+    }
+
+    /// As PostgreSQL's account, which alone is sure to see its processes' files. Recovery mends what they leave.
+    fn kill_orphans(&self, postmaster: Option<u32>) {
+        let mut command = self.account.command(SHELL);
+        command.args(["-c", KILL_ORPHANS]).arg(self.home.path.join(RUNNING_LOCK));
+        if let Err(error) = command.args(postmaster.map(|pid| pid.to_string())).output() {
+            tracing::warn!(%error, "cannot look for PostgreSQL's leftover processes");
+        }
     }
 }
 

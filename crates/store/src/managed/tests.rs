@@ -103,6 +103,20 @@ async fn a_cluster_is_durable_private_and_restarted_when_it_dies() {
     assert!(error.to_string().contains("shared_bufers"), "{error}");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_worker_that_outlives_its_postmaster_does_not_block_the_restart() {
+    let dir = tempfile::tempdir().unwrap();
+    let cluster = Cluster::start(dir.path()).await.unwrap();
+    write_note(&cluster).await;
+    let mut stuck = PgConnection::connect_with(&cluster.connect_options()).await.unwrap();
+    let worker = sqlx::query_scalar("select pg_backend_pid()").fetch_one(&mut stuck).await.unwrap();
+    kill_process(Pid::from_raw(worker).unwrap(), Signal::STOP).unwrap();
+    kill_postmaster(&Home::at(dir.path()).unwrap());
+    eventually(async || answer(&cluster, "select note from notes").await.is_ok_and(|note| note == "kept")).await;
+    assert!(stuck.ping().await.is_err());
+}
+
 #[test]
 fn only_root_is_refused_a_directory_that_other_accounts_cannot_reach() {
     let dir = tempfile::tempdir().unwrap();

@@ -66,6 +66,8 @@ impl DatabaseArgs {
     ) -> anyhow::Result<Database> {
         if let Some(url) = &self.database_url {
             let options: PgConnectOptions = url.parse().context("--database-url is not a PostgreSQL address")?;
+            // PgBouncer refuses this parameter, and the supported versions of PostgreSQL are exact without it.
+            let options = options.extra_float_digits(None);
             let name = format!("the database {}", options.get_database().unwrap_or(options.get_username()));
             return Ok(Database { options, name, cluster: None });
         }
