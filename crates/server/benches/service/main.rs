@@ -1,5 +1,6 @@
 //! Times the real executable and its own PostgreSQL on generated input: `cargo bench -p coverline [-- SCENARIO...]`.
 
+mod fairness;
 mod project;
 mod scenarios;
 mod server;
@@ -8,12 +9,13 @@ use anyhow::{Result, bail};
 
 type Scenario = fn() -> Result<()>;
 
-const SCENARIOS: [(&str, Scenario); 6] = [
+const SCENARIOS: [(&str, Scenario); 7] = [
     ("large", || scenarios::second_commit(5_000)),
     ("huge", || scenarios::second_commit(50_000)),
     ("shards", scenarios::shards),
     ("coveralls", scenarios::large_coveralls_job),
     ("small", scenarios::small_jobs),
+    ("fairness", fairness::small_beside_each_load),
     ("history", scenarios::history),
 ];
 

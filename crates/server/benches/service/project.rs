@@ -13,7 +13,7 @@ const LINES_PER_FUNCTION: usize = 10;
 /// The second commit adds a function to every file whose number is a multiple of this.
 const EDIT_EVERY: usize = 40;
 
-fn roll(position: impl Hash) -> u64 {
+pub fn roll(position: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(position)
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use crate::project::{Checkout, File};
-use crate::server::{DatabaseLocation, Repo, Server};
+use crate::server::{CommitPlace, Repo, Server};
 
 const JOBS: usize = 8;
 const SHARDS: usize = 300;
@@ -18,15 +18,15 @@ const JOBS_PER_CLIENT: usize = 500;
 const HISTORY: u64 = 50_000;
 const SAMPLES: usize = 101;
 
-fn show(what: &str, figure: f64, unit: &str) {
+pub fn show(what: &str, figure: f64, unit: &str) {
     println!("  {what:<58}{figure:>10.2} {unit}");
 }
 
-fn milliseconds(time: Duration) -> f64 {
+pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
 
-fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
     let started = Instant::now();
     Ok((work()?, started.elapsed()))
 }
@@ -38,7 +38,7 @@ fn show_median(what: &str, mut work: impl FnMut() -> Result<()>) -> Result<()> {
     Ok(())
 }
 
-fn show_memory(server: &Server) {
+pub fn show_memory(server: &Server) {
     if let Some(peak) = server.peak_mebibytes() {
         show("server's peak memory", peak, "MiB");
     }
@@ -72,7 +72,7 @@ fn check_lines(build: &Value, files: impl Iterator<Item = File>) -> Result<usize
     Ok(lines)
 }
 
-fn small_job(repo: &Repo, commit: u64, place: DatabaseLocation) -> String {
+pub fn small_job(repo: &Repo, commit: u64, place: CommitPlace) -> String {
     let files: Vec<_> = (0..3).map(|number| File { number, commit: 0 }.for_coveralls(commit as usize)).collect();
     repo.coveralls_job(commit, place, &files)
 }
@@ -89,7 +89,7 @@ pub fn second_commit(files: usize) -> Result<()> {
         let mut slowest = Duration::ZERO;
         for commit in (0..).take_while(|_| !first.is_finished()) {
             let page = |build| server.wait_for(build).and_then(|_| server.get(&format!("/builds/{build}")));
-            slowest = slowest.max(timed(|| page(small.post(small_job(&small, commit, DatabaseLocation::Child))?))?.1);
+            slowest = slowest.max(timed(|| page(small.post(small_job(&small, commit, CommitPlace::Child))?))?.1);
             thread::sleep(Duration::from_millis(100));
         }
         show(
@@ -131,7 +131,7 @@ pub fn shards() -> Result<()> {
         let body = |shard: &[File]| {
             let job = repo.coveralls_job(
                 0,
-                DatabaseLocation::Child,
+                CommitPlace::Child,
                 &shard.iter().map(|file| file.for_coveralls(0)).collect::<Vec<_>>(),
             );
             job.replacen('{', &format!(r#"{{"parallel": {parallel}, "#), 1)
@@ -156,11 +156,8 @@ pub fn large_coveralls_job() -> Result<()> {
     let server = Server::start()?;
     let repo = server.repo("big")?;
     let files = (0..30_000).map(|number| File { number, commit: 0 });
-    let body = repo.coveralls_job(
-        0,
-        DatabaseLocation::Child,
-        &files.clone().map(|file| file.for_coveralls(0)).collect::<Vec<_>>(),
-    );
+    let body =
+        repo.coveralls_job(0, CommitPlace::Child, &files.clone().map(|file| file.for_coveralls(0)).collect::<Vec<_>>());
     show("one job with its source", body.len() as f64 / 1e6, "MB");
     let (build, time) = timed(|| server.wait_for(repo.post(body)?))?;
     check_lines(&build, files)?;
@@ -177,17 +174,17 @@ pub fn history() -> Result<()> {
     for length in [50, HISTORY] {
         let mut last = 0;
         for commit in commits..length {
-            last = repo.post(small_job(&repo, commit, DatabaseLocation::Child))?;
+            last = repo.post(small_job(&repo, commit, CommitPlace::Child))?;
             server.wait_for(last)?;
         }
         println!("  with {length} builds");
         show_pages(&server, "busy", last)?;
         commits = length;
         for (place, reason) in [
-            (DatabaseLocation::Child, "parent"),
-            (DatabaseLocation::Unknown, "branch"),
-            (DatabaseLocation::NewBranch, "branch"),
-            (DatabaseLocation::PullRequest, "branch"),
+            (CommitPlace::Child, "parent"),
+            (CommitPlace::Unknown, "branch"),
+            (CommitPlace::NewBranch, "branch"),
+            (CommitPlace::PullRequest, "branch"),
         ] {
             show_median(&format!("a small upload to the verdict, commit: {place:?}"), || {
                 let build = server.wait_for(repo.post(small_job(&repo, commits, place))?)?;
@@ -203,16 +200,12 @@ pub fn history() -> Result<()> {
 /// Small Coveralls jobs as fast as they are taken, each a new commit of `main`.
 pub fn small_jobs() -> Result<()> {
     let server = Server::start()?;
-    show(
-        "one job with its source",
-        small_job(&server.repo("sample")?, 0, DatabaseLocation::Child).len() as f64 / 1e3,
-        "KB",
-    );
+    show("one job with its source", small_job(&server.repo("sample")?, 0, CommitPlace::Child).len() as f64 / 1e3, "KB");
     for (count, place) in [
-        (CLIENTS, DatabaseLocation::Child),
-        (CLIENTS, DatabaseLocation::Unknown),
-        (1, DatabaseLocation::Child),
-        (1, DatabaseLocation::Unknown),
+        (CLIENTS, CommitPlace::Child),
+        (CLIENTS, CommitPlace::Unknown),
+        (1, CommitPlace::Child),
+        (1, CommitPlace::Unknown),
     ] {
         let repos =
             (0..count).map(|number| server.repo(&format!("{count}-{place:?}-{number}"))).collect::<Result<Vec<_>>>()?;

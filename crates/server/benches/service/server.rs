@@ -1,12 +1,15 @@
 //! `coverline serve` on loopback, in a scratch data directory.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -23,12 +26,13 @@ pub struct Server {
 
 pub struct Repo<'a> {
     server: &'a Server,
+    id: u64,
     token: String,
 }
 
 /// Where a job says that its commit is. Only a child names its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DatabaseLocation {
+pub enum CommitPlace {
     /// On `main`, after the commit with the previous number.
     Child,
     /// Somewhere on `main`, which is all that most Coveralls clients say.
@@ -60,11 +64,29 @@ impl Server {
         let fields = json!({"forge": "bench", "path": name, "visibility": "public"});
         let made =
             json_of(self.client.post(format!("{}/api/v2/repos", self.url)).bearer_auth(ADMIN_TOKEN).json(&fields))?;
-        Ok(Repo { server: self, token: made["upload_token"].as_str().context("there is no token")?.to_owned() })
+        let id = made["id"].as_u64().context("the repository has no id")?;
+        Ok(Repo { server: self, id, token: made["upload_token"].as_str().context("there is no token")?.to_owned() })
     }
 
     pub fn get(&self, route: &str) -> Result<()> {
         self.client.get(format!("{}{route}", self.url)).send()?.error_for_status()?.bytes()?;
+        Ok(())
+    }
+
+    /// A connection that has sent `bytes`, and that reads nothing.
+    pub fn stall(&self, bytes: &[u8]) -> Result<TcpStream> {
+        let mut connection = TcpStream::connect(self.url.trim_start_matches("http://"))?;
+        connection.set_write_timeout(Some(Duration::from_millis(100)))?;
+        // The server may refuse it, or stop reading, before all is sent.
+        connection.write_all(bytes).ok();
+        Ok(connection)
+    }
+
+    pub fn wait_for_empty_queue(&self) -> Result<()> {
+        let ask = || json_of(self.client.get(format!("{}/api/v2/admin/queue", self.url)).bearer_auth(ADMIN_TOKEN));
+        while ask()?["depth"] != 0 {
+            std::thread::sleep(Duration::from_millis(500));
+        }
         Ok(())
     }
 
@@ -121,21 +143,44 @@ impl Repo<'_> {
     }
 
     /// The body of a Coveralls job for the `commit`th commit.
-    pub fn coveralls_job(&self, commit: u64, place: DatabaseLocation, files: &[Value]) -> String {
+    pub fn coveralls_job(&self, commit: u64, place: CommitPlace, files: &[Value]) -> String {
         let sha = |commit: u64| coverline_core::GitBlobId::of(&commit.to_le_bytes()).to_string();
-        let parents = (place == DatabaseLocation::Child).then(|| Vec::from_iter(commit.checked_sub(1).map(sha)));
+        let parents = (place == CommitPlace::Child).then(|| Vec::from_iter(commit.checked_sub(1).map(sha)));
         let branch = match place {
-            DatabaseLocation::Child | DatabaseLocation::Unknown => "main".to_owned(),
-            DatabaseLocation::NewBranch => format!("topic{commit}"),
-            DatabaseLocation::PullRequest => format!("refs/pull/{commit}/head"),
+            CommitPlace::Child | CommitPlace::Unknown => "main".to_owned(),
+            CommitPlace::NewBranch => format!("topic{commit}"),
+            CommitPlace::PullRequest => format!("refs/pull/{commit}/head"),
         };
         let git = json!({"head": {"id": sha(commit), "parents": parents}, "branch": branch});
         json!({"repo_token": self.token, "service_number": commit, "git": git, "source_files": files}).to_string()
     }
 
+    fn as_administrator(&self, method: Method) -> RequestBuilder {
+        self.server
+            .client
+            .request(method, format!("{}/api/v2/repos/{}", self.server.url, self.id))
+            .bearer_auth(ADMIN_TOKEN)
+    }
+
+    pub fn configure(&self, settings: &Value) -> Result<()> {
+        json_of(self.as_administrator(Method::PATCH).json(&json!({"settings": settings}))).map(drop)
+    }
+
+    pub fn delete(&self) -> Result<()> {
+        self.as_administrator(Method::DELETE).send()?.error_for_status()?;
+        Ok(())
+    }
+
     pub fn finish(&self, commit: u64) -> Result<()> {
         let call = json!({"repo_token": self.token, "payload": {"build_num": commit, "status": "done"}});
         json_of(self.server.client.post(format!("{}/webhook", self.server.url)).json(&call)).map(drop)
+    }
+
+    /// Uploads a report as it is, and returns the build's id.
+    pub fn post_report(&self, report: &str) -> Result<u64> {
+        let route = format!("{}/api/v2/uploads/raw?branch=main&commit={}", self.server.url, "1".repeat(40));
+        let reply = json_of(self.server.client.post(route).bearer_auth(&self.token).body(report.to_owned()))?;
+        reply["build_id"].as_u64().context("the reply names no build")
     }
 
     /// Returns the build's id.
