@@ -3,7 +3,9 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Job, Site, TestRepo, assert_has, count, json_of, numbered, output_of, refusal_of};
+use crate::support::{
+    Job, Site, TestRepo, Visitor, assert_has, count, encode, json_of, numbered, output_of, refusal_of,
+};
 
 /// What each commit's build has lost.
 async fn expired(repo: &TestRepo, commits: &str) -> String {
@@ -26,9 +28,42 @@ fn route(build: &Value, rest: &str) -> String {
     format!("/api/v2/builds/{}/{rest}", build["id"])
 }
 
+const SUGGESTED: &str = "[retention]\njob_days = 90\npull_request_days = 180\nbranch_days = 365";
+
 #[tokio::test]
-async fn by_default_heads_open_pull_requests_their_bases_and_the_default_branch_stay() {
+async fn nothing_expires_unasked_and_the_storage_page_says_what_would_be_freed() {
     let site = Site::configured("").await;
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    push(&repo, &["a", "b", "c"]).await;
+    let shard = |hits: &[u64]| Job::of("p", hits).parents(&["c"]).pull(1);
+    repo.upload(shard(&[1, 0, 0])).await;
+    repo.upload(shard(&[0, 1, 0])).await;
+    server.age_builds(10_000).await;
+    site.collect_all(&server).await;
+    assert_eq!(expired(&repo, "a b c p").await, "- - - -");
+
+    let storage = async || server.get("/api/v2/admin/storage").await;
+    let stored = |storage: &Value| -> u64 {
+        ["coverage_bytes", "source_bytes"].iter().map(|kind| storage["repos"][0][kind].as_u64().unwrap()).sum()
+    };
+    let before = storage().await;
+    assert_has(&before, &json!({"retention": {"is_set": false, "job_days": 90}, "repos": [{"expiring_builds": 2}]}));
+    let page = Visitor::administrator(&server).await.open("/-/admin/storage").await;
+    page.shows(200, "Nothing expires").shows(200, "pull_request_days = 180");
+
+    site.configure(SUGGESTED);
+    site.collect_all(&server).await;
+    assert_eq!(expired(&repo, "a b c p").await, "jobs base - lines");
+    let after = storage().await;
+    assert!(stored(&after) < stored(&before));
+    assert_eq!(before["repos"][0]["freeable_bytes"], stored(&before) - stored(&after));
+    assert_has(&after["repos"][0], &json!({"expiring_builds": 0, "freeable_bytes": 0}));
+}
+
+#[tokio::test]
+async fn heads_open_pull_requests_their_bases_and_the_default_branch_stay() {
+    let site = Site::configured(SUGGESTED).await;
     let server = site.serve().await;
     let repo = server.repo("acme/shop").await;
     push(&repo, &["a", "b", "c", "d", "e"]).await;
@@ -86,10 +121,13 @@ async fn an_expired_build_keeps_its_verdict_whatever_happens_later() {
     }
     assert_eq!(refused(Method::POST, "recompute").await.0, 409);
     assert_eq!(refused(Method::DELETE, &job).await.0, 409);
-    let rerun = repo.upload(shard(&[1, 1, 1]).flag("unit").run("again")).await;
-    assert!(rerun["warnings"].to_string().contains("final"), "{rerun}");
+    let (content, rerun) = encode(shard(&[1, 1, 1]).flag("unit").run("again"));
+    json_of(repo.post("/api/v2/uploads/content").body(content.encode())).await;
     let finish = json!({"commit": shard(&[]).commit, "finish": {"run": "again"}});
-    json_of(repo.post("/api/v2/uploads/finish").json(&finish)).await;
+    for call in [repo.post("/api/v2/uploads").json(&rerun), repo.post("/api/v2/uploads/finish").json(&finish)] {
+        let (status, message) = refusal_of(call).await;
+        assert!(status == 422 && message.starts_with("Nothing was stored"), "{status}: {message}");
+    }
     repo.configure(json!({"min_total": 10})).await;
     repo.upload(Job::of("a", &[0, 1]).flag("late")).await;
 

@@ -26,6 +26,8 @@ pub struct CommitFacts {
     pub pull_request: Option<PullFacts>,
     /// Where the uploader found the branch that its pull request or merge queue feeds.
     pub target_tip: Option<BranchTip>,
+    /// The default branch of the uploader's clone.
+    pub default_branch: Option<BranchName>,
     /// The base that the uploader asked for.
     pub base: Option<NamedBase>,
     pub message: Option<String>,

@@ -6,16 +6,15 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 
 use crate::ancestry::descendants_of;
-use crate::{Locked, Result, force_pushes, repos};
+use crate::{Locked, Result, default_branch, force_pushes, repos};
 
 /// Returns false if the build was on the branch already.
 pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<bool> {
-    let sql = "with joined as (insert into branch_builds values ($1, $2, $3) on conflict do nothing returning true),
-                    created as (insert into branches values ($1, $2) on conflict do nothing returning true)
-               select exists (select from joined), exists (select from created)";
-    let (joined, created) = sqlx::query_as(sql).bind(tx.repo).bind(branch).bind(build).fetch_one(tx.db()).await?;
-    if created {
-        repos::note_branch(tx, branch).await?;
+    let sql = "with created as (insert into branches values ($1, $2) on conflict do nothing)
+               insert into branch_builds values ($1, $2, $3) on conflict do nothing";
+    let joined = sqlx::query(sql).bind(tx.repo).bind(branch).bind(build).execute(tx.db()).await?.rows_affected() > 0;
+    if joined {
+        default_branch::guess_again(tx, branch).await?;
     }
     Ok(joined)
 }
@@ -151,10 +150,6 @@ pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Opti
 pub async fn latest(db: impl PgExecutor<'_>, repo: RepoId, branch: &BranchName) -> Result<Option<BuildId>> {
     let sql = "select max(latest_id) from branches where repo_id = $1 and name = $2";
     Ok(sqlx::query_scalar(sql).bind(repo).bind(branch).fetch_one(db).await?)
-}
-
-pub async fn names(tx: &mut Locked) -> Result<Vec<BranchName>> {
-    Ok(sqlx::query_scalar("select name from branches where repo_id = $1").bind(tx.repo).fetch_all(tx.db()).await?)
 }
 
 /// A repository with the summary that its badge shows, in one query. With no `branch`, that of the default branch.

@@ -9,6 +9,7 @@ use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
 
 use crate::bucket::Bucket;
 use crate::lock_waiters::LockWaiters;
+use crate::queue::Priority;
 use crate::{Result, StoreError, blobs};
 
 /// How long a request waits for the database before it gets a 503.
@@ -44,7 +45,10 @@ macro_rules! lock_and_select {
 /// Without the timeouts that a shared database server often sets, and that reading everything would run into.
 pub(crate) async fn connect_for_long_work(database: &PgConnectOptions) -> sqlx::Result<PgConnection> {
     let mut connection = PgConnection::connect_with(database).await?;
-    let setup = concat!("set statement_timeout = 0; set idle_in_transaction_session_timeout = 0; ", flush_commits!());
+    let setup = concat!(
+        "set jit = off; set statement_timeout = 0; set idle_in_transaction_session_timeout = 0; ",
+        flush_commits!()
+    );
     connection.execute(setup).await?;
     Ok(connection)
 }
@@ -108,7 +112,7 @@ impl Store {
         let mut transaction = self.pool_for(durability).begin().await?;
         let now: Option<Time> =
             sqlx::query_scalar(lock_and_select!("")).bind(repo).fetch_one(&mut *transaction).await?;
-        Ok(Locked { transaction, repo, now: now.ok_or(StoreError::RepoDeleted)? })
+        Ok(Locked { transaction, repo, now: now.ok_or(StoreError::RepoDeleted)?, priority: Priority::Awaited })
     }
 
     /// Also fails unless the blobs that the transaction is going to name are there, with their chunks: PostgreSQL
@@ -127,7 +131,7 @@ impl Store {
         match sqlx::query_as(sql).bind(repo).bind(roots).fetch_one(&mut *transaction).await? {
             (_, None) => Err(StoreError::RepoDeleted),
             (Some(missing), _) => Err(StoreError::MissingBlob(missing)),
-            (None, Some(now)) => Ok(Locked { transaction, repo, now }),
+            (None, Some(now)) => Ok(Locked { transaction, repo, now, priority: Priority::Awaited }),
         }
     }
 
@@ -162,6 +166,8 @@ pub struct Locked {
     pub repo: RepoId,
     /// By the database's clock, so that servers agree.
     pub now: Time,
+    /// That of the work that this transaction does, which the statuses and comments that it asks for inherit.
+    pub priority: Priority,
 }
 
 impl Locked {

@@ -18,6 +18,7 @@ pub mod bucket;
 pub mod builds;
 pub mod cleaning;
 mod database;
+pub mod default_branch;
 pub mod demo;
 mod force_pushes;
 pub mod forges;

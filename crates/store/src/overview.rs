@@ -12,7 +12,7 @@ macro_rules! with_work {
         concat!(
             "with work as (
                  select q.repo_id, task, q.subject, run_at, leased_until,
-                     case when task = 'deliver' then d.build_id else q.subject end as build_id,
+                     case when task = 'deliver' then d.build_id when task <> 'reconfigure' then q.subject end as build_id,
                      q.attempts + coalesce(d.attempts, l.attempts, 0) as attempts,
                      coalesce(q.last_error, d.last_error, l.last_error) as last_error
                  from queue q left join deliveries d on task = 'deliver' and (d.repo_id, d.id) = (q.repo_id, q.subject)
@@ -127,6 +127,7 @@ pub async fn all_failed_builds(db: impl PgExecutor<'_>) -> Result<Vec<(RepoId, V
 /// Sizes are compressed, and leave out the database's own overhead.
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct RepoStorage {
+    pub id: RepoId,
     pub repo: String,
     #[sqlx(try_from = "i64")]
     pub builds: u64,
@@ -139,7 +140,7 @@ pub struct RepoStorage {
 /// The largest first. It looks at every blob's row, so it is not for frequent use.
 pub async fn storage_by_repo(db: impl PgExecutor<'_>, limit: u32) -> Result<Vec<RepoStorage>> {
     let sql = "select * from (
-                   select forge || '/' || path as repo, (select count(*) from builds where repo_id = r.id) as builds,
+                   select id, forge || '/' || path as repo, (select count(*) from builds where repo_id = r.id) as builds,
                        (select coalesce(sum(coalesce(length(data), object_bytes)), 0)::bigint from blobs where repo_id = r.id) as coverage_bytes,
                        (select coalesce(sum(coalesce(length(data), object_bytes)), 0)::bigint from texts where repo_id = r.id) as source_bytes
                    from repos r offset 0) sized

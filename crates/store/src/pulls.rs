@@ -28,9 +28,3 @@ macro_rules! is_open {
     };
 }
 pub(crate) use is_open;
-
-/// The newest build of each open pull request.
-pub async fn open_builds(tx: &mut Locked) -> Result<Vec<BuildId>> {
-    let sql = concat!("select build_id from pull_requests p where repo_id = $1 and ", is_open!());
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).fetch_all(tx.db()).await?)
-}

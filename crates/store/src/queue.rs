@@ -22,6 +22,8 @@ pub enum Task {
     LookUp,
     /// The subject is a row of the outbox.
     Deliver,
+    /// Passing changed settings on to the repository's builds. The subject says what has changed.
+    Reconfigure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
@@ -163,6 +165,15 @@ impl Claim {
                        returning revision = $5 as current)
                    select from (select * from done union all select * from kept) outcome where current";
         Ok(self.query(sql).bind(again).fetch_optional(db).await?.is_some())
+    }
+
+    /// As [`Self::retry`], but with a fresh count of attempts.
+    pub async fn postpone(&self, db: impl PgExecutor<'_>, delay: Duration, error: &str) -> Result<()> {
+        let sql =
+            "update queue set leased_until = null, lease = null, attempts = 0, last_error = $7, run_at = now() + $6
+                   where (repo_id, task, subject, lease) = ($1, $2, $3, $4)";
+        self.query(sql).bind(delay).bind(error).execute(db).await?;
+        Ok(())
     }
 
     /// Gives up the lease, and has the work tried again after `delay`.

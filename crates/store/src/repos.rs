@@ -161,14 +161,6 @@ pub async fn set_default_branch(tx: &mut Locked, branch: Option<&BranchName>) ->
     Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
 }
 
-/// Keeps the guess at the default branch: `main`, else `master`, else the first seen.
-pub(crate) async fn note_branch(tx: &mut Locked, branch: &BranchName) -> Result<()> {
-    let sql = "update repos set seen_default_branch = $2 where id = $1
-               and (seen_default_branch is null or $2 = 'main' or ($2 = 'master' and seen_default_branch <> 'main'))";
-    sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?;
-    Ok(())
-}
-
 /// Everything that belongs to the repository goes with it.
 pub async fn delete(tx: &mut Locked) -> Result<()> {
     sqlx::query("delete from repos where id = $1").bind(tx.repo).execute(tx.db()).await?;

@@ -129,6 +129,11 @@ impl Settings {
         scoped.chain([&self.ignore]).chain(&self.sources).chain(&self.tests).try_for_each(Globs::check)
     }
 
+    /// Whether the two differ at most in how results are shown on the forge.
+    pub fn judges_like(&self, other: &Self) -> bool {
+        *other == Self { comment: other.comment, status_name: other.status_name.clone(), ..self.clone() }
+    }
+
     /// The gates of the whole build.
     pub fn rules(&self) -> Rules {
         let Self { patch_allowance, informational, .. } = *self;

@@ -6,15 +6,15 @@ use coverline_core::names::one_line;
 use coverline_core::settings::Settings;
 use coverline_core::{BranchName, RepoId};
 use coverline_store::audit::{self, Action};
-use coverline_store::builds::facts;
 use coverline_store::repos::{self, NewRepo, Repo, Visibility};
-use coverline_store::{Durability, Locked, badges, branches, pulls, upload_access};
+use coverline_store::{Durability, badges, upload_access};
 use serde_json::{Map, Value, json};
 
 use crate::accounts::{Viewer, own_repos};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::secrets::{self, TokenKind};
+use crate::builds::compute::reconfigure::{self, Changed};
 use crate::forges::privacy;
 
 /// These begin addresses of the server's own, and a forge's name begins a repository's.
@@ -93,9 +93,11 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
     };
     let settings = app.cpu.run(patching).await?;
     let mut differences = differences("", &json!(Settings::resolve([&before])), &json!(Settings::resolve([&settings])));
+    let mut changed = Changed::Settings;
     if let Some(branch) = &changes.default_branch
         && repos::set_default_branch(&mut tx, branch.as_ref()).await?
     {
+        changed = Changed::DefaultBranch;
         differences.push(difference("default_branch", &json!(was.default_branch), &json!(branch)));
     }
     for detail in &differences {
@@ -105,7 +107,7 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
         repos::set_settings(&mut tx, &settings).await?;
     }
     if !differences.is_empty() {
-        apply_settings(&mut tx).await?;
+        reconfigure::request(app, &mut tx, changed).await?;
     }
     Ok(tx.commit().await?)
 }
@@ -154,18 +156,6 @@ pub async fn set_fork_uploads(app: &App, repo: &Repo, accepted: bool, by: &str) 
         audit::record(&mut tx, by, Action::SettingChanged, &detail).await?;
     }
     Ok(tx.commit().await?)
-}
-
-/// Changed settings apply to new builds, branch heads and open pull requests. History stays as it was judged.
-async fn apply_settings(tx: &mut Locked) -> Result<()> {
-    let mut current = pulls::open_builds(tx).await?;
-    for branch in branches::names(tx).await? {
-        current.extend(branches::head(tx, &branch).await?);
-        let repo = tx.repo;
-        current.extend(branches::latest(tx.db(), repo, &branch).await?);
-    }
-    let affected = facts::apply_settings(tx, &current).await?;
-    Ok(facts::recompute(tx, &affected).await?)
 }
 
 /// Its own audit log goes with it, so this is written to the server's.

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
-use crate::builds::compute;
+use crate::builds::compute::{self, reconfigure};
 use crate::forges::{learn, resume};
 use crate::notify;
 
@@ -27,11 +27,15 @@ const MAX_ERRORS: i32 = 4;
 const MAX_CLAIMS: i32 = 10;
 /// For each kind of work with forges. Few, because GitHub limits the calls that are made at once.
 const FORGE_WORKERS: usize = 4;
+/// For all repositories together, so that an owner's changed settings leave connections to others.
+const RECONFIGURE_WORKERS: usize = 2;
+const RECONFIGURE_AGAIN_AFTER: Duration = Duration::from_secs(60);
 
 pub fn start(app: &App, tasks: &TaskTracker) {
     tasks.spawn(crate::run::cleaning::clean_periodically(app.clone()));
     // More workers than cores, so that a small build need not queue behind large ones.
     tasks.spawn(dispatch(app.clone(), Task::Compute, app.cpu.cores + 1));
+    tasks.spawn(dispatch(app.clone(), Task::Reconfigure, RECONFIGURE_WORKERS));
     if !app.config.forges.is_empty() {
         tasks.spawn(resume::after_start(app.clone()));
         for task in [Task::LookUp, Task::Deliver] {
@@ -131,6 +135,7 @@ async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
     let mut task = tokio::spawn(async move {
         match claim.task {
             Task::Compute => compute::compute(&owned, claim).await,
+            Task::Reconfigure => reconfigure::run(&owned, claim).await,
             Task::LookUp => learn::look_up(&owned, claim).await,
             Task::Deliver => notify::deliver(&owned, claim).await,
         }
@@ -153,6 +158,8 @@ async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
 async fn give_up(app: &App, claim: Claim, reason: &str) -> Result<()> {
     match claim.task {
         Task::Compute => compute::fail(app, claim, reason).await,
+        // Giving up would leave builds with the old settings, and nothing to show it.
+        Task::Reconfigure => Ok(claim.postpone(app.store.pool(), RECONFIGURE_AGAIN_AFTER, reason).await?),
         Task::LookUp => learn::fail(app, claim, &ForgeError::Permanent(reason.to_owned())).await,
         Task::Deliver => notify::fail(app, claim, 0, &ForgeError::Permanent(reason.to_owned())).await,
     }

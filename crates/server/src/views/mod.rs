@@ -12,3 +12,4 @@ pub mod measured_file;
 pub mod part;
 pub mod result;
 pub mod settings_file;
+pub mod storage;

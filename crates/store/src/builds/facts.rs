@@ -109,12 +109,3 @@ pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
     let now = tx.now;
     enqueue(tx, builds, now).await
 }
-
-/// Gives the repository's current settings to `builds` and to every build that is still under way, and returns them all.
-pub async fn apply_settings(tx: &mut Locked, builds: &[BuildId]) -> Result<Vec<BuildId>> {
-    let sql = "update builds set settings = (select settings from repos where id = $1) where repo_id = $1 and id in (
-                   select unnest($2::bigint[]) union select id from builds
-                   where repo_id = $1 and not completed and state in ('open', 'processing'))
-               returning id";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(builds).fetch_all(tx.db()).await?)
-}

@@ -1,5 +1,6 @@
 //! Builds: reading them here, recording what uploads say in [`facts`], and computing them in [`results`].
 
+pub mod current;
 pub mod expiry;
 pub mod facts;
 pub mod results;

@@ -14,16 +14,19 @@ use crate::Result;
 const BATCH: i64 = 1000;
 
 /// The recursive query `needed (key)`: the address of every blob and the digest of every text that the builds of the
-/// repository `$1` lead to.
+/// repository `$1` lead to. `$builds` stands in for their table.
 macro_rules! with_needed {
     () => {
-        "with recursive needed (key) as (
-             select root from builds b, unnest(b.roots || b.tree || array(
+        with_needed!("builds")
+    };
+    ($builds:literal) => {
+        concat!("with recursive needed (key) as (
+             select root from ", $builds, " b, unnest(b.roots || b.tree || array(
                  select report from jobs where repo_id = $1 and build_id = b.id and coalesce(b.expired, 'base') = 'base'
                  union all select git_id from forge_files
                  where repo_id = $1 and build_id = b.id and b.expired is distinct from 'lines')) root
              where repo_id = $1 and root is not null
-             union select unnest((select refs from blobs where repo_id = $1 and address = needed.key)) from needed) "
+             union select unnest((select refs from blobs where repo_id = $1 and address = needed.key)) from needed) ")
     };
 }
 pub(crate) use with_needed;

@@ -10,7 +10,7 @@ use coverline_core::RepoId;
 use sqlx::{Connection, PgConnection};
 
 pub(crate) use self::garbage::with_needed;
-pub use self::retention::{Days, Retention};
+pub use self::retention::{Days, Retention, Savings};
 use crate::database::connect_for_long_work;
 use crate::{Result, Store};
 
@@ -62,8 +62,7 @@ impl<'a> Cleaner<'a> {
     }
 
     async fn connect(store: &'a Store) -> Result<Self> {
-        let mut session = connect_for_long_work(&store.pool().connect_options()).await?;
-        sqlx::raw_sql("set jit = off").execute(&mut session).await?;
+        let session = connect_for_long_work(&store.pool().connect_options()).await?;
         Ok(Self { store, session, cleaned: Cleaned::default() })
     }
 

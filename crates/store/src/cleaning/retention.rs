@@ -1,20 +1,23 @@
 //! Letting the detail of old builds expire. Their totals, checks and verdicts stay.
 
+use std::fmt;
+
 use coverline_core::{BuildId, RepoId};
 use serde::Deserialize;
-use sqlx::Postgres;
 use sqlx::postgres::PgArguments;
-use sqlx::query::QueryScalar;
+use sqlx::query::QueryAs;
+use sqlx::{Connection, Postgres};
 
-use super::Cleaner;
-use crate::{Durability, Result};
+use super::{Cleaner, with_needed};
+use crate::database::connect_for_long_work;
+use crate::{Durability, Result, Store};
 
 /// Builds to a transaction, which holds the repository's lock.
 const BATCH: usize = 50;
 const MAX_DAYS: i32 = 36_500;
 
-/// The `[retention]` table of the configuration.
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// The `[retention]` table of the configuration. Whatever it does not name is kept for ever.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     /// Each job's own report, from the build's last upload.
@@ -26,21 +29,41 @@ pub struct Retention {
     pub default_branch_days: Days,
 }
 
-impl Default for Retention {
-    fn default() -> Self {
-        Self {
-            job_days: Days(Some(90)),
-            pull_request_days: Days(Some(180)),
-            branch_days: Days(Some(365)),
-            default_branch_days: Days(None),
-        }
+impl Retention {
+    /// What the storage page proposes while nothing is set to expire.
+    pub const SUGGESTED: Self = Self {
+        job_days: Days(Some(90)),
+        pull_request_days: Days(Some(180)),
+        branch_days: Days(Some(365)),
+        default_branch_days: Days(None),
+    };
+
+    pub fn keeps_everything(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn bind<Row>(&self, query: Query<Row>, repo: RepoId) -> Query<Row> {
+        let query = query.bind(repo).bind(self.job_days.0).bind(self.pull_request_days.0);
+        query.bind(self.branch_days.0).bind(self.default_branch_days.0)
     }
 }
 
+type Query<Row> = QueryAs<'static, Postgres, Row, PgArguments>;
+
 /// `None` is for ever.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "serde_json::Value")]
-pub struct Days(Option<i32>);
+pub struct Days(pub Option<i32>);
+
+/// As the configuration has it.
+impl fmt::Display for Days {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(days) => days.fmt(out),
+            None => out.write_str("\"forever\""),
+        }
+    }
+}
 
 impl TryFrom<serde_json::Value> for Days {
     type Error = String;
@@ -127,20 +150,62 @@ const EXPIRE: &str = concat!(
      select id from expiring"
 );
 
-impl Retention {
-    fn query(&self, sql: &'static str, repo: RepoId) -> QueryScalar<'static, Postgres, BuildId, PgArguments> {
-        let query = sqlx::query_scalar(sql).bind(repo).bind(self.job_days.0).bind(self.pull_request_days.0);
-        query.bind(self.branch_days.0).bind(self.default_branch_days.0)
+/// How many builds are due, and the bytes of the blobs and texts that no build would need without their detail.
+const ESTIMATE: &str = concat!(
+    with_needed!(
+        "(select repo_id, id, coalesce(due, expired) as expired,
+              case when due = 'lines' then '{}' else roots end as roots, case when due = 'lines' then null else tree end as tree
+          from builds left join expiring using (id) where repo_id = $1)"
+    ),
+    ", expiring as materialized (",
+    expiring!("true"),
+    ") select count(*) as builds, case when count(*) = 0 then 0 else (
+         select coalesce(sum(coalesce(object_bytes, octet_length(data))), 0)::bigint from (
+             select object_bytes, data from blobs where repo_id = $1 and not exists (select from needed where key = address)
+             union all select object_bytes, data from texts where repo_id = $1
+                 and not exists (select from needed where key = git_id) and not exists (select from needed where key = md5)
+         ) unneeded) end as bytes
+     from expiring"
+);
+
+/// What retention would take from a repository if it were applied now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
+pub struct Savings {
+    /// Those that would lose detail.
+    #[sqlx(try_from = "i64")]
+    pub builds: u64,
+    /// Compressed, without the database's own overhead.
+    #[sqlx(try_from = "i64")]
+    pub bytes: u64,
+}
+
+impl Store {
+    /// In the order of `repos`. It changes nothing, and costs about as much as collecting their garbage.
+    pub async fn estimate_savings(&self, repos: &[RepoId], retention: &Retention) -> Result<Vec<Savings>> {
+        let mut session = connect_for_long_work(&self.pool().connect_options()).await?;
+        let mut savings = Vec::new();
+        for &repo in repos {
+            savings
+                .push(retention.bind(sqlx::query_as(ESTIMATE), repo).persistent(false).fetch_one(&mut session).await?);
+        }
+        session.close().await?;
+        Ok(savings)
     }
 }
 
 impl Cleaner<'_> {
     pub(super) async fn expire_builds(&mut self, repo: RepoId, retention: &Retention) -> Result<()> {
+        if retention.keeps_everything() {
+            return Ok(());
+        }
         // The search holds no lock, so each batch is judged again under it.
-        let found = retention.query(expiring!("true"), repo).fetch_all(&mut self.session).await?;
+        let found: Vec<(BuildId,)> =
+            retention.bind(sqlx::query_as(expiring!("true")), repo).fetch_all(&mut self.session).await?;
         for batch in found.chunks(BATCH) {
+            let batch: Vec<_> = batch.iter().map(|(build,)| *build).collect();
             let mut tx = self.store.lock(repo, Durability::Flushed).await?;
-            let expired = retention.query(EXPIRE, repo).bind(batch).fetch_all(tx.db()).await?;
+            let expired: Vec<(BuildId,)> =
+                retention.bind(sqlx::query_as(EXPIRE), repo).bind(batch).fetch_all(tx.db()).await?;
             tx.commit().await?;
             self.cleaned.expired_builds += expired.len() as u64;
         }

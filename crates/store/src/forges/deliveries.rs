@@ -75,7 +75,8 @@ pub async fn ask(tx: &mut Locked, build: BuildId, places: &[Destination], resend
     let ((kinds, subjects), repo, now) = (columns(places), tx.repo, tx.now);
     let query = sqlx::query_scalar(sql).bind(repo).bind(build).bind(kinds).bind(subjects).bind(now).bind(resend);
     let ids: Vec<i64> = query.fetch_all(tx.db()).await?;
-    queue::enqueue(tx.db(), repo, Task::Deliver, &ids, now).await
+    let priority = tx.priority;
+    queue::enqueue_as(tx.db(), repo, Task::Deliver, &ids, now, priority).await
 }
 
 pub async fn by_id(db: impl PgExecutor<'_>, repo: RepoId, id: i64) -> Result<Option<Delivery>> {

@@ -88,6 +88,7 @@ impl CommitArgs {
             branch,
             pull_request,
             target_tip,
+            default_branch: git.default_branch(),
             base,
             message: history.subject,
             committer: history.committer,

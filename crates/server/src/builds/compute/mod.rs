@@ -11,6 +11,7 @@ mod judge;
 mod merge;
 mod plan;
 mod publish;
+pub mod reconfigure;
 mod settings;
 
 use std::time::Instant;

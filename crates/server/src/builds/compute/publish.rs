@@ -34,6 +34,7 @@ pub async fn publish(
     }
     let build = &before.build;
     results::publish(tx, build.id, publication.state, &publication.status, &publication.figures).await?;
+    tx.priority = claim.priority;
     announce::announce(app, tx, before, publication.state).await?;
 
     let is_news = match &publication.figures {

@@ -8,6 +8,7 @@ use coverline_store::builds::{Status, facts};
 use coverline_store::{Locked, settings_files};
 
 use super::base;
+use super::reconfigure::{self, Changed};
 use crate::app::error::Result;
 
 /// How many other texts the search for one that parses tries on each branch.
@@ -77,7 +78,11 @@ pub async fn pass_on_to_pull_requests(tx: &mut Locked, inputs: &Inputs) -> Resul
         let is_default = inputs.stored.repo.default_branch.as_ref() == Some(&branch);
         let mut judged = settings_files::judged_by(tx, &branch, is_default).await?;
         judged.retain(|&other| other != inputs.stored.build.id);
-        facts::recompute(tx, &judged).await?;
+        if judged.len() > reconfigure::BATCH {
+            reconfigure::enqueue(tx, Changed::Settings).await?;
+        } else {
+            facts::recompute(tx, &judged).await?;
+        }
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ pub async fn finish(
     if let Some(sha) = &commit.sha
         && let Some(build) = expiry::of_commit(&mut tx, sha, pull_request, sender.trust()).await?
     {
-        return Ok(already_final(app, build));
+        return Err(already_final(build));
     }
     let (build, number) = match find_run(&mut tx, sender, &commit, call).await? {
         Some(run) => (run.build_id, run.number),

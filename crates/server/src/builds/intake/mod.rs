@@ -15,7 +15,7 @@ use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, LimitExceeded, percent};
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::jobs::{self, NewJob, StoredReport};
-use coverline_store::{Durability, runs};
+use coverline_store::{Durability, default_branch, runs};
 
 pub use self::finish::finish;
 use crate::accounts::Sender;
@@ -49,7 +49,11 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
     let build = record::build(&mut tx, &build).await?;
     if build.expired.is_some() {
-        return Ok(already_final(app, build.id));
+        return Err(already_final(build.id));
+    }
+    // A pull request can be tested in a clone of its fork, whose default branch is not the repository's.
+    if let Some(branch) = commit.default_branch.as_ref().filter(|_| commit.pull_request.is_none()) {
+        default_branch::named_by_clone(&mut tx, branch).await?;
     }
     let (mut earlier, mut run) = (Vec::new(), None);
     if !build.is_new {
@@ -100,11 +104,12 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     Ok(Receipt { build_id: build.id.0, url: app.build_url(build.id), message, warnings: Vec::new() })
 }
 
-/// Running an old commit's CI again is no mistake, but one re-run job must not replace a whole build's results.
-fn already_final(app: &App, build: BuildId) -> Receipt {
-    let warning = "This commit's build is past its retention period, so its results are final. Push a new commit to measure again.";
-    let message = "Nothing was added.".to_owned();
-    Receipt { build_id: build.0, url: app.build_url(build), message, warnings: vec![warning.to_owned()] }
+/// One re-run job must not replace a whole build's results, and the others have expired.
+fn already_final(build: BuildId) -> Error {
+    Error::Invalid(format!(
+        "Nothing was stored: this commit's build ({build}) is past the server's retention period, so its results are \
+         final. Push a new commit to measure again."
+    ))
 }
 
 pub fn no_files() -> Error {

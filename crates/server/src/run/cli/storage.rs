@@ -32,10 +32,9 @@ impl BucketArgs {
 pub struct Gc {
     #[command(flatten)]
     database: DatabaseArgs,
-    /// The servers' TOML file. An empty one means the default retention
-    // Required, because the defaults would take what the servers' own file keeps.
+    /// The servers' TOML file. Without it no build expires
     #[arg(long, env = "COVERLINE_CONFIG", value_name = "FILE")]
-    config: PathBuf,
+    config: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -58,7 +57,7 @@ enum To {
 
 impl Gc {
     pub async fn run(self) -> anyhow::Result<()> {
-        let config = Config::read(&self.config)?;
+        let config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         let clean = async |store: &Store| {
             cleaning::clean(Cleaner::start(store).await?, &config.retention, Duration::ZERO).await
         };

@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use coverline_core::{BuildId, Time};
+use coverline_store::cleaning::Savings;
 use coverline_store::overview::{self, Failure, QueueEntry, RepoStorage};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -13,6 +14,7 @@ use crate::app::App;
 use crate::app::error::Result;
 use crate::forges::resume;
 use crate::manage;
+use crate::views::storage::Storage;
 use crate::web::access::Administrator;
 use crate::web::input::Json;
 
@@ -130,6 +132,7 @@ async fn retry_failed_builds(State(app): State<App>, _: Administrator) -> Result
 struct StorageView {
     /// Tables and indexes.
     database_bytes: u64,
+    retention: RetentionView,
     /// The largest 1000.
     repos: Vec<RepoStorageView>,
 }
@@ -141,19 +144,49 @@ struct RepoStorageView {
     builds: u64,
     coverage_bytes: u64,
     source_bytes: u64,
+    /// The builds that would lose detail if retention were applied now.
+    expiring_builds: u64,
+    /// What that would free.
+    freeable_bytes: u64,
 }
 
-impl From<RepoStorage> for RepoStorageView {
-    fn from(RepoStorage { repo, builds, coverage_bytes, source_bytes }: RepoStorage) -> Self {
-        Self { repo, builds, coverage_bytes, source_bytes }
+impl From<(RepoStorage, Savings)> for RepoStorageView {
+    fn from((stored, savings): (RepoStorage, Savings)) -> Self {
+        let RepoStorage { repo, builds, coverage_bytes, source_bytes, .. } = stored;
+        Self {
+            repo,
+            builds,
+            coverage_bytes,
+            source_bytes,
+            expiring_builds: savings.builds,
+            freeable_bytes: savings.bytes,
+        }
     }
+}
+
+/// The periods that the estimates assume. Null is for ever.
+#[derive(Serialize, ToSchema)]
+struct RetentionView {
+    /// If false, nothing expires, and the periods are a suggestion.
+    is_set: bool,
+    job_days: Option<i32>,
+    pull_request_days: Option<i32>,
+    branch_days: Option<i32>,
+    default_branch_days: Option<i32>,
 }
 
 /// Get the room that the database and each repository take
 #[utoipa::path(get, path = "/api/v2/admin/storage", responses((status = OK, body = StorageView)))]
 async fn get_storage(State(app): State<App>, _: Administrator) -> Result<Json<StorageView>> {
-    let db = app.store.pool();
-    let (vitals, repos) = tokio::try_join!(overview::vitals(db), overview::storage_by_repo(db, MOST_LISTED))?;
+    let vitals = overview::vitals(app.store.pool()).await?;
+    let Storage { is_retention_set, retention, repos } = Storage::of_largest(&app, MOST_LISTED).await?;
+    let retention = RetentionView {
+        is_set: is_retention_set,
+        job_days: retention.job_days.0,
+        pull_request_days: retention.pull_request_days.0,
+        branch_days: retention.branch_days.0,
+        default_branch_days: retention.default_branch_days.0,
+    };
     let repos = repos.into_iter().map(RepoStorageView::from).collect();
-    Ok(Json(StorageView { database_bytes: vitals.database_bytes, repos }))
+    Ok(Json(StorageView { database_bytes: vitals.database_bytes, retention, repos }))
 }

@@ -7,7 +7,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
-use coverline_store::overview::{self, Failure, QueueEntry, RepoStorage, Vitals};
+use coverline_store::overview::{self, Failure, QueueEntry, Vitals};
 
 use super::Page;
 use crate::accounts::Viewer;
@@ -15,6 +15,7 @@ use crate::app::error::Result;
 use crate::app::{App, links};
 use crate::forges::resume;
 use crate::manage;
+use crate::views::storage::Storage;
 use crate::web::access::AdministratorOrNotFound;
 
 const HOME: &str = "/-/admin";
@@ -58,13 +59,12 @@ async fn work(State(app): State<App>, _: AdministratorOrNotFound) -> Result<Page
 #[template(path = "admin/storage.html")]
 struct StorageView {
     vitals: Vitals,
-    repos: Vec<RepoStorage>,
+    storage: Storage,
 }
 
 async fn storage(State(app): State<App>, _: AdministratorOrNotFound) -> Result<Page> {
-    let db = app.store.pool();
-    let (vitals, repos) = tokio::try_join!(overview::vitals(db), overview::storage_by_repo(db, ROWS))?;
-    Ok(page("Storage", &StorageView { vitals, repos }))
+    let (vitals, storage) = (overview::vitals(app.store.pool()).await?, Storage::of_largest(&app, ROWS).await?);
+    Ok(page("Storage", &StorageView { vitals, storage }))
 }
 
 async fn retry_queue(State(app): State<App>, _: AdministratorOrNotFound) -> Result<Redirect> {

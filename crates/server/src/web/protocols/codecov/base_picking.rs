@@ -28,7 +28,8 @@ pub async fn pick(
     sender: Sender,
     Form(pick): Form<Pick>,
 ) -> Result<Json<Value>> {
-    let (Some(pull), Some(base)) = (PullNumber::parse(&address.number), Sha::parse(&pick.user_provided_base_sha)) else {
+    let (Some(pull), Some(base)) = (PullNumber::parse(&address.number), Sha::parse(&pick.user_provided_base_sha))
+    else {
         return Err(Error::Invalid("Give a pull request's number as `--pr`, and a commit as `--base-sha`.".to_owned()));
     };
     let is_of_another_run = sender.ci_job.is_some_and(|job| PullNumber::from_ref(&job.git_ref) != Some(pull));
