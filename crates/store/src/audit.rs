@@ -23,7 +23,7 @@ pub enum Action {
     GrantWithdrawn,
     TokenMade,
     TokenRevoked,
-    WorkRetried,
+    AdminRequest,
 }
 
 #[derive(Clone, Debug, sqlx::FromRow)]

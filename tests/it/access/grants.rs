@@ -104,6 +104,6 @@ async fn what_the_administrator_does_to_the_server_is_recorded() {
     json_of(app.admin(Method::POST, "/api/v2/admin/failed-builds/retry")).await;
     json_of(app.admin(Method::DELETE, &format!("/api/v2/repos/{}", repo.id))).await;
     let log = app.get("/api/v2/admin/audit").await;
-    assert_eq!(actions(&log), ["repo_deleted", "work_retried", "repo_added"]);
+    assert_eq!(actions(&log), ["repo_deleted", "admin_request", "repo_added"]);
     assert_eq!(log["entries"][0]["detail"], "Deleted the repository github/acme/shop.");
 }

@@ -8,7 +8,6 @@ use coverline_store::audit::{self, Action};
 use coverline_store::builds::{self, Build, facts};
 use coverline_store::{Durability, Locked, jobs, overview, waivers};
 
-use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::forges::announce;
@@ -32,7 +31,6 @@ pub async fn recompute(app: &App, repo: RepoId, build: BuildId) -> Result<()> {
 }
 
 pub async fn retry_failed_builds(app: &App) -> Result<()> {
-    Viewer::Administrator.record(app, Action::WorkRetried, "Had every failed build computed again.").await?;
     for (repo, builds) in overview::all_failed_builds(app.store.pool()).await? {
         let mut tx = app.store.lock(repo, Durability::Flushed).await?;
         facts::recompute(&mut tx, &builds).await?;

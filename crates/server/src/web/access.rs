@@ -8,6 +8,7 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use coverline_core::{BuildId, RepoId};
+use coverline_store::audit::Action;
 use coverline_store::builds::{self, FullBuild};
 use coverline_store::repos::{self, Repo};
 
@@ -112,7 +113,7 @@ impl<T: Guarded, const NEEDED: u8> FromRequestParts<App> for Granted<T, NEEDED> 
     }
 }
 
-/// Taking it is the check.
+/// Taking it is the check, and puts a request for a change in the audit log.
 pub struct Administrator;
 
 impl FromRequestParts<App> for Administrator {
@@ -120,7 +121,7 @@ impl FromRequestParts<App> for Administrator {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         match Viewer::from_request_parts(parts, app).await? {
-            Viewer::Administrator => Ok(Self),
+            Viewer::Administrator => record_change(parts, app).await.map(|()| Self),
             viewer => Err(viewer.refusal("Only the administrator can do this.")),
         }
     }
@@ -133,9 +134,18 @@ impl FromRequestParts<App> for AdministratorOrNotFound {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let viewer = Viewer::from_request_parts(parts, app).await?;
-        matches!(viewer, Viewer::Administrator).then_some(Self).ok_or(Error::NotFound("page"))
+        match Viewer::from_request_parts(parts, app).await? {
+            Viewer::Administrator => record_change(parts, app).await.map(|()| Self),
+            _ => Err(Error::NotFound("page")),
+        }
     }
+}
+
+async fn record_change(Parts { method, uri, .. }: &Parts, app: &App) -> Result<()> {
+    if method.is_safe() {
+        return Ok(());
+    }
+    Viewer::Administrator.record(app, Action::AdminRequest, &format!("Sent {method} {}.", uri.path())).await
 }
 
 /// Someone who has signed in through a forge, or who sends a personal token.

@@ -96,7 +96,7 @@ struct AuditEntry {
     actor: String,
     /// `repo_added`, `setting_changed`, `visibility_changed`, `token_rotated`, `waived`, `waiver_withdrawn` or
     /// `job_deleted`. The server's log also has `repo_deleted`, `signed_in`, `signed_out_everywhere`, `grant_withdrawn`,
-    /// `token_made`, `token_revoked` and `work_retried`. More may be added.
+    /// `token_made`, `token_revoked` and `admin_request`. More may be added.
     #[schema(value_type = String)]
     action: Action,
     detail: String,
