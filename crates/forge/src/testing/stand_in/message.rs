@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
@@ -92,7 +92,7 @@ impl Reply {
 
 impl IntoResponse for Reply {
     fn into_response(self) -> Response {
-        let body = self.raw.unwrap_or_else(|| self.json.to_string().into_bytes());
+        let body = Body::from(self.raw.unwrap_or_else(|| self.json.to_string().into_bytes()));
         (StatusCode::from_u16(self.status).unwrap(), axum::response::AppendHeaders(self.headers), body).into_response()
     }
 }
