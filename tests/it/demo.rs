@@ -19,12 +19,13 @@ async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
 
     let head = newest(&app, "branch=main").await;
     assert_has(&head, &json!({"verdict": "passed", "warnings": [], "jobs": [{"flag": "unit"}, {"flag": "e2e"}]}));
-    assert_eq!(head["checks"].as_array().unwrap().len(), 4);
+    assert_eq!(head["checks"].as_array().unwrap().len(), 3);
     assert_has(&newest(&app, "pull_request=41").await, &json!({"verdict": "passed"}));
     assert_has(&builds(&app, "pull_request=41").await[1], &json!({"verdict": "failed"}));
     let payments = app.get(&format!("/api/v2/builds/{}/files?component=payments", head["id"])).await;
     assert_eq!(payments["sum"]["files"], 2);
-    let comparison = json!({"excused": {"moved": 5, "flaky": 1}, "lost": {"files": 2}});
+    let comparison =
+        json!({"excused": {"moved": 5, "flaky": 1, "exempt": 3}, "lost": {"files": 2}, "unreported_files": 1});
     assert_has(&newest(&app, "pull_request=42").await, &json!({"verdict": "failed", "comparison": comparison}));
     let old = "select count(*) from builds where created_at < now() - interval '4 weeks'";
     assert!(sqlx::query_scalar::<_, i64>(old).fetch_one(&app.database).await.unwrap() > 0);

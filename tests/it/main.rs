@@ -25,6 +25,7 @@ mod forges;
 mod functions;
 mod garbage;
 mod insights;
+mod judging;
 mod life;
 mod operations;
 mod order;

@@ -1,6 +1,11 @@
 //! What a source text is made of, as far as judging a change needs to know. `coverline-syntax` makes these.
 
+use std::sync::Arc;
+
 use crate::path;
+
+/// Gives a text's outline, or `None` if it does not parse.
+pub type Outliner<'a> = &'a dyn Fn(Language, &[u8]) -> Option<Arc<Outline>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {

@@ -1,8 +1,10 @@
 //! What an upload says about itself, whichever protocol brought it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchName, Label, PullNumber, Sha};
+use crate::{BranchName, GitBlobId, Label, PullNumber, Sha};
 
 /// A commit and its parents, first parent first. A root commit has none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +53,10 @@ pub struct PullFacts {
     /// Every path that the pull request changes, under its old and its new name.
     #[serde(default)]
     pub changed_paths: Option<Vec<String>>,
+    /// The git blob id that each of those paths had before the pull request, unless it is new.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<BTreeMap<String, String>>))]
+    #[serde(default)]
+    pub start_texts: Option<BTreeMap<String, GitBlobId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +68,7 @@ pub struct BranchTip {
 
 impl PullFacts {
     pub fn numbered(number: PullNumber) -> Self {
-        Self { number, head: None, target: None, merge_base: None, changed_paths: None }
+        Self { number, head: None, target: None, merge_base: None, changed_paths: None, start_texts: None }
     }
 }
 

@@ -14,6 +14,8 @@ use crate::upload::{CommitFacts, FinishFacts, JobFacts};
 pub const MISSING_ROUTE: &str = "/api/v2/uploads/missing";
 /// [`Content::encode`] in; 204 out.
 pub const CONTENT_ROUTE: &str = "/api/v2/uploads/content";
+/// JSON [`SourcesQuestion`] in; [`WantedSources`] out. It follows the content and comes before the job.
+pub const SOURCES_ROUTE: &str = "/api/v2/uploads/sources";
 /// JSON [`NewJob`] in; [`Receipt`] out. A 409 means that content has gone missing: start again.
 pub const JOB_ROUTE: &str = "/api/v2/uploads";
 /// JSON [`Finish`] in; [`Receipt`] out.
@@ -61,6 +63,23 @@ impl Content {
             [] => Err(DecodeError::damaged("it is empty")),
         }
     }
+}
+
+/// Which files are source depends on settings and on earlier builds, which only the server knows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SourcesQuestion {
+    pub commit: CommitFacts,
+    /// The chunks of the commit's file list, in order.
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub tree: Vec<Address>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct WantedSources {
+    /// The changed source files whose text the server lacks.
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

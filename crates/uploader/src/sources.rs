@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
+use coverline_core::outline::Language;
 use coverline_core::tree::Tree;
 use coverline_core::{GitBlobId, Report, TextDigest};
 
@@ -92,6 +93,20 @@ fn name_filtered(root: &Path, file: &TrackedFile) -> Option<(GitBlobId, Offer)> 
     Some((id, if is_open { Offer::Text } else { Offer::DigestAlone }))
 }
 
+/// The present and earlier texts of the source files that the server asked for. Whatever it asks, only tracked files in
+/// a programming language are offered, and none that git filters.
+pub fn unreported(Checkout { root, files, .. }: &Checkout, changes: &[Change], wanted: &[String]) -> Texts {
+    let is_offered = |file: &&TrackedFile| file.filter.is_none() && Language::of(&file.path).is_some();
+    let offered = wanted.iter().filter_map(|path| files.get(path)).filter(is_offered);
+    let paths: HashSet<_> = offered.clone().map(|file| &file.path).collect();
+    let earlier = changes.iter().filter(|change| paths.contains(&change.path)).filter_map(|change| change.old);
+    let present = offered.filter_map(|file| {
+        let id = file.indexed.or_else(|| Some(GitBlobId::of(&read_inside(root, &file.path)?)))?;
+        Some((id, Some(file.path.clone())))
+    });
+    earlier.map(|id| (id, None)).chain(present).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use coverline_core::FileCoverage;
@@ -150,6 +165,15 @@ mod tests {
         assert!(report.files.values().map(|file| file.text).eq([named("big"), named("plain"), None, named("secret")]));
         let on_disk = |name| (id(name), Some(format!("{name}.py")));
         assert_eq!(sources.texts, [on_disk("big"), on_disk("plain")].into());
+    }
+
+    #[test]
+    fn a_server_is_offered_only_tracked_code() {
+        let repo = Scratch::new();
+        repo.write("tax.py", "tax").write("keys.env", "keys").commit("Start");
+        repo.write("untracked.py", "local");
+        let wanted = ["tax.py", "keys.env", "untracked.py", "../a.py"].map(String::from);
+        assert_eq!(unreported(&repo.checkout(), &[], &wanted), [(id("tax"), Some("tax.py".into()))].into());
     }
 
     #[test]

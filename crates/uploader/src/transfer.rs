@@ -55,6 +55,10 @@ impl Parcel {
         }
     }
 
+    pub fn send_more(&self, texts: Texts, client: &Client, checkout: &Checkout) -> Result<(), Error> {
+        Self { blobs: BTreeMap::new(), texts, may_fetch: self.may_fetch }.send_missing(client, checkout)
+    }
+
     /// Only what was offered is looked up, so a server cannot ask for other files.
     fn send_missing(&self, client: &Client, checkout: &Checkout) -> Result<(), Error> {
         let (blobs, texts) = self.missing(client)?;

@@ -8,7 +8,7 @@ use coverline_core::blob::Address;
 use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::settings::{Globs, Settings, SettingsFile};
 use coverline_core::upload::{CommitFacts, JobFacts};
-use coverline_core::wire::{NewJob, SETTINGS_FILE};
+use coverline_core::wire::{NewJob, SETTINGS_FILE, SourcesQuestion};
 use coverline_core::{Label, Report};
 
 use crate::checkout::Checkout;
@@ -83,8 +83,16 @@ impl UploadArgs {
         let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
         let (parcel, report, tree) =
             sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
+        let question =
+            tree.clone().filter(|_| !self.no_source).map(|tree| SourcesQuestion { commit: commit.clone(), tree });
         let new_job = NewJob { commit, job, report, tree };
-        let receipt = parcel.deliver(&client, &checkout, || client.add_job(&new_job))?;
+        let receipt = parcel.deliver(&client, &checkout, || {
+            if let Some(question) = &question {
+                let wanted = client.wanted_sources(question)?.paths;
+                parcel.send_more(sources::unreported(&checkout, &changes, &wanted), &client, &checkout)?;
+            }
+            client.add_job(&new_job)
+        })?;
         // The process is about to end, and freeing a large report takes a while.
         std::mem::forget((merged, checkout, parcel));
         self.outcome.report(&client, receipt, &new_job.job.warnings)

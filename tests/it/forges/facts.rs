@@ -17,6 +17,11 @@ coverline_forge::on_every_forge!(
     a_repository_that_turns_private_is_hidden_with_its_next_build,
 );
 
+/// Judging has fetched the texts of the files that were added or lost coverage.
+async fn forget_texts(scene: &Scene) {
+    sqlx::query("delete from texts").execute(&scene.app.database).await.unwrap();
+}
+
 fn without_digests(job: Job) -> Job {
     job.with(|job| job.files.iter_mut().for_each(|file| file.coverage.text = None))
 }
@@ -113,6 +118,7 @@ async fn a_page_that_lacked_a_text_during_an_outage_is_not_kept() {
         let page = scene.app.request(Method::GET, &format!("/builds/{}", build["id"])).send().await.unwrap();
         page.text().await.unwrap().contains("flush excerpt")
     };
+    forget_texts(&scene).await;
     scene.site.stand_in().fail_once("/contents/a.py", Fault::Status(502));
     assert!(!has_excerpt().await);
     assert!(has_excerpt().await);
@@ -136,6 +142,7 @@ async fn calls_follow_the_size_of_the_change_and_other_files_come_on_first_view(
         assert_eq!(build["comparison"]["patch"]["total"], 1);
         assert!(scene.calls("") <= 10);
 
+        forget_texts(&scene).await;
         for expected_calls in [1, 0] {
             assert_eq!(scene.repo.file(&build, "8.py").await["source"], "step(8.py,0)\n");
             assert_eq!(scene.calls("/contents/"), expected_calls);

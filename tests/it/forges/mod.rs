@@ -5,6 +5,7 @@ mod clients;
 mod comments;
 mod facts;
 mod findings;
+mod judging;
 mod outbox;
 mod recovery;
 mod scene;

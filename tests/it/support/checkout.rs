@@ -44,7 +44,9 @@ impl Checkout {
     }
 
     pub fn write(&self, path: &str, text: &str) -> &Self {
-        fs::write(self.folder.path().join(path), text).expect("the file is written");
+        let path = self.folder.path().join(path);
+        fs::create_dir_all(path.parent().expect("it is in the checkout")).expect("its folder is made");
+        fs::write(path, text).expect("the file is written");
         self
     }
 

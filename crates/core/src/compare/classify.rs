@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::moved::{MovedMisses, moved_misses};
-use super::pairing::{Pair, Pairing, Version};
+use super::pairing::{Pair, Pairing, Presence, Version};
 use super::{Cause, Excuse, FileChange, Flips, LineChange, LineMap, TextChange};
 use crate::{Count, FileCoverage, Report, text};
 
@@ -31,8 +31,7 @@ pub struct ComparedFile {
     pub now: Option<Version>,
     /// The base's coverage without its absent flags, if any are absent.
     pub without_absent_flags: Option<FileCoverage>,
-    /// The base's missed lines that were found again elsewhere.
-    pub moved_away: HashSet<u32>,
+    pub(crate) moved: MovedMisses,
 }
 
 impl Pairing {
@@ -42,10 +41,11 @@ impl Pairing {
             version.text.take_if(|text| text::lines(text).nth(max_diff_lines).is_some());
         }
         self.pair_similar_files();
-        let lacks_text = |version: &Version| version.text.is_none();
-        let (any_deleted, unread_deleted) = (!self.deleted.is_empty(), self.deleted.iter().any(lacks_text));
+        let is_own = |version: &&Version| version.presence == Presence::Measured;
+        let own_deleted = || self.deleted.iter().filter(is_own);
+        let (any_deleted, unread_deleted) = (own_deleted().count() > 0, own_deleted().any(|gone| gone.text.is_none()));
         let added = self.added.into_iter().map(|now| {
-            let may_be_a_rename = unread_deleted || (any_deleted && lacks_text(&now));
+            let may_be_a_rename = is_own(&&now) && (unread_deleted || (any_deleted && now.text.is_none()));
             Followed::alone(None, Some(now), if may_be_a_rename { TextChange::Unknown } else { TextChange::Added })
         });
         let deleted = self.deleted.into_iter().map(|before| Followed::alone(Some(before), None, TextChange::Deleted));
@@ -69,6 +69,8 @@ impl From<Pair> for Followed {
             _ if before.has_text_of(&now) || now.has_text_of(&before) => (TextChange::Unchanged, LineMap::default()),
             // With nothing measured now there is no patch to find, so the file has simply left the report.
             _ if now.coverage.is_empty() => (TextChange::Edited, LineMap::default()),
+            // No change of this repository's can have edited it.
+            _ if now.presence == Presence::Foreign => (TextChange::Unchanged, LineMap::default()),
             _ => (TextChange::Unknown, LineMap::default()),
         };
         Self { before: Some(before), now: Some(now), text, diff }
@@ -108,8 +110,8 @@ impl Followed {
             && change.uncovered_functions.is_empty()
             && now.branching_lines().all(|line| before.branches_on(line) == now.branches_on(line));
         let without_absent_flags = present.cloned();
-        let (before, now, moved_away) = (self.before, self.now, moved.left);
-        (!is_quiet).then_some(ComparedFile { change, before, now, without_absent_flags, moved_away })
+        let (before, now) = (self.before, self.now);
+        (!is_quiet).then_some(ComparedFile { change, before, now, without_absent_flags, moved })
     }
 }
 

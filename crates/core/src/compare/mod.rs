@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::classify::{ComparedFile, Excuses};
 pub use self::flips::{Flips, LineFlips};
 pub use self::line_map::{Hunk, LineMap};
-pub use self::pairing::{Evidence, Pairing, PathChange, Side, Version};
+pub use self::pairing::{Evidence, Pairing, PathChange, Presence, Side, Version};
 pub use self::tally::{FileCount, Tally};
 use crate::blob::{Blob, DecodeError, Kind};
 use crate::{Count, TextDigest, Totals};

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::classify::Followed;
 use super::renames::hash;
-use super::{LineMap, Side};
+use super::{LineMap, Presence, Side};
 use crate::text;
 
 const MIN_BLOCK: usize = 3;
@@ -56,8 +56,8 @@ fn block_size(old: &[Row], old_at: usize, new: &[Row], new_at: usize) -> usize {
 }
 
 /// The missed lines that moved into a file, and those of its base that moved out.
-#[derive(Default)]
-pub(super) struct MovedMisses {
+#[derive(Default, Debug)]
+pub(crate) struct MovedMisses {
     pub arrived: HashSet<u32>,
     pub left: HashSet<u32>,
 }
@@ -76,7 +76,10 @@ pub(super) fn moved_misses(files: &[Followed]) -> Vec<MovedMisses> {
     let mut spent: HashSet<Origin> = HashSet::new();
     let mut excuse_in = |index: usize, file: &Followed| {
         let new = if removed.is_empty() { Vec::new() } else { rows(file, Side::Now) };
-        let hits = |row: &Row| file.now.as_ref().and_then(|now| now.coverage.hits(row.number));
+        let hits = |row: &Row| match file.now.as_ref()? {
+            now if now.presence == Presence::UnreportedSource => Some(0),
+            now => now.coverage.hits(row.number),
+        };
         let mut excused = HashSet::new();
         for (at, row) in new.iter().enumerate().filter(|(_, row)| row.changed && hits(row) == Some(0)) {
             let candidates = blocks(&new, at).filter_map(|block| removed.get(&block)).flat_map(|origins| {

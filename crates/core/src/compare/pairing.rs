@@ -1,14 +1,19 @@
 //! Which file of the base each file of a build continues, and whether its text changed.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::discriminant;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Settings;
+use crate::sources::{InBase, SourceRule};
 use crate::tree::Tree;
 use crate::{FileCoverage, Report, TextDigest, path};
+
+const MAX_UNREPORTED_FILES: usize = 1000;
+/// A job that goes missing loses lines in every file, and their text would explain none of it.
+const MAX_UNCHANGED_TEXTS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
@@ -98,26 +103,50 @@ impl Evidence {
             && self.same_text(path, before.text, now.text) == Some(true)
     }
 
-    /// Added and edited files that look like the measured ones, are no tests, and are not in `report`.
-    pub fn unreported_paths(&self, report: &Report) -> Vec<String> {
-        let touched: Vec<&str> = match (&self.tree_before, &self.tree_now, &self.changed) {
-            (Some(before), Some(now), _) => now.changed_since(before).collect(),
+    /// The paths that the change adds or edits, each with what the base had of it. Empty if that is unknown.
+    pub fn touched_paths(&self, was_measured: impl Fn(&str) -> bool) -> Vec<(&str, InBase)> {
+        let (touched, removed): (Vec<&str>, Vec<&str>) = match (&self.tree_before, &self.tree_now, &self.changed) {
+            (Some(before), Some(now), _) => (
+                now.changed_since(before).collect(),
+                before.changed_since(now).filter(|path| now.get(path).is_none()).collect(),
+            ),
             (_, _, Some(changed)) => {
-                changed.iter().filter(|(_, how)| **how != PathChange::Removed).map(|f| &**f.0).collect()
+                changed.keys().map(String::as_str).partition(|path| changed[*path] != PathChange::Removed)
             }
             _ => return Vec::new(),
         };
-        let unreported = touched.into_iter().filter(|path| !report.files.contains_key(*path));
-        let measured =
-            LazyCell::new(|| report.files.keys().filter_map(|path| path::extension(path)).collect::<HashSet<_>>());
-        let is_source =
-            |path: &&str| !is_test(path) && path::extension(path).is_some_and(|kind| measured.contains(kind));
-        unreported.filter(is_source).map(str::to_owned).collect()
+        // No upload brings the text of a file that was never measured, so only its name or digest shows a rename.
+        let removed = removed.into_iter().filter(|path| !was_measured(path));
+        let names: HashSet<_> = removed.clone().map(path::file_name).collect();
+        let digests: HashSet<_> = removed.filter_map(|path| self.tracked(Side::Before, path)).collect();
+        let is_renamed = |path: &str| {
+            names.contains(path::file_name(path))
+                || self.tracked(Side::Now, path).is_some_and(|id| digests.contains(&id))
+        };
+        let in_base = |path: &str| match path {
+            _ if was_measured(path) => InBase::Measured,
+            _ if self.exists(Side::Before, path) || is_renamed(path) => InBase::Unmeasured,
+            _ => InBase::Absent,
+        };
+        touched.into_iter().map(|path| (path, in_base(path))).collect()
+    }
+
+    fn is_foreign(&self, side: Side, path: &str) -> bool {
+        self.tree(side)
+            .map_or_else(|| path.starts_with('/') || path.starts_with("../"), |tree| tree.get(path).is_none())
     }
 }
 
-fn is_test(path: &str) -> bool {
-    path.split(['/', '.', '_', '-']).any(|word| matches!(word, "test" | "tests" | "spec" | "specs" | "conftest"))
+/// How a file stands to one side's report and commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Measured,
+    /// In the report, and in no commit of this repository.
+    Foreign,
+    /// In the commit, and not in the report.
+    Unmeasured,
+    /// The same, and a source file that the change adds or edits.
+    UnreportedSource,
 }
 
 /// A file as one side has it.
@@ -125,6 +154,7 @@ fn is_test(path: &str) -> bool {
 pub struct Version {
     pub side: Side,
     pub path: String,
+    pub presence: Presence,
     pub digest: Option<TextDigest>,
     /// For the caller to fill in, where [`Pairing::wanted_texts`] asks.
     pub text: Option<Arc<[u8]>>,
@@ -133,6 +163,13 @@ pub struct Version {
 }
 
 impl Version {
+    fn new(side: Side, path: &str, measured: Option<FileCoverage>, evidence: &Evidence) -> Self {
+        let presence = if measured.is_some() { Presence::Measured } else { Presence::Unmeasured };
+        let coverage = measured.unwrap_or_default();
+        let digest = coverage.text.or(evidence.tracked(side, path));
+        Self { side, path: path.to_owned(), presence, digest, text: None, coverage }
+    }
+
     pub fn last_line(&self) -> u32 {
         self.coverage.last_line()
     }
@@ -151,6 +188,15 @@ pub(super) struct Pair {
     pub same_text: bool,
 }
 
+impl Pair {
+    /// For two versions with the same text.
+    fn has_loss(&self) -> bool {
+        let (before, now) = (&self.before.coverage, &self.now.coverage);
+        now.lines().any(|line| line.hits == 0 && before.hits(line.number).is_some_and(|hits| hits > 0))
+            || now.branching_lines().any(|line| now.branches_on(line).covered < before.branches_on(line).covered)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Pairing {
     pub(super) pairs: Vec<Pair>,
@@ -164,15 +210,9 @@ impl Pairing {
         let mut pairing = Self::default();
         for path in before.files.keys().chain(now.files.keys()).cloned().collect::<BTreeSet<_>>() {
             let version = |side, report: &mut Report| {
-                let coverage =
-                    report.files.remove(&path).or_else(|| evidence.exists(side, &path).then(Default::default))?;
-                Some(Version {
-                    side,
-                    path: path.clone(),
-                    digest: coverage.text.or(evidence.tracked(side, &path)),
-                    text: None,
-                    coverage,
-                })
+                let measured = report.files.remove(&path);
+                (measured.is_some() || evidence.exists(side, &path))
+                    .then(|| Version::new(side, &path, measured, evidence))
             };
             match (version(Side::Before, &mut before), version(Side::Now, &mut now)) {
                 (Some(before), Some(now)) => {
@@ -187,6 +227,48 @@ impl Pairing {
         }
         pairing.pair_exact_renames();
         pairing
+    }
+
+    /// Marks the files that are in no commit. `now` is the whole report, with its settled files.
+    pub fn mark_foreign_files(&mut self, now: &Report, evidence: &Evidence) {
+        // If none of a report's paths is the repository's, they are misspelt, and excusing them would pass anything.
+        if now.files.keys().all(|path| evidence.is_foreign(Side::Now, path)) {
+            return;
+        }
+        let paired = self.pairs.iter_mut().flat_map(|pair| [&mut pair.before, &mut pair.now]);
+        for version in paired.chain(&mut self.added).chain(&mut self.deleted) {
+            if version.presence == Presence::Measured && evidence.is_foreign(version.side, &version.path) {
+                version.presence = Presence::Foreign;
+            }
+        }
+    }
+
+    /// Adds the changed source files that `now`, the whole build's report, does not mention.
+    pub fn add_unreported_sources(&mut self, now: &Report, evidence: &Evidence, settings: &Settings) {
+        let measured_before =
+            self.pairs.iter().enumerate().filter(|(_, pair)| pair.now.presence == Presence::Unmeasured);
+        let dropped: HashMap<_, _> = measured_before.map(|(at, pair)| (pair.now.path.clone(), at)).collect();
+        let deleted: HashSet<_> = self.deleted.iter().map(|version| version.path.clone()).collect();
+        let mut touched = evidence.touched_paths(|path| dropped.contains_key(path) || deleted.contains(path));
+        touched.retain(|(path, _)| !now.files.contains_key(*path) && settings.may_be_source(path));
+        if touched.is_empty() {
+            return;
+        }
+        let rule =
+            SourceRule::new(settings, now.files.keys().chain(dropped.keys()).chain(&deleted).map(String::as_str));
+        touched.retain(|(path, in_base)| rule.is_source(path, *in_base));
+        for (path, _) in touched.into_iter().take(MAX_UNREPORTED_FILES) {
+            let now = Version { presence: Presence::UnreportedSource, ..Version::new(Side::Now, path, None, evidence) };
+            match dropped.get(path) {
+                Some(&at) => self.pairs[at].now = now,
+                None if evidence.exists(Side::Before, path) => {
+                    let before = Version::new(Side::Before, path, None, evidence);
+                    self.pairs.push(Pair { before, now, same_text: false });
+                }
+                None => self.added.push(now),
+            }
+        }
+        self.pair_exact_renames();
     }
 
     fn pair_exact_renames(&mut self) {
@@ -210,12 +292,15 @@ impl Pairing {
 
     /// The versions whose text would help, most needed first. Their number follows the size of the change.
     pub fn wanted_texts(&mut self) -> Vec<&mut Version> {
-        let edited = self.pairs.iter_mut().filter(|pair| !pair.same_text);
-        let mut wanted: Vec<_> = edited.flat_map(|pair| [&mut pair.before, &mut pair.now]).collect();
+        let (unchanged, edited): (Vec<_>, Vec<_>) = self.pairs.iter_mut().partition(|pair| pair.same_text);
+        let mut wanted: Vec<_> = edited.into_iter().flat_map(|pair| [&mut pair.before, &mut pair.now]).collect();
+        wanted.extend(&mut self.added);
         // Otherwise nothing can have been renamed or moved.
-        if !wanted.is_empty() || (!self.added.is_empty() && !self.deleted.is_empty()) {
-            wanted.extend(self.added.iter_mut().chain(&mut self.deleted));
+        if !wanted.is_empty() {
+            wanted.extend(&mut self.deleted);
         }
+        let with_losses = unchanged.into_iter().filter(|pair| pair.has_loss()).map(|pair| &mut pair.now);
+        wanted.extend(with_losses.take(MAX_UNCHANGED_TEXTS));
         wanted
     }
 }

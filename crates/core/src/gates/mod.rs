@@ -52,6 +52,9 @@ enum Counts {
 }
 
 impl Gate {
+    /// The keys of the gates that a new repository is advised to set to 0.
+    pub const RECOMMENDED: [&str; 2] = ["max_untested", "max_lost"];
+
     pub const MAX_BELOW_PEAK: Self = Self {
         key: "max_below_peak",
         label: "Largest fall from the peak",

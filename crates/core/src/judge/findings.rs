@@ -1,17 +1,18 @@
 //! The lines that each check counted against a change, as they are stored and shown.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::markers::MarkerKind;
 use super::{JudgedFile, JudgedLine, LineKind};
-use crate::Label;
 use crate::blob::{Blob, DecodeError, Kind};
 use crate::compare::{Details, Excuse};
 use crate::count::Measure;
 use crate::gates::{Check, CheckState, Gate, Scope};
 use crate::settings::Settings;
+use crate::{FileCoverage, GitBlobId, Label, TextDigest};
 
 /// In order of gravity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -102,6 +103,10 @@ pub struct Judgement {
     checks: BTreeMap<String, Vec<Finding>>,
     pub excused: Vec<ExcusedLines>,
     pub escapes: Vec<Escape>,
+    /// The texts of the changed source files that no report mentions, by path.
+    pub unreported_texts: BTreeMap<String, TextDigest>,
+    /// The texts that told a pull request's own lines from other people's.
+    pub merge_base_texts: BTreeSet<GitBlobId>,
 }
 
 /// What the judge said of one line.
@@ -184,6 +189,19 @@ impl Judgement {
         count_excused(self.excused.iter().map(|lines| (lines.first, lines.last, lines.excuse)))
     }
 
+    /// A changed source file that no report mentions, as a report with no record of it would have it.
+    pub fn unreported_file(&self, path: &str) -> Option<FileCoverage> {
+        let mut file = FileCoverage::default();
+        file.text = Some(*self.unreported_texts.get(path)?);
+        Some(file)
+    }
+
+    /// The texts that it rests on and that no report names.
+    pub fn texts(&self) -> Vec<TextDigest> {
+        let at_merge_base = self.merge_base_texts.iter().copied().map(TextDigest::Git);
+        self.unreported_texts.values().copied().chain(at_merge_base).collect()
+    }
+
     pub fn encode(&self) -> Blob {
         let json = serde_json::to_vec(self).expect("plain data with text keys is always JSON");
         Blob::encode(Kind::Judgement, &serde_bytes::Bytes::new(&json))
@@ -221,6 +239,7 @@ impl<'a> Collector<'a> {
                 _ => {}
             }
         }
+        collector.judgement.escapes = files.iter().flat_map(escapes).collect();
         collector
     }
 
@@ -258,6 +277,16 @@ impl<'a> Collector<'a> {
         self.of_build.into_iter().for_each(|((path, _), fault)| extend(&mut self.judgement.findings, path, fault));
         self.judgement
     }
+}
+
+fn escapes(file: &JudgedFile) -> impl Iterator<Item = Escape> {
+    let marked = file.new_markers.iter().filter_map(|(line, kind)| match kind {
+        MarkerKind::Exempt => Some((*line, EscapeKind::Exempt)),
+        MarkerKind::Excluded => Some((*line, EscapeKind::Excluded)),
+        MarkerKind::Unexplained => None,
+    });
+    let unmeasured = file.left_the_report.then_some((1, EscapeKind::Unmeasured));
+    unmeasured.into_iter().chain(marked).map(|(line, kind)| Escape { path: file.path.clone(), line, kind })
 }
 
 /// Adds a line to the last finding if it goes on from there.

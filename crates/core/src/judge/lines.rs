@@ -4,16 +4,18 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::markers::MarkerKind;
+use super::syntax::{self, Outlines};
 use super::{FindingKind, Fit};
-use crate::compare::{Cause, ComparedFile, Excuse, FileChange, FileCount, Tally, TextChange};
-use crate::{Count, FileCoverage, Totals};
+use crate::compare::{Cause, ComparedFile, Excuse, FileChange, FileCount, LineMap, Presence, Tally, TextChange};
+use crate::settings::Settings;
+use crate::{Count, FileCoverage, Totals, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum LineKind {
     NewCovered,
     NewMissed,
     /// A new statement that no report has a record of.
-    #[expect(dead_code, reason = "only a file's outline can show one")]
     Unreported,
     Lost,
     /// An unchanged line that still runs, and takes fewer of its branches.
@@ -63,6 +65,12 @@ pub(crate) struct JudgedFile {
     pub lines: Vec<JudgedLine>,
     /// The change may have edited it, and its lines cannot be followed.
     pub is_unknown: bool,
+    /// It is a changed source file that no report mentions.
+    pub is_unreported: bool,
+    /// The base measured it, and it is still in the tree.
+    pub left_the_report: bool,
+    /// The line of each marker that the change adds, in order.
+    pub new_markers: Vec<(u32, MarkerKind)>,
     pub before: Totals,
     pub now: Totals,
     /// What `max_drop` leaves out of each side.
@@ -73,26 +81,42 @@ pub(crate) struct JudgedFile {
 }
 
 impl JudgedFile {
-    pub fn new(compared: &ComparedFile, fit: &Fit) -> Self {
+    pub(super) fn new(compared: &ComparedFile, fit: &Fit, settings: &Settings, outlines: &Outlines) -> Self {
         let (change, nothing) = (&compared.change, FileCoverage::default());
         let [before, now] =
             [&compared.before, &compared.now].map(|side| side.as_ref().map_or(&nothing, |v| &v.coverage));
         let sides = Sides { change, before, present: compared.without_absent_flags.as_ref().unwrap_or(before), now };
-        let is_others =
-            matches!(fit, Fit::OwnPaths(own) if !own.contains(&change.path) && !own.contains(change.base_path()));
+        let excuse = excuse_for_whole_file(compared, fit, settings);
 
         let mut file = Self::of_accounting(change);
         if file.is_unknown {
-            if is_others {
+            if excuse.is_some() {
                 (file.is_unknown, file.blameless_before, file.blameless_now) = (false, file.before, file.now);
             }
             return file;
         }
         file.add_branches(&sides);
-        if is_others {
-            file.lines.iter_mut().for_each(|line| line.excuse = line.excuse.or(Some(Excuse::Others)));
+        let presence = compared.now.as_ref().map(|now| now.presence);
+        // A file of a flag that has not come was not taken out of the report, unless it was edited.
+        let was_measured = if change.text == TextChange::Unchanged { sides.present } else { before }.has_lines();
+        file.left_the_report = was_measured
+            && matches!(presence, Some(Presence::Unmeasured | Presence::UnreportedSource))
+            && excuse != Some(Excuse::Test);
+        let mut spent = compared.moved.left.clone();
+        if let Some(excuse) = excuse {
+            file.excuse(excuse, |_| true);
+        } else {
+            if let Some(text) = compared.now.as_ref().and_then(|now| now.text.as_deref()) {
+                let length = text::lines(text).count();
+                file.excuse(Excuse::Foreign, |number| number as usize > length);
+            }
+            let refinement = syntax::refine(&mut file.lines, compared, settings, outlines);
+            file.is_unreported = presence == Some(Presence::UnreportedSource) && !refinement.is_generated;
+            file.new_markers = refinement.new_markers;
+            spent.extend(refinement.spent);
+            spent.extend(file.excuse_others(compared, fit));
         }
-        let was_removed = |number| change.diff.now_of(number).is_none() && !compared.moved_away.contains(&number);
+        let was_removed = |number| change.diff.now_of(number).is_none() && !spent.contains(&number);
         let removed_misses = before.lines().filter(|line| line.hits == 0 && was_removed(line.number));
         file.cancel_untested(change, &removed_misses.map(|line| line.number).collect::<Vec<_>>());
         file.sum_blameless(&sides);
@@ -128,6 +152,29 @@ impl JudgedFile {
 
     fn is_excused(&self, number: u32) -> bool {
         self.line(number).is_some_and(|line| line.excuse.is_some())
+    }
+
+    /// An earlier excuse stays.
+    fn excuse(&mut self, excuse: Excuse, applies: impl Fn(u32) -> bool) {
+        let lines = self.lines.iter_mut().filter(|line| line.excuse.is_none() && applies(line.number));
+        lines.for_each(|line| (line.excuse, line.already_untested) = (Some(excuse), false));
+    }
+
+    /// Excuses the lines that were there at the true merge base. Returns the base's lines that were gone by then.
+    fn excuse_others(&mut self, compared: &ComparedFile, fit: &Fit) -> Vec<u32> {
+        let (Fit::OwnPaths(own), change) = (fit, &compared.change) else { return Vec::new() };
+        let start = [change.path.as_str(), change.base_path()].into_iter().find_map(|path| own.get(path)?.as_deref());
+        let Some((start, now)) = start.zip(compared.now.as_ref().and_then(|now| now.text.as_deref())) else {
+            return Vec::new();
+        };
+        let own_diff = LineMap::between(start, now);
+        self.excuse(Excuse::Others, |number| own_diff.before_of(number).is_some());
+        self.new_markers.retain(|(number, _)| own_diff.before_of(*number).is_none());
+        let Some((before, text)) = compared.before.as_ref().and_then(|old| Some((old, old.text.as_deref()?))) else {
+            return Vec::new();
+        };
+        let their_diff = LineMap::between(text, start);
+        before.coverage.lines().map(|line| line.number).filter(|&old| their_diff.now_of(old).is_none()).collect()
     }
 
     fn add_branches(&mut self, sides: &Sides) {
@@ -223,6 +270,21 @@ impl JudgedFile {
                 sides.now.functions().filter(|f| f.hits == 0 && owed.contains(f.symbol)).count() as u64;
         }
         self.flaky_or_absent = sum;
+    }
+}
+
+fn excuse_for_whole_file(
+    ComparedFile { change, now, .. }: &ComparedFile,
+    fit: &Fit,
+    settings: &Settings,
+) -> Option<Excuse> {
+    let is_own = |path: &str| !matches!(fit, Fit::OwnPaths(own) if !own.contains_key(path));
+    if now.as_ref().is_some_and(|now| now.presence == Presence::Foreign) {
+        Some(Excuse::Foreign)
+    } else if settings.is_test(&change.path) {
+        Some(Excuse::Test)
+    } else {
+        (!is_own(&change.path) && !is_own(change.base_path())).then_some(Excuse::Others)
     }
 }
 

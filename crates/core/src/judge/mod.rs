@@ -4,25 +4,34 @@
 //! print what it gives.
 
 mod findings;
+mod line_set;
 mod lines;
 pub mod markdown;
+mod markers;
 mod result;
+mod statements;
+mod syntax;
 #[cfg(test)]
 mod tests;
 pub mod text;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 pub use self::findings::{Escape, EscapeKind, ExcusedLines, FileMarks, Finding, FindingKind, Judgement, Mark};
 pub use self::lines::Judged;
 pub(crate) use self::lines::{JudgedFile, JudgedLine, LineKind};
+use self::markers::MarkerKind;
 pub use self::result::{BuildResult, ComparedWith, ComparisonResult, Difference, FindingList, Headline, Patch};
+use self::syntax::Outlines;
 use crate::compare::{ComparedFile, Excuses, FileChange, Pairing, Tally};
+use crate::explain::list;
 use crate::figures::Summary;
 use crate::gates::{Check, CheckState, Gate, Measured, Scope};
+use crate::outline::Outliner;
 use crate::percent::Points;
 use crate::settings::Settings;
-use crate::{Label, Totals};
+use crate::{GitBlobId, Label, Totals};
 
 /// By the name of a `max_below_peak` check.
 pub type Peaks = BTreeMap<String, Totals>;
@@ -39,6 +48,7 @@ pub struct Change<'a> {
     pub peaks: Peaks,
     /// A longer text counts as unknown.
     pub max_diff_lines: usize,
+    pub outliner: Outliner<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +62,9 @@ pub enum BaseCoverage {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fit {
     Exact,
-    /// Other people's commits lie between the two, and the pull request changed these paths.
-    OwnPaths(HashSet<String>),
+    /// Other people's commits lie between the two, and the pull request changed these paths. Each has its text at the
+    /// true merge base, if that is known.
+    OwnPaths(HashMap<String, Option<Arc<[u8]>>>),
     /// The same, but the pull request's paths are unknown.
     Approximate,
 }
@@ -84,6 +95,9 @@ pub struct JudgedChange {
     pub tally: Tally,
     pub judged: Judged,
     pub judgement: Judgement,
+    /// The changed source files that no report mentions, in order.
+    pub unreported_paths: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Decision {
@@ -118,22 +132,33 @@ struct WeighedChange {
 }
 
 impl WeighedChange {
-    fn new(Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines }: Change) -> Self {
+    fn new(change: Change, settings: &Settings) -> Self {
+        let Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines, outliner } = change;
         let weigh = |pairing: Pairing, excuses| {
-            let compared = pairing.compare(excuses, max_diff_lines);
-            Weighed { judged: compared.iter().map(|file| JudgedFile::new(file, &fit)).collect(), compared }
+            let (compared, outlines) = (pairing.compare(excuses, max_diff_lines), Outlines::new(outliner));
+            let judged = compared.iter().map(|file| JudgedFile::new(file, &fit, settings, &outlines)).collect();
+            Weighed { judged, compared }
         };
         let of_one_flag = Excuses { without_absent_flags: None, ..excuses };
         let flags = flags.into_iter().map(|(flag, pairing)| (flag, weigh(pairing, of_one_flag))).collect();
         Self { whole: weigh(whole, excuses), flags, base_coverage, fit, peaks }
     }
 
-    fn finish(self, judgement: Judgement) -> JudgedChange {
+    fn finish(self, mut judgement: Judgement) -> JudgedChange {
         let judged = Judged::of(&self.whole.judged);
+        let unreported = self.whole.judged.iter().zip(&self.whole.compared).filter(|(file, _)| file.is_unreported);
+        let unreported_paths = unreported.clone().map(|(file, _)| file.path.clone()).collect();
+        judgement.unreported_texts = unreported
+            .filter_map(|(file, compared)| Some((file.path.clone(), compared.now.as_ref()?.digest?)))
+            .collect();
+        if let Fit::OwnPaths(own) = &self.fit {
+            judgement.merge_base_texts = own.values().flatten().map(|text| GitBlobId::of(text)).collect();
+        }
+        let warnings = Vec::from_iter(unexplained_warning(&self.whole.judged));
         let files = self.whole.into_changes();
         let tally = Tally { excuses: judgement.excused_counts(), ..Tally::of(&files) };
         let flags = self.flags.into_iter().map(|(flag, weighed)| (flag, weighed.into_changes())).collect();
-        JudgedChange { files, flags, tally, judged, judgement }
+        JudgedChange { files, flags, tally, judged, judgement, unreported_paths, warnings }
     }
 
     fn files(&self, scope: &Scope) -> Option<&[JudgedFile]> {
@@ -146,8 +171,8 @@ impl WeighedChange {
 
 impl Change<'_> {
     /// Its lines as the gates would see them, for a comparison that nothing depends on.
-    pub fn without_gates(self) -> JudgedChange {
-        let change = WeighedChange::new(self);
+    pub fn without_gates(self, settings: &Settings) -> JudgedChange {
+        let change = WeighedChange::new(self, settings);
         let judgement = findings::Collector::new(&change.whole.judged).finish();
         change.finish(judgement)
     }
@@ -155,7 +180,7 @@ impl Change<'_> {
 
 /// `summary` has the totals of the build, and of its flags and components.
 pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> Decision {
-    let change = change.map(WeighedChange::new);
+    let change = change.map(|change| WeighedChange::new(change, settings));
     let mut findings = findings::Collector::new(change.as_ref().map_or(&[], |change| &change.whole.judged));
     let (mut checks, mut peaks) = (Vec::new(), Peaks::new());
     for (scope, rules) in Scope::all(settings) {
@@ -186,6 +211,19 @@ pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> 
     let judgement = findings.finish();
     let change = change.map(|change| change.finish(judgement));
     Decision { checks, peaks, change }
+}
+
+fn unexplained_warning(files: &[JudgedFile]) -> Option<String> {
+    let places = files.iter().flat_map(|file| {
+        let unexplained = file.new_markers.iter().filter(|(_, kind)| *kind == MarkerKind::Unexplained);
+        unexplained.map(|(line, _)| format!("{}:{line}", file.path))
+    });
+    let places = list(places);
+    (!places.is_empty()).then(|| {
+        format!(
+            "`coverline: ignore` does nothing without a reason ({places}). Say after it why no test can run the code."
+        )
+    })
 }
 
 /// The higher of a scope's totals and its peak so far.

@@ -29,6 +29,7 @@ fn decide(rules: &str, now: &Report, whole: Pairing, adjust: impl FnOnce(&mut Ch
         fit: Fit::Exact,
         peaks: Peaks::new(),
         max_diff_lines: 1000,
+        outliner: &|_, _| None,
     };
     adjust(&mut change);
     judge(&settings, &summary, Some(change))
@@ -110,7 +111,7 @@ fn a_component_has_only_its_own_lines() {
 fn other_peoples_files_are_excused() {
     let before = vec![("mine", lines("p=1")), ("theirs", lines("q=1"))];
     let now = vec![("mine", lines("p=1 r=1")), ("theirs", lines("q=0 s=0"))];
-    let own = |change: &mut Change| change.fit = Fit::OwnPaths(["mine".to_owned()].into());
+    let own = |change: &mut Change| change.fit = Fit::OwnPaths([("mine".to_owned(), None)].into());
     let decision =
         decide("min_patch = 100\nmax_drop = 0", &report(&now), paired(&before, &now, &Evidence::default()), own);
     let change = decision.change.as_ref().unwrap();

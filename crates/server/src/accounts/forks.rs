@@ -62,7 +62,7 @@ pub async fn vet(app: &App, repo: &Repo, number: PullNumber, commit: &mut Commit
     let said = said
         .ok_or_else(|| Error::Forbidden(format!("Without a token, only pull request {number} can be uploaded for.")))?;
     commit.base = None;
-    said.target = None;
+    (said.target, said.start_texts) = (None, None);
     if let Some(pull) = heads::confirm(app, repo, number, commit.sha.as_ref()).await? {
         (said.head, said.target) = (Some(pull.head), Some(pull.target));
     }

@@ -1,6 +1,7 @@
 //! A repository's blobs and texts as the things that they encode. Decoding runs off the async threads.
 
 mod derived;
+mod outlines;
 mod reports;
 mod saving;
 mod sum;
@@ -22,6 +23,7 @@ use coverline_store::builds::FullBuild;
 use coverline_store::texts::TextScope;
 
 pub use self::derived::Derived;
+pub use self::outlines::Outlines;
 pub use self::reports::{Files, halves};
 pub use self::saving::Unsaved;
 pub use self::sum::{Dispute, MAX_DISPUTES, Sources, Sum};

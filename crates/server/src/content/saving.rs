@@ -57,7 +57,7 @@ impl Unsaved {
     }
 
     pub fn add_judgement(&mut self, judgement: &Judgement) -> Address {
-        self.add(judgement.encode(), Vec::new())
+        self.add(judgement.encode(), judgement.texts())
     }
 
     pub fn add_flips(&mut self, flips: &Flips) -> Option<Address> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use coverline_core::blob::Address;
 use coverline_core::compare::Details;
 use coverline_core::life::Expiry;
+use coverline_core::named_functions::NamedFunctions;
 use coverline_core::{FileCoverage, Totals};
 use coverline_formats::symbols::{FunctionGroup, fold};
 use coverline_store::builds::FullBuild;
@@ -152,7 +153,8 @@ impl Content<'_> {
         };
         if let Some(path) = path.map(str::to_owned) {
             let file = self.counted_coverage(full, &path, &counted).await?;
-            return Ok(self.app.cpu.run_for_reader(move || file_table(&path, &file, paging, &details)).await);
+            let named = self.named_functions(full, &path, &file).await?;
+            return Ok(self.app.cpu.run_for_reader(move || file_table(&path, &file, &named, paging, &details)).await);
         }
         let totals = match part.is_whole() {
             true => full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default(),
@@ -213,8 +215,19 @@ impl Content<'_> {
     }
 }
 
-fn file_table(path: &str, file: &FileCoverage, paging: FunctionPaging, details: &Details) -> FunctionTable {
-    let mut groups = fold(file.functions());
+fn file_table(
+    path: &str,
+    file: &FileCoverage,
+    named: &NamedFunctions,
+    paging: FunctionPaging,
+    details: &Details,
+) -> FunctionTable {
+    let mut groups = fold(named.all(file));
+    for group in &mut groups {
+        if let Some(name) = group.instances.first().and_then(|first| named.name(&first.symbol, group.line)) {
+            group.name = name;
+        }
+    }
     groups.sort_by_cached_key(|group| paging.sort.key(group));
     let (groups, paging) = paging.pick(&groups, FILE_PAGE);
     let rows = groups.into_iter().map(|group| FunctionRow::new(path, group, details));

@@ -6,11 +6,13 @@ use coverline_core::FileCoverage;
 use coverline_core::compare::FileChange;
 use coverline_core::judge::FileMarks;
 use coverline_core::life::Expiry;
+use coverline_core::named_functions::NamedFunctions;
+use coverline_core::outline::Language;
 use coverline_store::builds::FullBuild;
 
 use super::result;
 use crate::app::error::{Error, Result};
-use crate::content::Content;
+use crate::content::{Content, Outlines};
 use crate::forges::learn::text_on_view;
 
 pub struct MeasuredFile {
@@ -28,14 +30,27 @@ impl Content<'_> {
         let missing = || Error::NotFound("file in this build");
         let figures =
             full.figures.as_ref().filter(|_| !full.status.settings.ignore.matches(path)).ok_or_else(missing)?;
-        let coverage = self.file(figures.report, path).await?.ok_or_else(missing)?;
+        let judgement = result::judgement(self.app, full).await?;
+        let coverage =
+            self.file(figures.report, path).await?.or_else(|| judgement.unreported_file(path)).ok_or_else(missing)?;
         let text = self.measured_text(full, path, &coverage).await?;
         let change = match &figures.comparison {
             Some(comparison) => self.details(comparison.details).await?.file(path).cloned(),
             None => None,
         };
-        let marks = result::judgement(self.app, full).await?.marks(path, None);
+        let marks = judgement.marks(path, None);
         Ok(MeasuredFile { coverage, text, change, marks })
+    }
+
+    pub async fn named_functions(self, full: &FullBuild, path: &str, file: &FileCoverage) -> Result<NamedFunctions> {
+        let Some(language) = Language::of(path).filter(|_| file.has_lines() && NamedFunctions::needs_outline(file))
+        else {
+            return Ok(NamedFunctions::default());
+        };
+        let Some(text) = self.measured_text(full, path, file).await? else { return Ok(NamedFunctions::default()) };
+        let (outlines, file) = (Outlines::new(self.app, full.build.text_scope()), file.clone());
+        let naming = move || outlines.of(language, &text).map(|outline| NamedFunctions::new(&file, &outline));
+        Ok(self.app.cpu.run_for_reader(naming).await.unwrap_or_default())
     }
 
     /// From an upload or, failing that, from the forge.

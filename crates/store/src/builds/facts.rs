@@ -39,8 +39,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    from builds where repo_id = $1 and commit_key = $2 and pull_request is not distinct from $3 and trust = $4)
                insert into builds as b (repo_id, commit_key, pull_request, trust, sha, parents, number, service, branch,
                    queued_for, head_sha, target, merge_base, changed_paths, named_base, message, committer, committer_email,
-                   settings_file, tree, created_at, updated_at, state, settings, status)
-               select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $21,
+                   settings_file, tree, start_texts, created_at, updated_at, state, settings, status)
+               select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $22, $21, $21,
                    'processing', settings, jsonb_build_object('settings', settings) from repos where id = $1
                on conflict (repo_id, commit_key, pull_request, trust) do update set
                    service = coalesce(b.service, $8), branch = coalesce(b.branch, $9), parents = coalesce($6, b.parents),
@@ -49,7 +49,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    merge_base = coalesce($13, b.merge_base), changed_paths = coalesce($14, b.changed_paths),
                    named_base = coalesce($15, b.named_base), message = coalesce(b.message, $16),
                    committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
-                   settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree)
+                   settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree),
+                   start_texts = coalesce($22, b.start_texts)
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
                    row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news,
                    queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued";
@@ -77,7 +78,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
         .bind(&commit.committer_email)
         .bind(&commit.settings_file)
         .bind(facts.tree)
-        .bind(tx.now);
+        .bind(tx.now)
+        .bind(pull.and_then(|pull| pull.start_texts.as_ref()).map(Json));
     Ok(query.fetch_one(tx.db()).await?)
 }
 

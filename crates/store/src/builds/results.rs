@@ -1,10 +1,12 @@
 //! What computing a build reads and writes.
 
+use std::collections::BTreeMap;
+
 use coverline_core::figures::{Figures, Summary};
 use coverline_core::life::BuildState;
 use coverline_core::settings::Layer;
 use coverline_core::upload::NamedBase;
-use coverline_core::{BranchName, BuildId, Sha};
+use coverline_core::{BranchName, BuildId, GitBlobId, Sha};
 use sqlx::types::Json;
 
 use super::{FullBuild, Status, build_columns};
@@ -23,6 +25,8 @@ pub struct Inputs {
     pub parents: Option<Vec<Sha>>,
     pub merge_base: Option<Sha>,
     pub changed_paths: Option<Vec<String>>,
+    #[sqlx(json(nullable))]
+    pub start_texts: Option<BTreeMap<String, GitBlobId>>,
     pub queued_for: Option<BranchName>,
     #[sqlx(json(nullable))]
     pub named_base: Option<NamedBase>,
@@ -51,7 +55,7 @@ pub async fn inputs(tx: &mut Locked, build: BuildId) -> Result<Option<Inputs>> {
         repo_columns!(),
         ", ",
         build_columns!(),
-        ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths,
+        ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths, b.start_texts,
              b.queued_for, b.named_base, b.settings, b.settings_file, b.base_id, b.base_from_branch, b.fallback_id,
              (select revision from queue where (repo_id, task, subject) = (b.repo_id, $2, b.id))
          from builds b join repos r on r.id = b.repo_id where b.id = $1"

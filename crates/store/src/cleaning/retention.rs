@@ -137,7 +137,7 @@ const EXPIRE: &str = concat!(
          update builds set expired = 'jobs', figures = figures || '{\"jobs_expired\": true}'
          where repo_id = $1 and id = any(array(select id from expiring where due = 'jobs'))
      ), lost_lines as (
-         update builds set expired = 'lines', figures = null, roots = '{}', tree = null, changed_paths = null,
+         update builds set expired = 'lines', figures = null, roots = '{}', tree = null, changed_paths = null, start_texts = null,
              status = status || jsonb_build_object('kept', case when figures is not null
                  then jsonb_build_object('jobs', figures -> 'jobs', 'checks', figures -> 'checks') end)
          where repo_id = $1 and id = any(array(select id from expiring where due = 'lines'))

@@ -53,7 +53,8 @@ pub async fn describe(tx: &mut Locked, now: &Described<'_>) -> Result<()> {
 /// anything changed.
 pub async fn set_facts(tx: &mut Locked, build: BuildId, pull: &PullFacts) -> Result<bool> {
     let sql = "update builds set judged_as = case when pull_request is null then $3 end,
-                   head_sha = $4, target = $5, merge_base = $6, changed_paths = $7
+                   head_sha = $4, target = $5, merge_base = $6, changed_paths = $7,
+                   start_texts = case when merge_base is not distinct from $6 then start_texts end
                where repo_id = $1 and id = $2
                    and (coalesce(pull_request, judged_as), head_sha, target, merge_base, changed_paths)
                        is distinct from ($3, $4, $5, $6, $7)";

@@ -74,6 +74,10 @@ fn server_url(address: Option<&str>) -> Result<Url, Error> {
 }
 
 impl Client {
+    pub fn wanted_sources(&self, question: &wire::SourcesQuestion) -> Result<wire::WantedSources, Error> {
+        Ok(self.post_json(wire::SOURCES_ROUTE, question)?.value)
+    }
+
     pub fn missing(&self, inventory: &Inventory) -> Result<Inventory, Error> {
         Ok(self.post_json(wire::MISSING_ROUTE, inventory)?.value)
     }

@@ -77,10 +77,12 @@ impl CommitArgs {
         let mut changes = start.and_then(|start| git.changes(&start, &history.sha));
         if let (Some(pull), Some(changes)) = (&mut pull_request, &changes) {
             pull.changed_paths = Some(changes.iter().map(|change| change.path.clone()).collect());
+            let start_texts = changes.iter().filter_map(|change| Some((change.path.clone(), change.old?)));
+            pull.start_texts = Some(start_texts.collect());
         }
         let base = given(&self.base).map(|name| named_base(name, git)).transpose()?;
         if let Some(NamedBase::Commit(base)) = &base {
-            changes = git.changes(base, &history.sha);
+            changes.get_or_insert_default().extend(git.changes(base, &history.sha).unwrap_or_default());
         }
         let facts = CommitFacts {
             sha: Some(history.sha),

@@ -52,7 +52,7 @@ pub fn describe(pull: &Pull, git: &Git, history: &History) -> (PullFacts, Option
             (found.clone(), found)
         }
     };
-    (PullFacts { number: pull.number, head, target: pull.target.clone(), merge_base, changed_paths: None }, start)
+    (PullFacts { head, target: pull.target.clone(), merge_base, ..PullFacts::numbered(pull.number) }, start)
 }
 
 fn pull_head(pull: &Pull, git: &Git, history: &History) -> Option<Sha> {

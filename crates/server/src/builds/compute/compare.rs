@@ -1,20 +1,22 @@
 //! Comparing a report with the base's: finding the few files that differ, and fetching their texts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use coverline_core::base::Start;
 use coverline_core::blob::Address;
 use coverline_core::compare::{Evidence, Pairing};
-use coverline_core::settings::Globs;
+use coverline_core::judge::Fit;
+use coverline_core::settings::{Globs, Settings};
 use coverline_core::{Report, TextDigest};
 use coverline_store::builds::Build;
+use coverline_store::builds::results::Inputs;
 
 use crate::app::App;
 use crate::app::error::Result;
 use crate::content::{Content, Files};
 use crate::forges::learn::Reader;
 
-const MAX_UNREPORTED_PATHS: usize = 1000;
 const TEXTS_PER_QUERY: usize = 200;
 /// Past this, the rest of a change's texts count as unknown.
 const MAX_TEXT_BYTES: usize = 256 << 20;
@@ -24,9 +26,16 @@ pub struct Comparer<'a> {
     pub app: &'a App,
     pub build: &'a Build,
     pub evidence: Arc<Evidence>,
-    pub ignore: Globs,
+    pub settings: &'a Settings,
     /// For the texts that no upload brought, with the base whose commit has the earlier ones.
     pub forge: Option<(&'a Reader, &'a Build)>,
+}
+
+/// What a report is of. A file that one flag lacks may be another's, so only a whole build has unreported files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReportOf {
+    Build,
+    Flag,
 }
 
 /// The base's files, sorted into those that differ and those that do not.
@@ -50,12 +59,17 @@ impl DifferingFiles {
         Ok(())
     }
 
-    fn into_pairing(self) -> Pairing {
+    fn into_pairing(self, extent: ReportOf, settings: &Settings) -> Pairing {
         let differs = |path: &&String| !self.settled.contains(*path) && !self.ignore.matches(path);
         let now =
             self.now.files.iter().filter(|(path, _)| differs(path)).map(|(path, file)| (path.clone(), file.clone()));
         let now = now.collect();
-        Pairing::new(self.differing, now, &self.evidence)
+        let mut pairing = Pairing::new(self.differing, now, &self.evidence);
+        pairing.mark_foreign_files(&self.now, &self.evidence);
+        if extent == ReportOf::Build {
+            pairing.add_unreported_sources(&self.now, &self.evidence, settings);
+        }
+        pairing
     }
 }
 
@@ -68,34 +82,49 @@ pub async fn evidence(content: Content<'_>, base: &Build, build: &Build) -> Resu
 }
 
 impl Comparer<'_> {
-    /// The changed source files that `now` does not mention.
-    pub async fn unreported_paths(&self, now: Arc<Report>) -> Vec<String> {
-        let (evidence, ignore) = (self.evidence.clone(), self.ignore.clone());
-        let finding = move || {
-            let paths = evidence.unreported_paths(&now).into_iter();
-            paths.filter(|path| !ignore.matches(path)).take(MAX_UNREPORTED_PATHS).collect()
-        };
-        self.app.cpu.run(finding).await
-    }
-
     /// The files that differ, with their texts. If some of the base's flags are absent, `present` names the reports of
     /// the others, and what those measured in the same files is returned too.
     pub async fn pairing(
         &self,
         before: Address,
         now: Arc<Report>,
+        extent: ReportOf,
         present: Option<&[Address]>,
     ) -> Result<(Pairing, Option<Report>)> {
-        let (evidence, ignore) = (self.evidence.clone(), self.ignore.clone());
+        let (evidence, ignore) = (self.evidence.clone(), self.settings.ignore.clone());
         let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
         let files = self.content().fold_report(before, files, DifferingFiles::add).await?;
         let present = match present {
             Some(reports) => Some(self.merge_paths(reports, files.differing.files.keys().cloned().collect()).await?),
             None => None,
         };
-        let mut pairing = self.app.cpu.run(|| files.into_pairing()).await;
+        let settings = self.settings.clone();
+        let mut pairing = self.app.cpu.run(move || files.into_pairing(extent, &settings)).await;
         self.supply_texts(&mut pairing).await?;
         Ok((pairing, present))
+    }
+
+    /// For a pull request whose base is not where it starts. Only the files that `pairing` compares need their text.
+    pub async fn inexact_fit(&self, inputs: &Inputs, pairing: &mut Pairing) -> Result<Fit> {
+        let Some(paths) = &inputs.changed_paths else { return Ok(Fit::Approximate) };
+        let mut own: HashMap<_, _> = paths.iter().map(|path| (path.clone(), None)).collect();
+        let compared = pairing.wanted_texts().into_iter().filter(|version| version.text.is_some());
+        let compared = compared.map(|version| version.path.clone()).filter(|path| own.contains_key(path));
+        let mut lacking: BTreeSet<_> = compared.collect();
+        if let Some(ids) = &inputs.start_texts {
+            // A path with no earlier text is one that the pull request adds.
+            lacking.retain(|path| ids.contains_key(path));
+            let digests: Vec<_> = lacking.iter().map(|path| TextDigest::Git(ids[path])).collect();
+            let texts = self.content().texts(self.build.text_scope(), &digests).await?;
+            own.extend(lacking.iter().zip(&digests).map(|(path, id)| (path.clone(), texts.get(id).cloned())));
+            lacking.retain(|path| own[path].is_none());
+        }
+        let start =
+            Start::of_pull_request(inputs.parents.as_deref(), self.build.head_sha.as_ref(), inputs.merge_base.as_ref());
+        if let (Some((forge, _)), Start::Parent(start) | Start::MergeBase(start)) = (self.forge, start) {
+            own.extend(forge.texts_at(self.build, &start, lacking).await?);
+        }
+        Ok(Fit::OwnPaths(own))
     }
 
     fn content(&self) -> Content<'_> {

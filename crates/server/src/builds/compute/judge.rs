@@ -1,16 +1,18 @@
 //! From a plan to figures: merging the jobs, and bringing the judge what it needs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use coverline_core::base::Base;
 use coverline_core::blob::Address;
-use coverline_core::compare::{Details, Excuses, Flips, Pairing, TextChange};
+use coverline_core::compare::{Details, Evidence, Excuses, Flips, Pairing, TextChange};
 use coverline_core::explain::{list, plural};
 use coverline_core::figures::{Comparison, Figures, Part, Summary};
 use coverline_core::gates::{Gate, Scope};
 use coverline_core::judge::{BaseCoverage, Change, Decision, Fit, JudgedChange, Peaks, judge};
 use coverline_core::listing::{FileTotals, Listing};
+use coverline_core::outline::Language;
 use coverline_core::settings::{Rules, Settings};
 use coverline_core::{Label, Report};
 use coverline_store::branches;
@@ -18,14 +20,17 @@ use coverline_store::builds::{self, FullBuild};
 
 use super::base::{self, Chosen};
 use super::carry::carry;
-use super::compare::{self, Comparer};
+use super::compare::{self, Comparer, ReportOf};
 use super::merge::{Merged, Merger};
 use super::plan::{Need, Planned};
 use crate::app::App;
 use crate::app::error::Result;
 use crate::builds::waivers;
-use crate::content::Unsaved;
+use crate::content::{Outlines, Unsaved};
 use crate::forges::learn::Reader;
+
+/// A smaller change is parsed in less time than it takes to fetch its texts twice.
+const FILES_WORTH_PREPARING: RangeInclusive<usize> = 5..=1000;
 
 /// Also returns what there is to warn of.
 pub async fn results(
@@ -46,6 +51,9 @@ pub async fn results(
         None => Arc::default(),
     };
 
+    let outlines = Outlines::new(app, stored.build.text_scope());
+    prepare_outlines(&outlines, &evidence, settings);
+
     let mut merger = Merger::new(app, stored, settings);
     merger.add(&planned.plan.own).await?;
     let mut carried = Vec::new();
@@ -63,7 +71,7 @@ pub async fn results(
         match planned.base.as_ref().zip(planned.base_figures()).filter(|_| planned.need == Need::Verdict) {
             Some((chosen, base)) => {
                 let forge = forge.map(|forge| (forge, &chosen.build.build));
-                let comparer = Comparer { app, build: &stored.build, evidence, ignore: settings.ignore.clone(), forge };
+                let comparer = Comparer { app, build: &stored.build, evidence, settings, forge };
                 Gathered::new(&comparer, planned, (chosen, base), &merged).await.map(Some)
             }
             None => Ok(None),
@@ -76,7 +84,7 @@ pub async fn results(
     results.warnings.extend(disputed_warning(&merged.disputed_paths));
     if planned.need == Need::Verdict {
         let (gathered, settings, max_diff_lines) = (gathered?, settings.clone(), app.config.limits.diff_lines);
-        results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines)).await;
+        results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines, &outlines)).await;
     }
     let Results { mut summary, figures, unsaved, warnings } = results;
     content.save(unsaved).await?;
@@ -84,6 +92,20 @@ pub async fn results(
     // Freeing millions of lines takes long enough to keep off the way to the verdict.
     tokio::task::spawn_blocking(move || drop(merged));
     Ok(((summary, figures), warnings))
+}
+
+/// Parses the changed files while the build awaits and merges its jobs. It starts from the last, so that it meets the
+/// judge halfway if that catches up.
+fn prepare_outlines(outlines: &Outlines, evidence: &Evidence, settings: &Settings) {
+    let (Some(before), Some(now)) = (&evidence.tree_before, &evidence.tree_now) else { return };
+    let changed = now.changed_since(before).filter_map(|path| Some((path, Language::of(path)?)));
+    let judged = changed.filter(|(path, _)| !settings.ignore.matches(path) && !settings.is_test(path));
+    let mut texts: Vec<_> = judged.filter_map(|(path, language)| Some((language, now.get(path)?))).collect();
+    texts.reverse();
+    if FILES_WORTH_PREPARING.contains(&texts.len()) {
+        // The judge parses whatever this leaves, so its failure needs no report.
+        tokio::spawn(outlines.clone().prepare(texts));
+    }
 }
 
 /// A build's results, and the blobs that they name.
@@ -115,18 +137,34 @@ fn total(merged: &Merged, settings: &Settings) -> Results {
 }
 
 impl Results {
-    fn judged(mut self, settings: &Settings, gathered: Option<Gathered>, max_diff_lines: usize) -> Self {
-        let Some(Gathered { base, whole, flags, present, flips, fit, peaks, unreported_paths }) = gathered else {
+    fn judged(
+        mut self,
+        settings: &Settings,
+        gathered: Option<Gathered>,
+        max_diff_lines: usize,
+        outlines: &Outlines,
+    ) -> Self {
+        let Some(Gathered { base, whole, flags, present, flips, fit, peaks }) = gathered else {
             self.record(judge(settings, &self.summary, None));
             return self;
         };
         let excuses = Excuses { flips: &flips, without_absent_flags: present.as_ref() };
-        let change =
-            Change { whole, flags, excuses, base_coverage: BaseCoverage::Measured, fit, peaks, max_diff_lines };
+        let outliner = &|language, text: &[u8]| outlines.of(language, text);
+        let change = Change {
+            whole,
+            flags,
+            excuses,
+            base_coverage: BaseCoverage::Measured,
+            fit,
+            peaks,
+            max_diff_lines,
+            outliner,
+        };
         let Some(change) = self.record(judge(settings, &self.summary, Some(change))) else { return self };
 
-        let (details, unsaved) = (Details { files: change.files, unreported_paths }, &mut self.unsaved);
-        self.warnings.extend(unknown_text_warning(&details));
+        let (details, unsaved) =
+            (Details { files: change.files, unreported_paths: change.unreported_paths }, &mut self.unsaved);
+        self.warnings.extend(unknown_text_warning(&details).into_iter().chain(change.warnings));
         self.figures.flips = unsaved.add_flips(&Flips::clone(&flips).after(&details.files));
         let of_flag = |(flag, files)| (flag, unsaved.add_details(&Details { files, unreported_paths: Vec::new() }));
         self.figures.comparison = Some(Comparison {
@@ -158,7 +196,6 @@ struct Gathered {
     flips: Arc<Flips>,
     fit: Fit,
     peaks: Peaks,
-    unreported_paths: Vec<String>,
 }
 
 impl Gathered {
@@ -172,22 +209,21 @@ impl Gathered {
         let present: Vec<_> = base.parts.iter().filter_map(|part| present_share(part, planned, merged)).collect();
         let is_whole = base.parts.iter().map(|part| &part.report).eq(&present);
         let present = (!is_whole).then_some(present.as_slice());
-        let (whole, present) = comparer.pairing(base.report, merged.report.clone(), present).await?;
+        let (mut whole, present) =
+            comparer.pairing(base.report, merged.report.clone(), ReportOf::Build, present).await?;
 
         let mut flags = BTreeMap::new();
         for (flag, _) in planned.settings().flags.iter().filter(|(_, rules)| rules.gates.compare()) {
             let report =
                 |parts: &[Part]| parts.iter().find(|part| part.flag.as_ref() == Some(flag)).map(|part| part.report);
             if let Some((before, now)) = report(&base.parts).zip(report(&merged.parts)) {
-                let (pairing, _) = comparer.pairing(before, Arc::new(content.report(now).await?), None).await?;
+                let (pairing, _) =
+                    comparer.pairing(before, Arc::new(content.report(now).await?), ReportOf::Flag, None).await?;
                 flags.insert(flag.clone(), pairing);
             }
         }
-        let fit = match &planned.inputs.changed_paths {
-            _ if comparer.build.pull_request.is_none() || chosen.is_exact => Fit::Exact,
-            Some(paths) => Fit::OwnPaths(paths.iter().cloned().collect()),
-            None => Fit::Approximate,
-        };
+        let is_exact = comparer.build.pull_request.is_none() || chosen.is_exact;
+        let fit = if is_exact { Fit::Exact } else { comparer.inexact_fit(&planned.inputs, &mut whole).await? };
         Ok(Self {
             base: chosen.base.clone(),
             whole,
@@ -196,7 +232,6 @@ impl Gathered {
             flips: content.flips(base.flips).await?,
             fit,
             peaks: peaks(comparer.app, planned, &chosen.build).await?,
-            unreported_paths: comparer.unreported_paths(merged.report.clone()).await,
         })
     }
 }

@@ -4,6 +4,7 @@ mod finish;
 pub mod native;
 pub mod parsing;
 mod record;
+pub mod sources;
 mod tidy;
 
 use chrono::TimeDelta;

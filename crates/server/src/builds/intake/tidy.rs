@@ -27,6 +27,8 @@ pub fn commit(mut commit: CommitFacts) -> CommitFacts {
         // A partial list would hide files from the gates, so a long one counts as unknown.
         let changed = pull.changed_paths.take().filter(|paths| paths.len() <= MAX_CHANGED_PATHS);
         pull.changed_paths = changed.map(|paths| paths.iter().map(|changed| path::clean(changed)).collect());
+        pull.start_texts.take_if(|texts| texts.len() > MAX_CHANGED_PATHS);
+        pull.start_texts.iter_mut().for_each(|texts| texts.retain(|changed, _| path::is_clean(changed)));
     }
     commit
 }

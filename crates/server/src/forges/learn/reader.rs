@@ -1,15 +1,17 @@
 //! What computing a build reads from the forge. A failure leaves a gap, which the build's lookup comes back to.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use coverline_core::base::BaseReason;
 use coverline_core::compare::{Evidence, Side, Version};
-use coverline_core::{BuildId, RepoId};
+use coverline_core::{BuildId, RepoId, Sha};
 use coverline_store::Durability;
 use coverline_store::builds::{Build, FullBuild};
 use coverline_store::forges::lookups::{self, Changes, LookupState};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::texts::{self, Text, Wanted};
 use crate::app::error::Result;
@@ -21,6 +23,8 @@ const CALLS_AT_ONCE: usize = 8;
 const MAX_TEXTS: usize = 1000;
 /// Of files that differ by their digests though the forge shows no change, as when checkouts differ in line ends.
 const MAX_UNCHANGED_TEXTS: usize = 100;
+const MAX_START_TEXTS: usize = 100;
+const MAX_START_TEXT_BYTES: usize = 1 << 20;
 const MAX_TEXT_BYTES: usize = 128 << 20;
 
 pub struct Reader {
@@ -103,6 +107,22 @@ impl Reader {
             Ok(())
         };
         self.attempt(fetching).await.map(drop)
+    }
+
+    /// The texts that `paths` have in `commit`, as far as the forge gives them.
+    pub async fn texts_at(
+        &self,
+        build: &Build,
+        commit: &Sha,
+        paths: BTreeSet<String>,
+    ) -> Result<Vec<(String, Option<Arc<[u8]>>)>> {
+        let fetch = |path: String| async move {
+            let text = self.remote.read_file(build, commit, &path, MAX_START_TEXT_BYTES).await?;
+            Ok((path, text.map(Arc::from)))
+        };
+        let fetches: Vec<_> = paths.into_iter().take(MAX_START_TEXTS).map(fetch).collect();
+        let fetching = stream::iter(fetches).buffer_unordered(CALLS_AT_ONCE).try_collect();
+        Ok(self.attempt(fetching).await?.unwrap_or_default())
     }
 
     /// Returns the text's size.

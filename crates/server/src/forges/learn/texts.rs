@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coverline_core::text::{self, TextIdentity};
-use coverline_core::{FileCoverage, TextDigest};
+use coverline_core::{FileCoverage, Sha, TextDigest};
 use coverline_forge::FileText;
 use coverline_store::Durability;
 use coverline_store::builds::{Build, FullBuild, Trust};
@@ -78,11 +78,30 @@ pub(super) async fn known(app: &App, build: &Build, paths: &[&str]) -> Result<Ha
 }
 
 impl Remote {
+    /// A stranger chooses the paths of an unverified upload, and could otherwise read any file.
+    async fn may_read_for(&self, build: &Build) -> Result<bool> {
+        Ok(build.trust != Trust::Unverified
+            || repos::is_private(self.app.store.pool(), build.repo_id).await? == Some(false))
+    }
+
+    pub(super) async fn read_file(
+        &self,
+        build: &Build,
+        commit: &Sha,
+        path: &str,
+        max_bytes: usize,
+    ) -> Attempt<Option<Vec<u8>>> {
+        if !self.may_read_for(build).await? {
+            return Ok(None);
+        }
+        let found = self.forge.file(&self.repo, commit, path, max_bytes).await?;
+        Ok(if let FileText::Found(text) = found { Some(text) } else { None })
+    }
+
     /// Also stores the text, or that there is none.
     pub(super) async fn fetch_text(&self, build: &Build, wanted: Wanted<'_>) -> Attempt<Option<Text>> {
         let store = &self.app.store;
-        // A stranger chooses the paths of an unverified upload, and could otherwise read any file.
-        if build.trust == Trust::Unverified && repos::is_private(store.pool(), build.repo_id).await? != Some(false) {
+        if !self.may_read_for(build).await? {
             return Ok(None);
         }
         let Some(tested) = &build.sha else { return Ok(None) };

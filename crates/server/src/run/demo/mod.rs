@@ -28,7 +28,7 @@ use crate::manage::{self, RepoChanges};
 const FORGE: &str = "demo";
 const PATH: &str = "example/shop";
 const SUITES: [&str; 2] = ["unit", "e2e"];
-const GATES: [(&str, u32); 4] = [("min_total", 75), ("max_drop", 1), ("min_patch", 80), ("max_lost", 0)];
+const GATES: [(&str, u32); 3] = [("max_untested", 0), ("max_lost", 0), ("min_total", 75)];
 const FIRST_RUN: u32 = 101;
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -90,7 +90,9 @@ async fn upload(app: &App, sender: &Sender, commit: &Commit, run: u32) -> Result
         let mut measured = Measured::default();
         for mut file in files {
             file.coverage.text = Some(measured.add_text(&file.text));
-            measured.report.add(file.path.to_owned(), file.coverage);
+            if file.coverage.has_lines() {
+                measured.report.add(file.path.to_owned(), file.coverage);
+            }
         }
         let (flag, service) = (Label::parse(suite), Label::parse("demo-ci"));
         let job = JobFacts { run: run.clone(), flag, service, parallel: true, ..JobFacts::default() };

@@ -3,6 +3,7 @@
 //! - `#file PATH` starts a file, and `#if` limits the lines up to the next directive to a condition;
 //! - a condition is the name of a change, or `!` and the name;
 //! - `//~ u12 e3@CONDITION` gives the hits of the unit and end-to-end suites, from its line to the end of the block.
+//!   A file with none is in no report.
 
 use std::collections::HashSet;
 

@@ -160,7 +160,8 @@ impl<'a> Changes<'a> {
         if focus.is_empty() {
             return Ok(None);
         }
-        let Some(coverage) = content.file(self.report, &change.path).await? else { return Ok(None) };
+        let measured = content.file(self.report, &change.path).await?;
+        let Some(coverage) = measured.or_else(|| self.judgement.unreported_file(&change.path)) else { return Ok(None) };
         let Some(text) = content.measured_text(self.head, &change.path, &coverage).await? else { return Ok(None) };
         let base_digest = change.base_text.filter(|_| change.text == TextChange::Edited);
         let base_text = content.text(self.head, base_digest).await?.unwrap_or_default();

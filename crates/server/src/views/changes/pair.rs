@@ -58,9 +58,8 @@ impl Pair {
             _ => &app.capacity.comparing.others,
         };
         let compare = async {
-            let (change, unreported_paths) =
-                compute::between(app, (&base.build, base_figures), (head, figures)).await?;
-            let JudgedChange { files, tally, judged, judgement, .. } = change;
+            let change = compute::between(app, (&base.build, base_figures), (head, figures)).await?;
+            let JudgedChange { files, tally, judged, judgement, unreported_paths, .. } = change;
             let details = Details { files, unreported_paths };
             let bytes = size(&details) + judgement.findings.len() * 2 * size_of::<Finding>();
             Ok((Compared { details: details.into(), judgement: judgement.into(), tally, judged }, bytes))

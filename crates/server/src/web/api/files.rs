@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::extract::State;
 use coverline_core::compare::{Cause, Excuse, Tally, TextChange};
+use coverline_core::named_functions::NamedFunctions;
 use coverline_core::{Count, JobId, Label, Totals};
 use coverline_formats::symbols::demangle;
 use serde::{Deserialize, Serialize};
@@ -94,11 +95,12 @@ async fn get_file(
     let (counted, content) = (Counted::from_query(query.flag, query.job)?, app.content(build.item.repo.id));
     let file = content.counted_file(&build.item, &query.path, &counted).await?;
     let neighbours = content.neighbours(&build.item, &query.path).await?;
-    Ok(Json(app.cpu.run_for_reader(move || FileView::new(query.path, &file, neighbours)).await))
+    let named = content.named_functions(&build.item, &query.path, &file.coverage).await?;
+    Ok(Json(app.cpu.run_for_reader(move || FileView::new(query.path, &file, &named, neighbours)).await))
 }
 
 impl FileView {
-    fn new(path: String, file: &MeasuredFile, neighbours: Neighbours) -> Self {
+    fn new(path: String, file: &MeasuredFile, named: &NamedFunctions, neighbours: Neighbours) -> Self {
         let lines = file.coverage.lines().map(|line| {
             let change = file.change.as_ref().and_then(|change| change.line(line.number));
             let branches = file.coverage.branches_on(line.number);
@@ -110,8 +112,8 @@ impl FileView {
                 branches: (branches.total > 0).then_some(branches),
             }
         });
-        let functions = file.coverage.functions().map(|function| FunctionView {
-            name: demangle(function.symbol).into_owned(),
+        let functions = named.all(&file.coverage).map(|function| FunctionView {
+            name: named.name(function.symbol, function.line).unwrap_or_else(|| demangle(function.symbol).into_owned()),
             symbol: function.symbol.to_string(),
             line: (function.line > 0).then_some(function.line),
             hits: function.hits,

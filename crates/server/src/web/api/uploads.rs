@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use coverline_core::wire::{Finish, Inventory, NewJob, Receipt};
+use coverline_core::wire::{Finish, Inventory, NewJob, Receipt, SourcesQuestion, WantedSources};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -17,6 +17,7 @@ pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(find_missing))
         .routes(routes!(put_content))
+        .routes(routes!(find_sources))
         .routes(routes!(add_job))
         .routes(routes!(finish_run))
 }
@@ -40,6 +41,16 @@ async fn find_missing(
 async fn put_content(State(app): State<App>, sender: Sender, Held(body, _room): Held) -> Result<StatusCode> {
     native::store_content(&app, &sender, body).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Ask which changed source files the server wants the text of
+#[utoipa::path(post, path = "/api/v2/uploads/sources", request_body = SourcesQuestion, responses((status = OK, body = WantedSources), (status = CONFLICT, description = "Content is missing")))]
+async fn find_sources(
+    State(app): State<App>,
+    sender: Sender,
+    HeldJson(question, _room): HeldJson<SourcesQuestion>,
+) -> Result<Json<WantedSources>> {
+    intake::sources::wanted(&app, &sender, question).await.map(Json).map_err(native::blame_sender)
 }
 
 /// Add a job whose content has been sent

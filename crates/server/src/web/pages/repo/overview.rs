@@ -5,11 +5,12 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::State;
 use coverline_core::figures::Summary;
+use coverline_core::gates::Gate;
 use coverline_core::series::{Metric, Series};
 use coverline_core::{BranchName, Count, Label, Totals, explain};
 use coverline_store::builds::{self, Build, Filter, FullBuild};
 use coverline_store::lists::{self, Pull, Pulls};
-use coverline_store::repos::Repo;
+use coverline_store::repos::{self, Repo};
 use serde::Deserialize;
 
 use super::chart::Chart;
@@ -80,6 +81,7 @@ struct FirstUploadView<'a> {
     repo: &'a Repo,
     how: FirstUpload,
     manages: bool,
+    recommends_gates: bool,
 }
 
 pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(asked): Query<Asked>) -> Result<Page> {
@@ -87,8 +89,9 @@ pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(asked): Qu
     let filter = Filter { branch: asked.branch.as_ref(), ..Filter::default() };
     let builds = builds::list(pool, repo.id, filter, BUILDS).await?;
     if builds.is_empty() && asked.branch.is_none() {
-        let view =
-            FirstUploadView { repo, how: FirstUpload::new(&app, repo), manages: granted.access == Access::Manage };
+        let (manages, chosen) = (granted.access == Access::Manage, repos::settings(pool, repo.id).await?);
+        let recommends_gates = manages && !Gate::RECOMMENDED.iter().all(|gate| chosen.keys().any(|key| key == *gate));
+        let view = FirstUploadView { repo, how: FirstUpload::new(&app, repo), manages, recommends_gates };
         return Ok(framed(&granted, Tab::Overview, &repo.path, &view));
     }
     let on_branch = OnBranch::new(&app, repo, asked.branch.clone());

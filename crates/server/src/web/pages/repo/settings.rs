@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use coverline_core::BranchName;
+use coverline_core::gates::Gate;
 use coverline_core::settings::Settings;
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_store::repos::{self, Repo, Visibility};
@@ -90,6 +91,10 @@ impl SettingsView<'_> {
             }
         };
         fields.iter().map(input).collect()
+    }
+
+    fn recommends_gates(&self) -> bool {
+        Gate::RECOMMENDED.iter().any(|key| self.typed.get(key).is_empty() && !self.overrides(key))
     }
 
     fn overrides(&self, key: &str) -> bool {
