@@ -60,6 +60,7 @@ impl Codecov<'_> {
         let hits = match hits {
             // Codecov's mark for a line that is skipped.
             Hits::Count(Number::Odd(-1.0)) => return Ok(()),
+            Hits::Text(text) if text == "-1" => return Ok(()),
             Hits::Count(hits) => hits,
             Hits::Spans(spans) => spans.iter().map(|(_, _, hits)| hits.clamped()).max().unwrap_or(0).into(),
             Hits::Text(text) => match text.split_once('/') {
