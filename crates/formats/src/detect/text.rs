@@ -20,6 +20,8 @@ pub fn format(text: &str, is_start: bool) -> Option<Format> {
     let is_record = |tag: &&str| first.strip_prefix(tag).is_some_and(|rest| rest.starts_with(char::is_numeric));
     let has_section = || text.contains("SF:") && ["\nDA:", "\nFN"].iter().any(|record| text.contains(record));
     Some(match first {
+        // A test's name has no space, unlike a log's count of true negatives.
+        _ if first.starts_with("TN: ") && !has_section() => return None,
         _ if LCOV_TAGS.iter().any(|tag| first.starts_with(tag)) && (is_start || has_section()) => Format::Lcov,
         _ if LCOV_RECORDS.iter().any(is_record) && has_section() => Format::Lcov,
         _ if go::starts_profile(first) => Format::Go,

@@ -13,6 +13,7 @@ fn what_is_no_report_is_refused_and_not_discovered() {
         ("<testsuites><testsuite/></testsuites>", "results of tests"),
         (r#"{"scripts": {"coverage": "nyc"}, "files": ["dist"]}"#, "no known format"),
         ("mode: fast\n", "no known format"),
+        ("TN: 5\nFN:3\n       | x\n", "no known format"),
         (r#"{"total": {"lines": {"pct": 80}}}"#, "only totals"),
         (r#"<Root CoveredStatements="1" ReportType="Xml"><Assembly/></Root>"#, "only totals"),
         (r#"{"source_files": [{"name": "a.js", "coverage": "[1,0]"}]}"#, "another service"),
