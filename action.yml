@@ -44,6 +44,20 @@ inputs:
   release-url:
     description: A folder with a copy of that release's files, for runners that cannot reach the action's repository
 
+outputs:
+  verdict:
+    description: With wait, one of passed, failed, waived and error
+    value: ${{ steps.run.outputs.verdict }}
+  coverage:
+    description: With wait, the build's coverage in percent, such as 83.21
+    value: ${{ steps.run.outputs.coverage }}
+  patch:
+    description: With wait, the coverage of the new lines in percent, or nothing if there are none
+    value: ${{ steps.run.outputs.patch }}
+  url:
+    description: With wait, the build's page
+    value: ${{ steps.run.outputs.url }}
+
 runs:
   using: composite
   steps:
@@ -55,7 +69,8 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action/install"
     # Inputs reach the script as variables, so none is ever read as shell code.
-    - shell: bash
+    - id: run
+      shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_EXECUTABLE: ${{ inputs.executable || steps.install.outputs.executable }}

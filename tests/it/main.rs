@@ -11,6 +11,7 @@ mod bucket;
 mod build_lists;
 mod build_page;
 mod changed_settings;
+mod check;
 mod checkouts;
 mod codecov;
 mod compatibility;

@@ -50,7 +50,7 @@ impl Settings {
     }
 
     /// As far as the settings alone can tell.
-    pub(crate) fn may_be_source(&self, path: &str) -> bool {
+    pub fn may_be_source(&self, path: &str) -> bool {
         self.sources.as_ref().is_none_or(|sources| sources.matches(path))
             && !self.ignore.matches(path)
             && !self.is_test(path)

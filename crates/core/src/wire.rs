@@ -5,10 +5,13 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::GitBlobId;
 use crate::blob::{Address, DecodeError};
 use crate::chunk::ChunkRef;
+use crate::compare::Flips;
+use crate::judge::Peaks;
+use crate::settings::Layer;
 use crate::upload::{CommitFacts, FinishFacts, JobFacts};
+use crate::{BuildId, GitBlobId, Label, Sha};
 
 /// JSON [`Inventory`] in; the part of it that the server lacks out.
 pub const MISSING_ROUTE: &str = "/api/v2/uploads/missing";
@@ -20,6 +23,9 @@ pub const SOURCES_ROUTE: &str = "/api/v2/uploads/sources";
 pub const JOB_ROUTE: &str = "/api/v2/uploads";
 /// JSON [`Finish`] in; [`Receipt`] out.
 pub const FINISH_ROUTE: &str = "/api/v2/uploads/finish";
+
+/// The most commits in one question for a [`Baseline`], which keeps its address under the usual proxy's 8 KB.
+pub const MAX_BASELINE_COMMITS: usize = 150;
 
 /// With no token, the `owner/name` or `forge/owner/name` of the repository that a fork's pull request is for.
 pub const REPOSITORY_HEADER: &str = "coverline-repository";
@@ -94,6 +100,9 @@ pub struct NewJob {
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
     #[serde(default)]
     pub tree: Option<Vec<Address>>,
+    /// The measured files that have edits. The job is refused if another of the commit measured them without.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncommitted: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +125,33 @@ pub struct Receipt {
     pub message: String,
     #[serde(default)]
     pub warnings: Vec<String>,
+}
+
+/// What a working tree is judged by, besides its own files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Baseline {
+    /// The keys that are set on the server.
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    pub settings: Layer,
+    pub build: Option<BaselineBuild>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct BaselineBuild {
+    #[cfg_attr(feature = "openapi", schema(value_type = i64))]
+    pub id: BuildId,
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
+    pub sha: Sha,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub flags: Vec<Label>,
+    /// By path and line, how coverage has come and gone with no edit.
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    pub flips: Flips,
+    /// The best totals so far, by the name of a `max_below_peak` check.
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    pub peaks: Peaks,
 }
 
 /// The body of every refusal.

@@ -1,4 +1,4 @@
-//! Finding what Coveralls' addresses name: a repository with no forge, a bare commit or job, a page by its number.
+//! Finding what outsiders name: a repository with no forge, a bare commit or job, a page by its number.
 
 use coverline_core::{BranchName, BuildId, JobId, RepoId, Sha};
 use sqlx::PgExecutor;
@@ -16,6 +16,16 @@ pub async fn builds_of_commit(db: impl PgExecutor<'_>, sha: &Sha, limit: u32) ->
     let sql = "select id from builds where sha = $1 and trust = 'verified'
                order by repo_id, pull_request is not null, id desc limit $2";
     Ok(sqlx::query_scalar(sql).bind(sha).bind(i64::from(limit)).fetch_all(db).await?)
+}
+
+/// The newest build that can be a base, of the first of `commits` to have one.
+pub async fn first_usable_build(db: impl PgExecutor<'_>, repo: RepoId, commits: &[Sha]) -> Result<Option<BuildId>> {
+    let sql = "select b.id from unnest($2::text[]) with ordinality as c (sha, place)
+               join builds b on b.repo_id = $1 and b.sha = c.sha
+               where b.completed and b.trust = 'verified' and b.expired is distinct from 'lines'
+               order by c.place, b.pull_request is not null, b.id desc limit 1";
+    let commits: Vec<_> = commits.iter().map(Sha::as_str).collect();
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(commits).fetch_optional(db).await?)
 }
 
 pub async fn build_of_job(db: impl PgExecutor<'_>, job: JobId) -> Result<Option<BuildId>> {

@@ -17,7 +17,16 @@ pub fn print(text: impl Display) {
 
 /// Writes JSON to the standard output as it is.
 pub fn print_json(json: &[u8]) {
-    let _ = io::stdout().write_all(&[json.trim_ascii_end(), b"\n"].concat());
+    print_exactly(&[json.trim_ascii_end(), b"\n"].concat());
+}
+
+/// Writes a file's content to the standard output.
+pub fn print_exactly(content: &[u8]) {
+    let _ = io::stdout().write_all(content);
+}
+
+pub fn note_exactly(content: &[u8]) {
+    let _ = io::stderr().write_all(content);
 }
 
 pub fn warn(text: impl Display) {

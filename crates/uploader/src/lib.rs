@@ -1,14 +1,18 @@
-//! The commands that run where the tests ran: `upload`, `finish` and `merge`.
+//! The commands that run where the tests ran: `check`, `upload`, `finish`, `merge` and `config`.
 
+mod check;
 mod checkout;
 mod ci;
 mod client;
 mod commit;
+mod config;
 mod console;
 mod discover;
 mod error;
 mod finish;
 mod git;
+mod github;
+mod local;
 mod measure;
 mod merge;
 mod outcome;
@@ -22,6 +26,8 @@ mod work_tree;
 
 use std::process::ExitCode;
 
+pub use check::CheckArgs;
+pub use config::ConfigCommand;
 pub use finish::FinishArgs;
 pub use merge::MergeArgs;
 pub use upload::UploadArgs;
@@ -30,18 +36,25 @@ use error::Status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Judge the working tree as the server would judge its pull request; exit with 1 if a gate fails
+    Check(CheckArgs),
     /// Send coverage reports for the checked-out commit
     Upload(UploadArgs),
     /// Close a run whose jobs were uploaded with --parallel
     Finish(FinishArgs),
     /// Merge coverage reports on this machine, with no server
     Merge(MergeArgs),
+    /// Check .coverline.toml, or write one from a codecov.yml
+    #[command(subcommand)]
+    Config(ConfigCommand),
 }
 
 impl Command {
     /// Blocks, so it must not be called from an async runtime.
     pub fn run(self) -> ExitCode {
         let result = match self {
+            Self::Check(args) => args.run(),
+            Self::Config(command) => command.run().map(|()| Status::Done),
             Self::Upload(args) => args.outcome.soften(args.run()),
             Self::Finish(args) => args.outcome.soften(args.run()),
             Self::Merge(args) => args.run().map(|()| Status::Done),

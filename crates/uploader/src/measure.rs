@@ -15,6 +15,7 @@ pub struct Inputs {
     first: Option<Result<Unmatched, Error>>,
     other_files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    passed_over: Vec<PathBuf>,
 }
 
 impl Inputs {
@@ -25,7 +26,13 @@ impl Inputs {
         let places = if places.is_empty() { &here[..] } else { places };
         let (folders, files): (Vec<_>, Vec<_>) = places.iter().cloned().partition(|place| place.is_dir());
         let mut files = files.into_iter();
-        Self { first: files.next().map(|path| reports::read(&path)), other_files: files.collect(), folders }
+        let first = files.next().map(|path| reports::read(&path));
+        Self { first, other_files: files.collect(), folders, passed_over: Vec::new() }
+    }
+
+    /// Keeps the search from taking `reports`, which are of another commit.
+    pub fn except(self, reports: &[PathBuf]) -> Self {
+        Self { passed_over: reports.to_vec(), ..self }
     }
 
     /// Adds up the named reports, one by one, and those that are found. Files that `ignore` matches stay in the sum,
@@ -39,10 +46,11 @@ impl Inputs {
         }
         let mut found = Found::default();
         self.folders.iter().try_for_each(|folder| found.search(folder))?;
+        found.reports.retain(|report| !reports::is_one_of(report, &self.passed_over));
         discover::add(found, checkout, &matcher, &mut merged)?;
         if merged.inputs.is_empty() {
             merged.warnings.iter().for_each(console::warn);
-            let remedy = "run the tests with coverage on first, or name the report: coverline upload path/to/lcov.info";
+            let remedy = "run the tests with coverage on first, or name the report, such as path/to/lcov.info";
             return Err(Error::Usage(format!("no coverage report was found; {remedy}")));
         }
         Ok(merged.finish())

@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use coverline_core::explain::list;
-use coverline_core::judge::{BuildResult, text};
+use coverline_core::judge::{BuildResult, FindingList, text};
 use coverline_core::life::BuildState;
 use coverline_core::wire::Receipt;
 
+use crate::ci::Env;
 use crate::client::{Answer, Client};
-use crate::console;
 use crate::error::{Error, Status};
+use crate::{console, github};
 
 /// Short, so that a user soon learns what the build is waiting for.
 const FIRST_POLL: Duration = Duration::from_secs(2);
@@ -59,12 +60,22 @@ impl OutcomeArgs {
             let Answer { value: build, json } = self.settled_build(client, receipt.build_id)?;
             let is_news = |warning: &&String| !told.contains(warning) && !receipt.warnings.contains(warning);
             build.warnings.iter().filter(is_news).for_each(console::warn);
-            if build.judged_comparison().is_some() {
-                let page = client.findings(receipt.build_id)?;
-                page.findings.iter().for_each(|finding| self.say(finding));
-                page.next.iter().for_each(|_| self.say(format_args!("More findings are at {}", receipt.url)));
-            }
+            let page = build.judged_comparison().map(|_| client.findings(receipt.build_id)).transpose()?;
+            let FindingList { findings, next } = page.unwrap_or(FindingList { findings: Vec::new(), next: None });
+            findings.iter().for_each(|finding| self.say(finding));
+            next.iter().for_each(|_| self.say(format_args!("More findings are at {}", receipt.url)));
             self.say(text::summary(&build).join("\n"));
+            let env = Env::current();
+            if github::is_running(&env) {
+                let commands = github::annotations(&build, &findings);
+                // The runner reads commands from either stream.
+                if self.json {
+                    console::note_exactly(commands.as_bytes())
+                } else {
+                    console::print_exactly(commands.as_bytes())
+                }
+                github::write_summary_and_outputs(&env, &build, &findings, &receipt);
+            }
             (build.headline.verdict.into(), json)
         } else {
             (Status::Done, json)

@@ -1,6 +1,7 @@
 //! Reads report files and matches their paths to a tree.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -61,9 +62,19 @@ pub fn names(paths: &[PathBuf]) -> String {
     }
 }
 
+/// Whether `path` is an existing file that one of `others` also names.
+pub fn is_one_of<'a>(path: &Path, others: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+    let is_same = |path: &Path, other: &Path| other.canonicalize().is_ok_and(|other| other == path);
+    path.canonicalize().is_ok_and(|path| others.into_iter().any(|other| is_same(&path, other)))
+}
+
 pub fn read(path: &Path) -> Result<Unmatched, Error> {
-    let file = File::open(path).map_err(Error::file(path))?;
-    match coverline_formats::read(file, &ReportLimits::default()) {
+    parse(path, File::open(path).map_err(Error::file(path))?)
+}
+
+/// `path` is what messages call the report.
+pub fn parse(path: &Path, content: impl Read) -> Result<Unmatched, Error> {
+    match coverline_formats::read(content, &ReportLimits::default()) {
         Ok(parsed) => Ok(Unmatched { path: path.to_owned(), parsed }),
         Err(source) => Err(Error::Report { path: path.to_owned(), source }),
     }

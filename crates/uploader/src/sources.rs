@@ -8,7 +8,7 @@ use coverline_core::tree::Tree;
 use coverline_core::{GitBlobId, Report, TextDigest};
 
 use crate::checkout::Checkout;
-use crate::git::{Change, Filter, GitError, TrackedFile, read_inside};
+use crate::git::{Change, Filter, Git, GitError, TrackedFile, read_inside};
 use crate::threads::together;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
@@ -77,6 +77,17 @@ fn name_texts(checkout: &Checkout, touched: &HashSet<String>, report: &mut Repor
         texts.entry(old).or_default();
     }
     Sources { tree, texts }
+}
+
+/// The measured files whose text, as [`identify`] named it, is not the commit's.
+pub fn uncommitted(Checkout { git, files, .. }: &Checkout, report: &Report) -> Vec<String> {
+    let staged: HashSet<_> = git.iter().flat_map(Git::staged).collect();
+    let is_edited = |path: &String, text| match files.get(path) {
+        Some(TrackedFile { indexed: Some(id), filter: None, .. }) => text != Some(TextDigest::Git(*id)),
+        _ => false,
+    };
+    let edited = report.files.iter().filter(|(path, file)| staged.contains(*path) || is_edited(path, file.text));
+    edited.map(|(path, _)| path.clone()).collect()
 }
 
 #[derive(Clone, Copy)]

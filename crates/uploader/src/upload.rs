@@ -85,7 +85,10 @@ impl UploadArgs {
             sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
         let question =
             tree.clone().filter(|_| !self.no_source).map(|tree| SourcesQuestion { commit: commit.clone(), tree });
-        let new_job = NewJob { commit, job, report, tree };
+        // A CI job may rewrite its sources before it tests them, and each of its jobs in its own way.
+        let uncommitted =
+            if ci.service.is_none() { sources::uncommitted(&checkout, &merged.report) } else { Vec::new() };
+        let new_job = NewJob { commit, job, report, tree, uncommitted };
         let receipt = parcel.deliver(&client, &checkout, || {
             if let Some(question) = &question {
                 let wanted = client.wanted_sources(question)?.paths;

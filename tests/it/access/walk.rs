@@ -32,6 +32,7 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/{repo}/-/tokens", For::Maintainers),
     ("/api/v2/repos/{repo_id}/audit", For::Maintainers),
     ("/api/v2/repos/{repo_id}/upload-access", For::Maintainers),
+    ("/api/v2/baseline", For::Readers),
     ("/-/account", For::SignedIn),
     ("/-/new", For::SignedIn),
     ("/api/v2/account", For::SignedIn),
@@ -50,6 +51,7 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/-/logout", For::Anyone),
     ("/-/static/", For::Anyone),
     ("/api/v2/openapi.json", For::Anyone),
+    ("/api/v2/settings.schema.json", For::Anyone),
     ("/healthz", For::Anyone),
 ];
 
@@ -104,7 +106,9 @@ impl Names {
         .map(|(name, value)| (name, value.to_owned()));
         let address = values.iter().fold(pattern.to_owned(), |address, (name, value)| address.replace(name, value));
         assert!(!address.contains('{'), "say what to put in {address}");
-        format!("{address}?filename=a.py&path=a.py&number=1&line=1&base={commit}&head={commit}")
+        format!(
+            "{address}?filename=a.py&path=a.py&number=1&line=1&base={commit}&head={commit}&repo={path}&commits={commit}"
+        )
     }
 }
 

@@ -103,6 +103,7 @@ pub fn encode(job: Job) -> (Content, NewJob) {
             job: job.facts,
             report: chunks.iter().map(chunk::Chunk::reference).collect(),
             tree,
+            uncommitted: Vec::new(),
         },
     )
 }

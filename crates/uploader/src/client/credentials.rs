@@ -39,31 +39,43 @@ impl Credentials {
         pull: Option<PullNumber>,
         retries: u32,
     ) -> Result<Self, Error> {
+        match (Self::with_token(env, server, repository.zip(pull), retries)?, repository, pull) {
+            (Some(credentials), ..) => Ok(credentials),
+            (None, Some(repository), Some(pull)) => tokenless(repository, pull).map(Self::Fixed),
+            (None, None, Some(_)) => {
+                Err(Error::Usage(format!("{NO_TOKEN}. For a fork's pull request, pass --repo OWNER/NAME")))
+            }
+            (None, _, None) => Err(Error::Usage(NO_TOKEN.to_owned())),
+        }
+    }
+
+    pub fn for_reading(env: &Env, server: &str, retries: u32) -> Result<Self, Error> {
+        Ok(Self::with_token(env, server, None, retries)?.unwrap_or(Self::Fixed(HeaderMap::new())))
+    }
+
+    fn with_token(
+        env: &Env,
+        server: &str,
+        pull: Option<(&str, PullNumber)>,
+        retries: u32,
+    ) -> Result<Option<Self>, Error> {
         // Azure leaves `$(NAME)` in place of a secret that it withholds.
         if let Some(token) = env.get("COVERLINE_TOKEN").filter(|token| !token.starts_with("$(")) {
-            return bearer(token, "COVERLINE_TOKEN").map(Self::Fixed);
+            return Ok(Some(Self::Fixed(bearer(token, "COVERLINE_TOKEN")?)));
         }
         if let Some(token) = env.get("COVERLINE_ID_TOKEN") {
             let mut headers = bearer(token, "COVERLINE_ID_TOKEN")?;
             // A fork's pipeline gets a token too, but one that names the fork.
-            if let Some((repository, pull)) = repository.zip(pull) {
+            if let Some((repository, pull)) = pull {
                 headers.extend(tokenless(repository, pull)?);
             }
-            return Ok(Self::Fixed(headers));
+            return Ok(Some(Self::Fixed(headers)));
         }
         let url = env.get("ACTIONS_ID_TOKEN_REQUEST_URL").and_then(|url| Url::parse(url).ok());
-        if let Some((mut url, token)) = url.zip(env.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN")) {
-            url.query_pairs_mut().append_pair("audience", server);
-            let (http, runner_token) = (Http::new(&url, retries)?, bearer(token, "the runner's token")?);
-            return Ok(Self::Actions(Box::new(ActionsIdentity { http, url, runner_token, latest: Mutex::default() })));
-        }
-        match (repository, pull) {
-            (Some(repository), Some(pull)) => tokenless(repository, pull).map(Self::Fixed),
-            (None, Some(_)) => {
-                Err(Error::Usage(format!("{NO_TOKEN}. For a fork's pull request, pass --repo OWNER/NAME")))
-            }
-            (_, None) => Err(Error::Usage(NO_TOKEN.to_owned())),
-        }
+        let Some((mut url, token)) = url.zip(env.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN")) else { return Ok(None) };
+        url.query_pairs_mut().append_pair("audience", server);
+        let (http, runner_token) = (Http::new(&url, retries)?, bearer(token, "the runner's token")?);
+        Ok(Some(Self::Actions(Box::new(ActionsIdentity { http, url, runner_token, latest: Mutex::default() }))))
     }
 
     pub fn headers(&self) -> Result<HeaderMap, Error> {

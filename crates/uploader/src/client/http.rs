@@ -20,7 +20,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(180);
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const MAX_REPLY_BYTES: u64 = 64 << 20;
+/// Enough for the export of the largest build.
+const MAX_REPLY_BYTES: u64 = 2 << 30;
 
 pub struct Http {
     client: Client,
@@ -90,6 +91,9 @@ impl Http {
         let mut response = request.send().map_err(|error| broken(&error.without_url()))?;
         let mut body = Vec::new();
         response.by_ref().take(MAX_REPLY_BYTES).read_to_end(&mut body).map_err(|error| broken(&error))?;
+        if body.len() as u64 == MAX_REPLY_BYTES {
+            return Err(Failure::Final(self.unexpected("its reply is over 2 GiB")));
+        }
         if response.status().is_success() { Ok(body) } else { Err(self.failure(&response, &body)) }
     }
 

@@ -7,14 +7,15 @@ pub mod stand_in;
 
 use std::time::Duration;
 
-use coverline_core::PullNumber;
 use coverline_core::judge::{BuildResult, FindingList};
-use coverline_core::wire::{self, Content, Finish, Inventory, NewJob, Receipt};
+use coverline_core::wire::{self, Baseline, Content, Finish, Inventory, NewJob, Receipt};
+use coverline_core::{BuildId, Label, PullNumber, Sha};
 use reqwest::blocking::RequestBuilder;
 use reqwest::header::CONTENT_TYPE;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
+use url::form_urlencoded::Serializer;
 
 use crate::ci::{Ci, Env};
 use crate::commit::given;
@@ -28,12 +29,12 @@ pub struct ServerArgs {
     /// The server's address. The token is read from COVERLINE_TOKEN
     #[arg(long, env = "COVERLINE_SERVER", hide_env_values = true, value_name = "URL")]
     server: Option<String>,
-    /// The repository, for a pull request's upload with no token [default: from the CI system]
+    /// The repository, where no upload token names it [default: from the CI system]
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<String>,
-    /// How often to repeat a request that fails for a passing reason
-    #[arg(long, default_value_t = 5, value_name = "N")]
-    retries: u32,
+    /// How often to repeat a request that fails for a passing reason [default: 5, but 1 for `check`]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
 }
 
 /// A reply, and the JSON that it was read from.
@@ -54,9 +55,22 @@ impl ServerArgs {
     pub fn client(&self, env: &Env, ci: &Ci, pull: Option<PullNumber>) -> Result<Client, Error> {
         let url = server_url(given(&self.server))?;
         let address = url.as_str().trim_end_matches('/').to_owned();
-        let repository = given(&self.repo).or(ci.repository.as_deref());
-        let credentials = Credentials::find(env, &address, repository, pull, self.retries)?;
-        Ok(Client { address, http: Http::new(&url, self.retries)?, credentials })
+        let retries = self.retries.unwrap_or(5);
+        let credentials = Credentials::find(env, &address, self.repository(ci), pull, retries)?;
+        Ok(Client { address, http: Http::new(&url, retries)?, credentials })
+    }
+
+    /// For a command that can do without a server, and needs no token for a public repository.
+    pub fn reader(&self, env: &Env) -> Result<Option<Client>, Error> {
+        let Some(address) = given(&self.server) else { return Ok(None) };
+        let url = server_url(Some(address))?;
+        let (address, retries) = (url.as_str().trim_end_matches('/').to_owned(), self.retries.unwrap_or(1));
+        let credentials = Credentials::for_reading(env, &address, retries)?;
+        Ok(Some(Client { address, http: Http::new(&url, retries)?, credentials }))
+    }
+
+    pub fn repository<'a>(&'a self, ci: &'a Ci) -> Option<&'a str> {
+        given(&self.repo).or(ci.repository.as_deref())
     }
 }
 
@@ -104,6 +118,19 @@ impl Client {
     /// The first page.
     pub fn findings(&self, build: i64) -> Result<FindingList, Error> {
         Ok(self.answer(self.http.client().get(self.url(&format!("/api/v2/builds/{build}/findings"))))?.value)
+    }
+
+    pub fn baseline(&self, repo: Option<&str>, commits: &[Sha]) -> Result<Baseline, Error> {
+        let commits = commits.iter().take(wire::MAX_BASELINE_COMMITS).map(Sha::as_str).collect::<Vec<_>>().join(",");
+        let mut query = Serializer::new(String::new());
+        let query = query.append_pair("repo", repo.unwrap_or_default()).append_pair("commits", &commits).finish();
+        Ok(self.answer(self.http.client().get(self.url(&format!("/api/v2/baseline?{query}"))))?.value)
+    }
+
+    /// As LCOV.
+    pub fn export(&self, build: BuildId, flag: Option<&Label>) -> Result<Vec<u8>, Error> {
+        let query = Serializer::new(String::new()).extend_pairs(flag.map(|flag| ("flag", flag.as_str()))).finish();
+        self.send(self.http.client().get(self.url(&format!("/api/v2/builds/{build}/export?{query}"))))
     }
 
     fn url(&self, route: &str) -> String {

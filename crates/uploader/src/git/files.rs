@@ -38,6 +38,8 @@ pub struct FileList {
     pub symlinks: Vec<String>,
     /// A report may name them, but their text is not this repository's.
     pub in_submodules: Vec<String>,
+    /// Listed only where the working tree is judged, and without the ignored ones.
+    pub untracked: Vec<String>,
 }
 
 impl FileList {
@@ -53,7 +55,8 @@ impl FileList {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.tracked.iter().map(|file| &file.path).chain(&self.symlinks).chain(&self.in_submodules).map(String::as_str)
+        let others = self.symlinks.iter().chain(&self.in_submodules).chain(&self.untracked);
+        self.tracked.iter().map(|file| &file.path).chain(others).map(String::as_str)
     }
 }
 

@@ -7,6 +7,7 @@ mod output;
 mod remote;
 #[cfg(test)]
 pub mod scratch;
+mod work_tree;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use coverline_core::BranchName;
 
 pub use files::{FileList, Filter, TrackedFile, read_inside};
 pub use output::{Change, History};
+pub use work_tree::Earlier;
 
 use crate::ci::{Ci, Env};
 
@@ -30,6 +32,7 @@ pub enum GitError {
 }
 
 /// A checkout that has a commit.
+#[derive(Clone)]
 pub struct Git {
     root: PathBuf,
     branch: Option<BranchName>,

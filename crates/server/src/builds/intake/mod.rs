@@ -6,6 +6,7 @@ pub mod parsing;
 mod record;
 pub mod sources;
 mod tidy;
+pub mod uncommitted;
 
 use chrono::TimeDelta;
 use coverline_core::blob::Address;

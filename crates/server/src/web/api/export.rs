@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use coverline_core::Label;
 use coverline_core::life::Expiry;
 use coverline_formats::write;
 use serde::Deserialize;
@@ -12,8 +13,10 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::app::query::blank_as_none;
 use crate::app::spool::{Spooler, no_room};
-use crate::web::access::VisibleBuild;
+use crate::views::file_detail::Counted;
+use crate::web::access::AwaitedBuild;
 use crate::web::input::Query;
 
 pub fn router() -> OpenApiRouter<App> {
@@ -25,6 +28,10 @@ struct ExportQuery {
     #[serde(default)]
     #[param(inline)]
     format: ExportFormat,
+    /// Only what this flag measured.
+    #[serde(default, deserialize_with = "blank_as_none")]
+    #[param(value_type = Option<String>)]
+    flag: Option<Label>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -42,14 +49,15 @@ enum ExportFormat {
 ))]
 async fn export_build(
     State(app): State<App>,
-    build: VisibleBuild,
+    build: AwaitedBuild,
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
     let (full, format) = (build.item, query.format);
     Error::if_expired(&full.build, Expiry::Lines)?;
     let no_figures =
         || Error::Conflict("This build has no figures to export. Try again once it is complete.".to_owned());
-    let address = full.figures.as_ref().ok_or_else(no_figures)?.report;
+    full.figures.as_ref().ok_or_else(no_figures)?;
+    let address = app.content(full.repo.id).counted_report(&full, &Counted::from_query(query.flag, None)?).await?;
     // It is written out in full before it is sent, so a slow reader holds neither the lane nor the report.
     let _room = app.capacity.exporting.enter(1).await;
     let report = app.content(full.repo.id).report(address).await?;

@@ -4,6 +4,7 @@ mod access;
 mod account;
 mod admin;
 mod badges;
+mod baseline;
 mod build_view;
 mod builds;
 mod changes;
@@ -18,6 +19,7 @@ mod listings;
 mod lists;
 mod raw;
 mod repos;
+mod settings_schema;
 mod uploads;
 
 use axum::Router;
@@ -43,6 +45,7 @@ pub fn router() -> Router<App> {
         .merge(account::router())
         .merge(badges::router())
         .merge(admin::router())
+        .merge(baseline::router())
         .merge(builds::router())
         .merge(changes::router())
         .merge(export::router())
@@ -56,6 +59,7 @@ pub fn router() -> Router<App> {
         .merge(functions::router())
         .merge(lines::router())
         .merge(repos::router())
+        .merge(settings_schema::router())
         .merge(uploads::router())
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

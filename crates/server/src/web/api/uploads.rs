@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 use crate::accounts::Sender;
 use crate::app::App;
 use crate::app::error::Result;
-use crate::builds::intake::{self, Upload, native};
+use crate::builds::intake::{self, Upload, native, uncommitted};
 use crate::web::held::{Held, HeldJson};
 use crate::web::input::Json;
 
@@ -63,6 +63,7 @@ async fn add_job(
     let accepting = async {
         let (report, tree) =
             tokio::try_join!(native::report(&app, &sender, &new.report), native::tree(&app, &sender, new.tree))?;
+        uncommitted::refuse(&app, &sender, new.commit.sha.as_ref(), report.manifest, &new.uncommitted).await?;
         intake::accept(&app, &sender, Upload { commit: new.commit, job: new.job, report, tree }).await
     };
     accepting.await.map(Json).map_err(native::blame_sender)

@@ -1,0 +1,74 @@
+//! What `coverline check` needs of a repository to judge a working tree as the server would.
+
+use axum::extract::State;
+use coverline_core::Sha;
+use coverline_core::compare::Flips;
+use coverline_core::wire::{Baseline, BaselineBuild, MAX_BASELINE_COMMITS};
+use coverline_store::repos::{self, Repo};
+use coverline_store::{builds, outside_names};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::accounts::{Access, Viewer};
+use crate::app::App;
+use crate::app::error::{Error, Result};
+use crate::web::input::{Json, Query};
+
+pub fn router() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_baseline))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct BaselineQuery {
+    /// `owner/name` or `forge/owner/name`. By default the upload token's repository.
+    #[serde(default)]
+    repo: String,
+    /// Up to 150 whole commit ids with commas between them, the best base first.
+    commits: String,
+}
+
+/// Get a repository's settings, and the build of the first of some commits that can be a base
+#[utoipa::path(get, path = "/api/v2/baseline", params(BaselineQuery), responses((status = OK, body = Baseline)))]
+async fn get_baseline(
+    State(app): State<App>,
+    viewer: Viewer,
+    Query(query): Query<BaselineQuery>,
+) -> Result<Json<Baseline>> {
+    let (db, repo) = (app.store.pool(), find_repo(&app, &viewer, &query.repo).await?);
+    let commits: Vec<_> = query.commits.split(',').take(MAX_BASELINE_COMMITS).filter_map(Sha::parse).collect();
+    let full = match outside_names::first_usable_build(db, repo.id, &commits).await? {
+        Some(id) => builds::by_id(db, id).await?,
+        None => None,
+    };
+    let mut build = None;
+    if let Some((full, (sha, figures))) =
+        full.as_ref().and_then(|full| Some((full, full.build.sha.clone().zip(full.figures.as_ref())?)))
+    {
+        build = Some(BaselineBuild {
+            id: full.build.id,
+            sha,
+            flags: full.build.summary.iter().flat_map(|summary| summary.flags.keys().cloned()).collect(),
+            flips: Flips::clone(&*app.content(repo.id).flips(figures.flips).await?),
+            peaks: figures.peaks.clone(),
+        });
+    }
+    Ok(Json(Baseline { settings: repos::settings(db, repo.id).await?, build }))
+}
+
+async fn find_repo(app: &App, viewer: &Viewer, name: &str) -> Result<Repo> {
+    let (db, missing) = (app.store.pool(), Error::NotFound("repository"));
+    if let (Viewer::Uploader(own), "") = (viewer, name) {
+        return repos::by_id(db, *own).await?.ok_or(missing);
+    }
+    let forges = outside_names::forges_with(db, name).await?;
+    for (forge, path) in name.split_once('/').into_iter().chain(forges.iter().map(|forge| (forge.as_str(), name))) {
+        if let Some(repo) = repos::by_name(db, forge, path).await?
+            && viewer.access(app, &repo).await? >= Access::Verdicts
+        {
+            return Ok(repo);
+        }
+    }
+    Err(missing)
+}

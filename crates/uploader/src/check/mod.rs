@@ -1,0 +1,157 @@
+//! `coverline check`
+
+mod gitlab;
+mod terminal;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use coverline_core::Label;
+use coverline_core::judge::markdown::Document;
+use coverline_core::judge::{BuildResult, Finding};
+use coverline_core::percent::Limit;
+use coverline_core::settings::Layer;
+use serde_json::{Map, json};
+
+use crate::ci::{Ci, Env};
+use crate::client::ServerArgs;
+use crate::commit::given;
+use crate::error::{Error, Status};
+use crate::local::{Baseline, Choices, LocalResult, WorkingTree};
+use crate::measure::Inputs;
+use crate::reports::{PathArgs, is_one_of};
+use crate::threads::together;
+use crate::{config, console, github};
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    /// Reports in any known format, or folders to search [default: search the current folder]
+    #[arg(value_name = "REPORT")]
+    reports: Vec<PathBuf>,
+    /// Compare with where HEAD left this branch or commit [default: the remote's default branch, else main or master]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// A report of the merge base [default: from the server, if one is set]
+    #[arg(long, value_name = "FILE")]
+    base_report: Vec<PathBuf>,
+    /// The reports are only of this kind of job, so lines that other flags cover are not lost
+    #[arg(long)]
+    flag: Option<Label>,
+    /// Use these settings in place of the base's .coverline.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The least coverage of the new lines, in percent, whatever the settings say
+    #[arg(long, value_name = "N", value_parser = percentage)]
+    min_patch: Option<Limit>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = Output::Text)]
+    format: Output,
+    /// Write to this file instead of the standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    paths: PathArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    /// Each finding as PATH:LINE: with its source, and then the checks
+    Text,
+    /// The verdict, the checks, the comparison and the findings
+    Json,
+    /// As in a pull request's comment
+    Markdown,
+    /// Workflow commands, which annotate the lines
+    Github,
+    /// A Code Quality report
+    Gitlab,
+}
+
+fn percentage(text: &str) -> Result<Limit, String> {
+    text.trim_end_matches('%').parse::<f64>().map_err(|_| "it is not a number".to_owned())?.try_into()
+}
+
+impl CheckArgs {
+    pub(crate) fn run(&self) -> Result<Status, Error> {
+        let (inputs, tree) =
+            together(|| Inputs::open(&self.reports), || WorkingTree::open(Path::new("."), given(&self.base)));
+        let tree = tree?;
+        let (server, baseline) = self.baseline(&tree)?;
+        let min_patch = Map::from_iter([("min_patch".to_owned(), json!(self.min_patch))]);
+        let command_line = Layer::default().patched(min_patch).map_err(|error| Error::Usage(error.to_string()))?;
+        let file = self.config.as_deref().map(config::read).transpose()?;
+        let mut settings = tree.settings(&Choices { command_line, file, server });
+        let merged =
+            inputs.except(&self.base_report).measure(&tree.checkout, &self.paths, &settings.settings.ignore)?;
+        settings.warnings.extend(merged.warnings);
+        if let Some(output) =
+            self.output.as_deref().filter(|output| is_one_of(output, merged.inputs.iter().chain(&self.base_report)))
+        {
+            return Err(Error::Usage(format!(
+                "--output would replace the report {}; name another file",
+                output.display()
+            )));
+        }
+
+        let judged = tree.judge(&merged.report, self.flag.as_ref(), settings, baseline)?;
+        judged.result.warnings.iter().for_each(console::warn);
+        self.deliver(&self.format.render(&judged, &tree.checkout.root))?;
+        // The process is about to end, and freeing a large report takes a while.
+        std::mem::forget(merged.report);
+        Ok(judged.result.headline.verdict.into())
+    }
+
+    /// A server that cannot be read costs only the gates that need the base's coverage.
+    fn baseline(&self, tree: &WorkingTree) -> Result<(Layer, Option<Baseline>), Error> {
+        if !self.base_report.is_empty() {
+            return Ok((Layer::default(), Some(tree.baseline_from_reports(&self.base_report, &self.paths)?)));
+        }
+        let env = Env::current();
+        let ci = Ci::detect(&env);
+        let Some(client) = self.server.reader(&env)? else { return Ok((Layer::default(), None)) };
+        Ok(tree.baseline_from_server(&client, self.server.repository(&ci), self.flag.as_ref()).unwrap_or_else(
+            |error| {
+                console::warn(format_args!("Going on without the base's coverage and the server's settings: {error}"));
+                (Layer::default(), None)
+            },
+        ))
+    }
+
+    /// Colours reach only a terminal.
+    fn deliver(&self, text: &str) -> Result<(), Error> {
+        let Some(path) = &self.output else {
+            // A reader that has seen enough is no failure, and the exit status still gives the verdict.
+            return match anstream::stdout().write_all(text.as_bytes()) {
+                Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                    Err(Error::file(Path::new("standard output"))(error))
+                }
+                _ => Ok(()),
+            };
+        };
+        fs::write(path, anstream::adapter::strip_str(text).to_string()).map_err(Error::file(path))
+    }
+}
+
+impl Output {
+    fn render(self, LocalResult { result, judgement, .. }: &LocalResult, root: &Path) -> String {
+        #[derive(serde::Serialize)]
+        struct WithFindings<'a> {
+            #[serde(flatten)]
+            result: &'a BuildResult,
+            findings: &'a [Finding],
+        }
+        let findings = &judgement.findings;
+        match self {
+            Self::Text => terminal::render(result, findings, root),
+            Self::Json => format!("{}\n", json!(WithFindings { result, findings })),
+            Self::Markdown => {
+                Document { result, findings, subject: "The working tree", commit: None, site: None }.render()
+            }
+            Self::Github => github::annotations(result, findings),
+            Self::Gitlab => format!("{}\n", gitlab::code_quality(result, findings, root)),
+        }
+    }
+}
