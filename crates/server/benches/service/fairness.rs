@@ -76,6 +76,13 @@ fn at_once(clients: u64, work: impl Fn(u64) -> Result<()> + Sync) -> Result<()> 
     })
 }
 
+/// For a request that the server may answer with a 4xx.
+fn allow_refusal<T>(outcome: Result<T>) -> Result<()> {
+    let Err(error) = outcome else { return Ok(()) };
+    let status = error.downcast_ref::<reqwest::Error>().and_then(reqwest::Error::status);
+    if status.is_some_and(|status| status.is_client_error()) { Ok(()) } else { Err(error) }
+}
+
 fn stall(server: &Server, clients: usize, request: &str) -> Result<()> {
     let _connections = (0..clients).map(|_| server.stall(request.as_bytes())).collect::<Result<Vec<_>>>()?;
     thread::sleep(LEAST_TIME);
@@ -129,7 +136,8 @@ fn costly_pages(server: &Server, probe: &mut Probe) -> Result<()> {
     let build = repo.post_report(&format!("SF:far.c\nDA:{},1\nend_of_record\n", 10_000_000 / SHRINK))?;
     server.wait_for(build)?;
     let route = format!("/builds/{build}/source.json?filename=far.c");
-    probe.beside("4 readers of source.json with a very high line", |_| at_once(4, |_| server.get(&route)))
+    probe
+        .beside("4 readers of source.json with a very high line", |_| at_once(4, |_| allow_refusal(server.get(&route))))
 }
 
 /// Few distinct lines in a new order are the worst case of a diff.
@@ -153,10 +161,7 @@ fn deletions(server: &Server, probe: &mut Probe) -> Result<()> {
         let repo = server.repo(&format!("doomed{round}"))?;
         at_once(8, |client| {
             for commit in client * 4..client * 4 + 4 {
-                if let Err(error) = repo.post(small_job(&repo, commit, CommitPlace::Unknown)) {
-                    let status = error.downcast_ref::<reqwest::Error>().and_then(reqwest::Error::status);
-                    ensure!(status.is_some_and(|status| status.is_client_error()), error);
-                }
+                allow_refusal(repo.post(small_job(&repo, commit, CommitPlace::Unknown)))?;
                 if commit == 1 {
                     repo.delete()?;
                 }
