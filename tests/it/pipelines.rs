@@ -200,3 +200,40 @@ async fn testing_only_the_affected_package_is_no_drop() {
     repo.upload(testing("c", file("refund.py", "fee=1 net=0 tax=0 size=1"), cart).parents(&["b"]).pull(7)).await;
     repo.expect("c", json!({"verdict": "passed", "checks": [{"state": "passed"}], "lines": count(2, 4)})).await;
 }
+
+#[tokio::test]
+async fn a_push_that_merges_main_answers_only_for_its_own_lines() {
+    let app = TestApp::start().await;
+    for (name, lists_files) in [("acme/listed", true), ("acme/unlisted", false)] {
+        let repo = app.repo(name).await;
+        repo.configure(json!({"min_patch": 100})).await;
+        let with = |commit, files: &[(&str, &str)]| {
+            let job = Job::new(commit, files.iter().map(|(path, words)| file(path, words)));
+            job.with(|job| job.also_tracked = lists_files.then(Vec::new))
+        };
+        let added = ("b.py", "untested=0");
+        repo.upload(with("a", &[("a.py", "old=1")]).parents(&[])).await;
+        repo.upload(with("main", &[("a.py", "theirs=0 old=1"), added]).parents(&["a"])).await;
+        repo.upload(with("topic", &[("a.py", "old=1 ours=1")]).parents(&["a"]).branch("topic")).await;
+        for (commit, words, verdict) in
+            [("clean", "theirs=0 old=1 ours=1", "passed"), ("edited", "theirs=0 old=1 ours=1 slipped=0", "failed")]
+        {
+            repo.upload(with(commit, &[("a.py", words), added]).parents(&["topic", "main"]).branch("topic")).await;
+            let comparison = json!({"base": {"sha": sha("topic")}, "excused": {"others": 2}});
+            repo.expect(commit, json!({"verdict": verdict, "comparison": comparison})).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_renamed_flag_is_retired_by_no_longer_carrying_it() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"carryforward": ["all"]})).await;
+    repo.upload(Job::of("a", &[1, 1]).parents(&[]).flag("python")).await;
+    repo.upload(Job::of("b", &[1, 0]).parents(&["a"]).flag("py")).await;
+    repo.expect("b", json!({"lines": count(2, 2)})).await;
+    repo.configure(json!({"carryforward": ["py"]})).await;
+    repo.upload(Job::of("c", &[1, 0]).parents(&["b"]).flag("py")).await;
+    repo.expect("c", json!({"lines": count(1, 2), "awaited_flags": []})).await;
+}

@@ -1,7 +1,7 @@
 //! Which builds are on a branch, and which of them is the newest.
 
 use coverline_core::figures::Summary;
-use coverline_core::{BranchName, BuildId, RepoId};
+use coverline_core::{BranchName, BuildId, RepoId, Sha};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
@@ -24,6 +24,13 @@ pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> 
     let mut branches: Vec<BranchName> = sqlx::query_scalar(sql).bind(repo).bind(build).fetch_one(db).await?;
     branches.sort();
     Ok(branches)
+}
+
+/// The commit's build, if it has one on the branch.
+pub async fn build_of_commit(tx: &mut Locked, branch: &BranchName, sha: &Sha) -> Result<Option<BuildId>> {
+    let sql = "select build_id from branch_builds where repo_id = $1 and branch = $2
+               and build_id = any(array(select id from builds where repo_id = $1 and commit_key = $3))";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(sha).fetch_optional(tx.db()).await?)
 }
 
 /// Selects the newest build on the branch `$2` for which `$eligible` holds, a condition on `builds b`: the newest by

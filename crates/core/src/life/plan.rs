@@ -137,7 +137,11 @@ impl Plan {
         let released: BTreeSet<_> =
             base.jobs.iter().filter(|job| spoken_for.contains(&job.run)).flat_map(CountedJob::flags).collect();
         let is_prompt = |flag: &&Label| TimeDelta::seconds(base.delays.get(*flag).copied().unwrap_or(0)) <= timeout;
-        let of_base = base.jobs.iter().flat_map(CountedJob::flags);
+        // A flag that only the `carryforward` setting kept alive is retired by taking it out of that setting.
+        let own_runs: BTreeSet<_> =
+            base.jobs.iter().filter(|job| job.carried_from.is_none()).map(|job| &job.run).collect();
+        let is_live = |job: &&CountedJob| own_runs.is_empty() || own_runs.contains(&job.run);
+        let of_base = base.jobs.iter().filter(is_live).flat_map(CountedJob::flags);
         of_base.filter(|flag| !present.contains(flag) && !released.contains(flag)).filter(is_prompt).cloned().collect()
     }
 

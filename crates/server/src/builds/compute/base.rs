@@ -21,6 +21,8 @@ pub struct Chosen {
     pub build: FullBuild,
     /// Whether it is the very parent or merge base, so that every difference is this build's doing.
     pub is_exact: bool,
+    /// For a push that merges a commit of the default branch, that commit's build.
+    pub merged_in: Option<FullBuild>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +54,7 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
     let pick = search.pick(&start).await?;
     let found = search.load_unless_expired(pick).await?;
     let pick = found.as_ref().map(|(pick, _)| *pick);
+    let merged_in = search.merged_in().await?;
     let Search { tx, topics, .. } = search;
     let is_final = |(pick, found): &&(Pick, FullBuild)| pick.from_branch && found.build.state != BuildState::Processing;
     let link = BaseLink {
@@ -70,6 +73,7 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
         Chosen {
             base: Base { id, sha, reason, commits_back },
             build,
+            merged_in: merged_in.filter(|_| reason != BaseReason::Explicit),
             is_exact: (is_ideal || reason == BaseReason::MergeBase) && !may_hold_others_work,
         }
     }))
@@ -90,6 +94,16 @@ impl Search<'_> {
             ),
             None => Start::of_push(parents.as_deref()),
         })
+    }
+
+    async fn merged_in(&mut self) -> Result<Option<FullBuild>> {
+        let (Some([_, second]), None) = (self.inputs.parents.as_deref(), self.build.pull_request) else {
+            return Ok(None);
+        };
+        let Some(target) = target(self.inputs) else { return Ok(None) };
+        self.topics.push(second.into());
+        let Some(id) = branches::build_of_commit(self.tx, target, second).await? else { return Ok(None) };
+        Ok(builds::by_id(self.tx.db(), id).await?.filter(|found| found.build.expired != Some(Expiry::Lines)))
     }
 
     async fn pick(&mut self, start: &Start) -> Result<Option<Pick>> {

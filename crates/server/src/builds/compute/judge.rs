@@ -22,6 +22,7 @@ use super::base::{self, Chosen};
 use super::carry::carry;
 use super::compare::{self, Comparer, ReportOf};
 use super::merge::{Merged, Merger};
+use super::merged_in;
 use super::plan::{Need, Planned};
 use crate::app::App;
 use crate::app::error::Result;
@@ -223,7 +224,11 @@ impl Gathered {
             }
         }
         let is_exact = comparer.build.pull_request.is_none() || chosen.is_exact;
-        let fit = if is_exact { Fit::Exact } else { comparer.inexact_fit(&planned.inputs, &mut whole).await? };
+        let fit = match &chosen.merged_in {
+            Some(other) => merged_in::fit(comparer, other, &merged.report, &mut whole).await?,
+            None if is_exact => Fit::Exact,
+            None => comparer.inexact_fit(&planned.inputs, &mut whole).await?,
+        };
         Ok(Self {
             base: chosen.base.clone(),
             whole,

@@ -9,6 +9,7 @@ mod carry;
 mod compare;
 mod judge;
 mod merge;
+mod merged_in;
 mod plan;
 mod publish;
 pub mod reconfigure;
