@@ -154,6 +154,8 @@ async fn a_jobs_and_a_flags_figures_leave_out_the_files_that_do_not_count() {
     let build = repo.expect("a", json!({"flags": {"unit": {"lines": count(1, 2)}}})).await;
     let (id, job) = (&build["id"], &build["jobs"][0]["id"]);
 
+    assert_eq!(build["jobs"][0]["lines"], count(2, 3));
+    assert!(!visible(&app.page(&format!("/builds/{id}")).await).contains("20%"));
     assert_has(
         &app.get(&format!("/api/v2/builds/{id}/jobs")).await["jobs"][0],
         &json!({"files": 2, "lines": count(2, 3)}),

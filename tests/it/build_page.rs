@@ -162,7 +162,7 @@ async fn any_two_builds_commits_or_branches_can_be_compared() {
     let first = repo.build("a").await["id"].clone();
     let api = |base: &str, head: &str| format!("/api/v2/repos/{}/compare?base={base}&head={head}", repo.id);
 
-    for base in [format!("builds/{first}"), first.to_string(), sha("a").short().to_owned()] {
+    for base in [format!("builds/{first}"), "Build a".to_owned(), sha("a").short().to_owned()] {
         let comparison = json!({"patch": count(0, 1), "lost": {"lines": 1}, "delta": -66.667, "base_coverage": 100.0});
         assert_has(&app.get(&api(&base, "topic")).await, &json!({"base": {"id": first}, "comparison": comparison}));
     }

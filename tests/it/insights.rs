@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Job, TestApp, TestRepo, assert_has, count, file, json_of, numbered, sha};
+use crate::support::{Job, TestApp, TestRepo, assert_has, count, file, json_of, numbered, sha, visible};
 
 async fn read(repo: &TestRepo, route: &str) -> Value {
     repo.api.drain().await;
@@ -77,23 +77,108 @@ async fn the_trend_follows_ancestry_within_its_branch_range_and_flag() {
     assert_eq!(coverage("range=month").await, json!([25.0, 50.0, 75.0]));
 }
 
-#[tokio::test]
-async fn a_long_history_is_sampled_up_to_its_newest_build() {
-    let app = TestApp::start().await;
-    let repo = app.repo("acme/shop").await;
-    repo.upload(Job::of("a", &[1, 0])).await;
+/// Copies the first build until the branch has `last` builds.
+async fn lengthen(app: &TestApp, last: i32) {
     app.drain().await;
     let copy = "with copies as (
-                    insert into builds (repo_id, commit_key, trust, settings, created_at, updated_at, state, completed, status, summary)
-                    select repo_id, n::text, trust, settings, now(), now(), state, completed, status, summary
-                    from builds, generate_series(2, 1000) n returning repo_id, id)
+                    insert into builds (repo_id, commit_key, trust, settings, created_at, updated_at, state, completed,
+                        status, summary, figures)
+                    select repo_id, 'copy ' || n, trust, settings, now(), now(), state, completed, status, summary, figures
+                    from builds, generate_series((select max(id) + 1 from builds), $1) n where id = 1
+                    returning repo_id, id),
+                moved as (update branches set latest_id = $1)
                 insert into branch_builds select repo_id, 'main', id from copies";
-    sqlx::query(copy).execute(&app.database).await.unwrap();
+    sqlx::query(copy).bind(last).execute(&app.database).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_long_trend_keeps_a_dip_and_the_build_that_fell_and_can_be_narrowed() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 1, 1, 0])).await;
+    lengthen(&app, 300).await;
+    let fall = "update builds set summary = jsonb_set(summary, '{totals,lines,covered}', to_jsonb(1 + (id > 137)::int))
+                where id = 137 or id >= 200";
+    sqlx::query(fall).execute(&app.database).await.unwrap();
 
     let all = read(&repo, "trend?range=all").await;
-    assert_eq!(all["sampled"], true);
-    assert_eq!(column(&all["points"], "build_id"), (1..=100).map(|part| part * 10).collect::<Value>());
-    assert_eq!(column(&read(&repo, "trend").await["points"], "build_id"), (951..=1000).collect::<Value>());
+    let points = all["points"].as_array().unwrap();
+    let falls = points.windows(2).filter(|pair| pair[1]["coverage"].as_f64() < pair[0]["coverage"].as_f64());
+    let falls: Value = falls.map(|pair| json!([pair[1]["build_id"], pair[1]["coverage"]])).collect();
+    assert_eq!(falls, json!([[137, 25.0], [200, 50.0]]));
+    assert!(all["sampled"] == true && points.len() <= 100 && points.last().unwrap()["build_id"] == 300);
+    assert_eq!(column(&read(&repo, "trend").await["points"], "build_id"), (251..=300).collect::<Value>());
+    assert_eq!(column(&read(&repo, "trend?from=136&to=138").await["points"], "coverage"), json!([75.0, 25.0, 75.0]));
+
+    assert!(app.page(&format!("/{}?range=all", repo.slug)).await.contains("?range=1-"));
+    assert_eq!(app.page(&format!("/{}?range=136-138", repo.slug)).await.matches("<circle").count(), 3);
+}
+
+#[tokio::test]
+async fn a_late_upload_of_an_old_commit_draws_no_fall() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("b", &[1, 1, 0, 0]).parents(&["a"])).await;
+    repo.upload(Job::of("c", &[1, 1, 1, 0]).parents(&["b"])).await;
+    repo.upload(Job::of("a", &[1, 0, 0, 0]).parents(&[])).await;
+    repo.upload(Job::of("d", &[1, 1, 1, 1]).parents(&["c"])).await;
+
+    let versions = ["d", "c", "b", "a"].map(sha);
+    assert_eq!(column(&read(&repo, "history?path=a.py").await["versions"], "sha"), json!(versions));
+    assert_eq!(app.get("/api/v2/repos").await["repos"][0]["recent_coverage"], json!([25.0, 50.0, 75.0, 100.0]));
+}
+
+#[tokio::test]
+async fn an_old_commit_from_before_the_range_stays_out_of_it() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("b", &[1, 1]).parents(&["a"])).await;
+    lengthen(&app, 100).await;
+    repo.upload(Job::of("a", &[0, 0]).parents(&[])).await;
+    repo.upload(Job::of("z", &[1, 1])).await;
+
+    assert_eq!(column(&read(&repo, "trend").await["points"], "coverage"), json!(vec![100.0; 50]));
+    assert_has(&read(&repo, "trend?range=all").await["points"][0], &json!({"sha": sha("a"), "coverage": 0.0}));
+}
+
+#[tokio::test]
+async fn the_default_branchs_trend_goes_on_under_its_earlier_name() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[0, 0]).parents(&[]).branch("master")).await;
+    repo.upload(Job::of("b", &[1, 0]).parents(&["a"]).branch("master")).await;
+    repo.upload(Job::of("c", &[1, 1]).parents(&["b"])).await;
+    repo.upload(Job::of("stray", &[0, 0]).parents(&["b"]).branch("master")).await;
+    assert_eq!(column(&read(&repo, "trend").await["points"], "coverage"), json!([0.0, 50.0, 100.0]));
+}
+
+#[tokio::test]
+async fn a_nightly_flag_keeps_its_badge_chart_and_file_history_after_an_ordinary_push() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0, 0, 0]).parents(&[]).flag("unit")).await;
+    app.drain().await;
+    sqlx::query("update jobs set received_at = received_at - interval '9 hours'").execute(&app.database).await.unwrap();
+    repo.upload(Job::of("a", &[0, 1, 1, 1]).flag("nightly").run("at night")).await;
+    app.drain().await;
+    repo.upload(Job::of("b", &[1, 1, 0, 0]).parents(&["a"]).flag("unit")).await;
+    repo.expect("b", json!({"lines": count(2, 4)})).await;
+
+    assert!(app.page(&format!("/repos/{}/badge.svg?flag=nightly", repo.slug)).await.contains("nightly coverage: 75%"));
+    let overview = visible(&app.page(&format!("/{}", repo.slug)).await);
+    assert!(overview.contains("Flag nightly") && overview.contains("from an earlier build 3 of 4"), "{overview}");
+    assert_has(&read(&repo, "history?path=a.py&flag=nightly").await["versions"], &json!([{"lines": count(3, 4)}]));
+}
+
+#[tokio::test]
+async fn hot_spots_do_not_count_a_text_that_is_unknown_as_changed() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for commit in ["a", "b", "c"] {
+        let job = Job::of(commit, &[1, 0]).with(|job| (job.sends_source, job.files[0].coverage.text) = (false, None));
+        repo.upload(job).await;
+    }
+    assert_has(&read(&repo, "hotspots").await, &json!({"builds": 3, "files": [{"path": "a.py", "changes": 0}]}));
 }
 
 #[tokio::test]

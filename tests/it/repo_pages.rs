@@ -74,7 +74,71 @@ async fn builds_are_paged_and_found_by_commit() {
     assert!(second.contains("Change c10") && !second.contains("Change c11") && next_page(&second).is_none());
     let found = page(&app, &format!("{SHOP}/-/builds?commit={}", sha("c20").short())).await;
     assert_eq!((found.matches("Change c").count(), found.contains("Change c20")), (1, true));
-    assert!(page(&app, &format!("{SHOP}/-/builds?commit=abc")).await.contains("first seven digits"));
+}
+
+#[tokio::test]
+async fn one_search_finds_commits_messages_branches_runs_and_pull_requests() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1]).run("9001").with(|job| job.commit.message = Some("Halve 100% of_it".into()))).await;
+    repo.upload(Job::of("b", &[1]).branch("release/Two")).await;
+    repo.upload(Job::of("c", &[1]).pull(103)).await;
+
+    for (text, expected) in [
+        (&sha("b").as_str()[..6], &["b"][..]),
+        ("halve 100%25", &["a"]),
+        ("%25e", &[]),
+        ("se/two", &["b"]),
+        ("%23103", &["c"]),
+        ("%2310", &[]),
+        ("9001", &["a"]),
+        ("change&branch=release/Two", &["b"]),
+    ] {
+        let found: Vec<_> =
+            repo.builds(&format!("q={text}")).await.iter().map(|it| it["commit"]["sha"].clone()).collect();
+        assert_eq!(found, expected.iter().map(|name| json!(sha(name))).collect::<Vec<_>>(), "{text}");
+    }
+    assert!(page(&app, &format!("{SHOP}/-/builds?q=two")).await.contains(&format!("{SHOP}?branch=release/Two")));
+    let elsewhere = page(&app, &format!("{SHOP}/-/builds?q=%23103&branch=main")).await;
+    assert!(elsewhere.contains("Look on all branches"));
+}
+
+#[tokio::test]
+async fn every_tab_and_form_passes_the_choices_on() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0]).flag("unit").branch("topic")).await;
+    app.drain().await;
+
+    let chosen = "branch=topic&range=year&scope=flag%3Aunit&metric=lines";
+    for other in ["", "/-/builds", "/-/branches", "/-/pulls", "/-/flaky", "/-/badge"] {
+        let html = page(&app, &format!("{SHOP}{other}?{chosen}")).await;
+        assert!(
+            html.contains(&format!("{SHOP}?{chosen}\"")) && html.contains(&format!("/-/builds?{chosen}\"")),
+            "{other}"
+        );
+        for form in html.split("data-live>").skip(1).map(|rest| rest.split_once("</form>").unwrap().0) {
+            for field in ["branch", "range", "scope", "metric"] {
+                assert_eq!(form.matches(&format!("name=\"{field}\"")).count(), 1, "{field} in {form}");
+            }
+        }
+    }
+    assert!(page(&app, &format!("{SHOP}?{chosen}")).await.contains("/files?flag=unit"));
+}
+
+#[tokio::test]
+async fn a_branch_past_the_end_of_the_drop_down_is_found_by_name() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1])).await;
+    app.drain().await;
+    let many = "insert into branches (repo_id, name, latest_id) select repo_id, 'old-' || n, id from builds, generate_series(100, 350) n";
+    sqlx::query(many).execute(&app.database).await.unwrap();
+
+    let overview = page(&app, SHOP).await;
+    assert!(overview.contains("old-200") && !overview.contains("old-100") && overview.contains("/-/branches\">More…"));
+    let found = page(&app, &format!("{SHOP}/-/branches?q=D-100")).await;
+    assert!(found.contains("?branch=old-100") && !found.contains("old-101"));
 }
 
 #[tokio::test]
@@ -126,6 +190,7 @@ async fn the_badge_page_gives_markup_for_what_was_chosen() {
     let markdown = format!("[![Coverage]({0}{image})]({0}{SHOP}?branch=main)", app.url);
     assert!(page(&app, &format!("{SHOP}/-/badge?{chosen}")).await.contains(&markdown));
     assert!(page(&app, image).await.contains("33.3%"));
-    let refused = page(&app, &format!("{SHOP}/-/badge?thresholds=90,10")).await;
+    let refused = page(&app, &format!("{SHOP}/-/badge?thresholds=90,10&style=plastic&label=tested")).await;
     assert!(refused.contains("two rising percentages") && refused.contains(r#"value="90,10""#));
+    assert!(refused.contains("badge.svg?style=plastic&label=tested)"));
 }

@@ -65,8 +65,9 @@ function refreshLater() {
   if (!document.querySelector("main[data-refreshes]")) return;
   setTimeout(async () => {
     // The server may be restarting, so a failure only means another try.
-    const fresh = !document.hidden && (await fetchPart(location.href, "main"));
-    if (fresh) showMain(fresh);
+    const address = shownAddress;
+    const fresh = !document.hidden && (await fetchPart(address, "main"));
+    if (fresh && address === shownAddress) showMain(fresh);
     refreshLater();
   }, REFRESH_MILLISECONDS);
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::count::Measure;
 use crate::figures::Summary;
 use crate::gates::Scope;
-use crate::{Count, Label};
+use crate::{Count, Label, Totals};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -20,6 +21,17 @@ pub enum Metric {
 
 impl Metric {
     pub const ALL: [Self; 4] = [Self::Coverage, Self::Lines, Self::Branches, Self::Functions];
+
+    /// `None` with nothing to count.
+    pub fn count(self, totals: Totals, measure: Measure) -> Option<Count> {
+        let count = match self {
+            Self::Coverage => totals.headline(measure),
+            Self::Lines => totals.lines,
+            Self::Branches => totals.branches,
+            Self::Functions => totals.functions,
+        };
+        (count.total > 0).then_some(count)
+    }
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -55,13 +67,7 @@ impl Series {
     /// `None` if the build has no such flag or component, or nothing to count in it.
     pub fn count(&self, summary: &Summary) -> Option<Count> {
         let totals = summary.totals_of(&self.scope)?;
-        let count = match self.metric {
-            Metric::Coverage => totals.headline(summary.measure),
-            Metric::Lines => totals.lines,
-            Metric::Branches => totals.branches,
-            Metric::Functions => totals.functions,
-        };
-        (count.total > 0).then_some(count)
+        self.metric.count(totals, summary.measure)
     }
 
     /// `coverage`, `unit coverage`, `api branches`

@@ -17,6 +17,8 @@ pub enum Action {
     Waived,
     WaiverWithdrawn,
     JobDeleted,
+    BranchRemoved,
+    RepoRenamed,
     RepoDeleted,
     SignedIn,
     SignedOutEverywhere,

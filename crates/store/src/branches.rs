@@ -19,6 +19,13 @@ pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Resul
     Ok(joined)
 }
 
+/// Its builds stay. Returns false if there is no such branch.
+pub async fn remove(tx: &mut Locked, branch: &BranchName) -> Result<bool> {
+    let sql = "with emptied as (delete from branch_builds where repo_id = $1 and branch = $2)
+               delete from branches where repo_id = $1 and name = $2";
+    Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
+}
+
 pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<BranchName>> {
     let sql = "select array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0)";
     let mut branches: Vec<BranchName> = sqlx::query_scalar(sql).bind(repo).bind(build).fetch_one(db).await?;

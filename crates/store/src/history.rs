@@ -1,18 +1,27 @@
 //! A branch's complete builds over time. No query here reads more rows when the history is longer.
 
 use coverline_core::blob::Address;
-use coverline_core::{BranchName, BuildId, RepoId, Time};
+use coverline_core::count::Measure;
+use coverline_core::gates::Scope;
+use coverline_core::{BranchName, BuildId, Label, RepoId, Time, Totals};
 use sqlx::PgExecutor;
 
 use crate::Result;
 use crate::builds::{Build, build_columns};
 
-/// A build with what it was compared with.
-#[derive(Clone, Debug, sqlx::FromRow)]
+/// The little of a build that it takes to put it in order and to chart it.
+#[derive(Clone, Copy, Debug, sqlx::FromRow)]
 pub struct Step {
-    #[sqlx(flatten)]
-    pub build: Build,
+    pub id: BuildId,
     pub base_id: Option<BuildId>,
+    /// The first upload among the branch's builds that are based on this one.
+    pub first_follower: Option<BuildId>,
+    pub created_at: Time,
+    #[sqlx(json)]
+    pub measure: Measure,
+    /// Of the scope that was asked for, if the build has it.
+    #[sqlx(json(nullable))]
+    pub totals: Option<Totals>,
 }
 
 /// A build with the blobs that say what each file was, and how it changed.
@@ -24,75 +33,87 @@ pub struct Snapshot {
     pub listing: Option<Address>,
     #[sqlx(json(nullable))]
     pub details: Option<Address>,
+    /// Of the flag that was asked for.
+    #[sqlx(json(nullable))]
+    pub flag_report: Option<Address>,
 }
 
-/// The complete builds `b` on branch `$2` of repository `$1` whose id `on_branch.build_id` meets a condition, newest first.
+/// The complete builds `b` on branch `$2` of repository `$1` that were uploaded before `$3`: the last `$4`.
 macro_rules! complete_builds {
-    ($condition:literal) => {
-        concat!(
-            " from branch_builds on_branch, lateral (select * from builds where id = on_branch.build_id offset 0) b
-              where on_branch.repo_id = $1 and on_branch.branch = $2 and b.completed and not on_branch.dropped and ",
-            $condition,
-            " order by on_branch.build_id desc"
-        )
+    () => {
+        " from branch_builds on_branch, lateral (select * from builds where id = on_branch.build_id offset 0) b
+          where on_branch.repo_id = $1 and on_branch.branch = $2 and on_branch.build_id < $3
+              and b.completed and not on_branch.dropped
+          order by on_branch.build_id desc limit $4"
     };
 }
 
-/// The repository's first build at or after `time`.
-pub async fn first_since(db: impl PgExecutor<'_>, repo: RepoId, time: Time) -> Result<Option<BuildId>> {
-    let sql = "select id from builds where repo_id = $1 and created_at >= $2 order by created_at limit 1";
-    Ok(sqlx::query_scalar(sql).bind(repo).bind(time).fetch_optional(db).await?)
-}
-
-/// The newest builds from `first` on, newest first.
-pub async fn newest(
+/// The last uploads first.
+pub async fn steps(
     db: impl PgExecutor<'_>,
     repo: RepoId,
     branch: &BranchName,
-    first: BuildId,
-    limit: u32,
-) -> Result<Vec<Step>> {
-    let sql =
-        concat!("select b.base_id, ", build_columns!(), complete_builds!("on_branch.build_id >= $3"), " limit $4");
-    Ok(sqlx::query_as(sql).bind(repo).bind(branch).bind(first).bind(i64::from(limit)).fetch_all(db).await?)
-}
-
-/// Cuts the ids from `first` on into `parts` equal stretches, and takes the last build of each. Newest first.
-pub async fn sample(
-    db: impl PgExecutor<'_>,
-    repo: RepoId,
-    branch: &BranchName,
-    first: BuildId,
-    parts: u32,
-) -> Result<Vec<Step>> {
-    let sql = concat!(
-        "select picked.* from (
-             select min(build_id) as low, max(build_id) + 1 - min(build_id) as span from branch_builds
-             where repo_id = $1 and branch = $2 and build_id >= $3 offset 0) ids,
-         generate_series(1, $4) part, lateral (select b.base_id, ",
-        build_columns!(),
-        complete_builds!(
-            "on_branch.build_id >= low + span * (part - 1) / $4 and on_branch.build_id < low + span * part / $4"
-        ),
-        " limit 1) picked order by part desc"
-    );
-    Ok(sqlx::query_as(sql).bind(repo).bind(branch).bind(first).bind(i64::from(parts)).fetch_all(db).await?)
-}
-
-/// Newest first.
-pub async fn snapshots(
-    db: impl PgExecutor<'_>,
-    repo: RepoId,
-    branch: &BranchName,
+    scope: &Scope,
     before: Option<BuildId>,
     limit: u32,
-) -> Result<Vec<Snapshot>> {
+) -> Result<Vec<Step>> {
     let sql = concat!(
-        "select b.figures -> 'listing' as listing, b.figures #> '{comparison,details}' as details, ",
-        build_columns!(),
-        complete_builds!("on_branch.build_id < $3"),
-        " limit $4"
+        "select b.id, b.base_id, b.created_at, b.summary -> 'measure' as measure, b.summary #> $5 as totals,
+             (select min(id) from (select id from builds where repo_id = $1 and base_id = b.id offset 0) follower
+              where id < b.id and exists (select from branch_builds
+                  where repo_id = $1 and branch = $2 and build_id = follower.id offset 0)) as first_follower",
+        complete_builds!()
     );
-    let before = before.unwrap_or(BuildId(i64::MAX));
-    Ok(sqlx::query_as(sql).bind(repo).bind(branch).bind(before).bind(i64::from(limit)).fetch_all(db).await?)
+    let totals = match scope {
+        Scope::Build => vec!["totals"],
+        Scope::Flag(flag) => vec!["flags", flag.as_str()],
+        Scope::Component(component) => vec!["components", component.as_str()],
+    };
+    let query = sqlx::query_as(sql).bind(repo).bind(branch).bind(before.unwrap_or(BuildId(i64::MAX)));
+    Ok(query.bind(i64::from(limit)).bind(totals).fetch_all(db).await?)
+}
+
+/// The flags of the branch's last `builds` uploads, by name.
+pub async fn recent_flags(
+    db: impl PgExecutor<'_>,
+    repo: RepoId,
+    branch: &BranchName,
+    builds: u32,
+) -> Result<Vec<Label>> {
+    let sql = concat!(
+        "select distinct jsonb_object_keys(flags) collate \"C\" as flag from (select b.summary -> 'flags' as flags",
+        complete_builds!(),
+        ") recent order by flag"
+    );
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(branch).bind(i64::MAX).bind(i64::from(builds)).fetch_all(db).await?)
+}
+
+/// The build's base and the branch that it was uploaded for, if that base is a known ancestor.
+pub async fn ancestor_base(db: impl PgExecutor<'_>, build: BuildId) -> Result<Option<(BuildId, BranchName)>> {
+    let sql = "select id, branch from builds where pull_request is null and branch is not null
+               and id = (select base_id from builds where id = $1 and not base_from_branch)";
+    Ok(sqlx::query_as(sql).bind(build).fetch_optional(db).await?)
+}
+
+/// The builds `b` whose ids are in `$1`, in that order.
+macro_rules! listed_builds {
+    () => {
+        " from unnest($1::bigint[]) with ordinality listed (id, place),
+          lateral (select * from builds where id = listed.id offset 0) b order by place"
+    };
+}
+
+pub async fn builds(db: impl PgExecutor<'_>, ids: &[BuildId]) -> Result<Vec<Build>> {
+    Ok(sqlx::query_as(concat!("select ", build_columns!(), listed_builds!())).bind(ids).fetch_all(db).await?)
+}
+
+pub async fn snapshots(db: impl PgExecutor<'_>, ids: &[BuildId], flag: Option<&Label>) -> Result<Vec<Snapshot>> {
+    let sql = concat!(
+        "select b.figures -> 'listing' as listing, b.figures #> '{comparison,details}' as details,
+             (select part -> 'report' from jsonb_array_elements(b.figures -> 'parts') part
+              where $2::text is not null and part ->> 'flag' = $2 limit 1) as flag_report, ",
+        build_columns!(),
+        listed_builds!()
+    );
+    Ok(sqlx::query_as(sql).bind(ids).bind(flag).fetch_all(db).await?)
 }

@@ -1,7 +1,6 @@
 //! Lists of repositories, branches and pull requests, each read from where the last page ended.
 
-use coverline_core::count::Measure;
-use coverline_core::{BranchName, PullNumber, RepoId, Totals};
+use coverline_core::{BranchName, BuildId, PullNumber, RepoId};
 use sqlx::PgExecutor;
 
 use crate::Result;
@@ -31,32 +30,16 @@ pub async fn repos(db: impl PgExecutor<'_>, filter: RepoFilter<'_>, limit: u32) 
     Ok(query.bind(i64::from(limit)).fetch_all(db).await?)
 }
 
-/// Where a repository's default branch stands.
-#[derive(Clone, Debug, sqlx::FromRow)]
-pub struct Standing {
-    #[sqlx(flatten)]
-    pub build: Build,
-    /// The totals of this build and of some before it, newest first.
-    #[sqlx(json)]
-    pub recent: Vec<(Measure, Totals)>,
-}
-
-/// One for each of `repos` whose default branch has a complete build.
-pub async fn standings(db: impl PgExecutor<'_>, repos: &[RepoId], recent: u32) -> Result<Vec<Standing>> {
+/// The newest complete build of each repository's default branch, for those that have one.
+pub async fn latest_builds(db: impl PgExecutor<'_>, repos: &[RepoId]) -> Result<Vec<Build>> {
     let sql = concat!(
         "select ",
         build_columns!(),
-        ", to_jsonb(array(
-             select jsonb_build_array(earlier.summary -> 'measure', earlier.summary -> 'totals')
-             from branch_builds on_branch, lateral (select * from builds where id = on_branch.build_id offset 0) earlier
-             where on_branch.repo_id = r.id and on_branch.branch = head.name and build_id <= b.id and earlier.completed
-                 and not on_branch.dropped
-             order by build_id desc limit $2)) as recent
-         from repos r, lateral (select * from branches where repo_id = r.id
+        " from repos r, lateral (select * from branches where repo_id = r.id
              and name = coalesce(r.default_branch, r.forge_default_branch, r.seen_default_branch) offset 0) head,
          lateral (select * from builds where id = head.latest_id offset 0) b where r.id = any($1)"
     );
-    Ok(sqlx::query_as(sql).bind(repos).bind(i64::from(recent)).fetch_all(db).await?)
+    Ok(sqlx::query_as(sql).bind(repos).fetch_all(db).await?)
 }
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -69,10 +52,11 @@ pub struct Branch {
     pub build: Build,
 }
 
-/// The most recently built first. `before` is the `activity` and the name of the last one on the page before.
+/// Those whose name holds `search`, the most recently built first. `before` is the `activity` and the name of the last one on the page before.
 pub async fn branches(
     db: impl PgExecutor<'_>,
     repo: RepoId,
+    search: &str,
     before: Option<(i64, &str)>,
     limit: u32,
 ) -> Result<Vec<Branch>> {
@@ -81,11 +65,18 @@ pub async fn branches(
         build_columns!(),
         " from branches, lateral (select * from builds where id = coalesce(latest_id, (
               select max(build_id) from branch_builds where repo_id = $1 and branch = branches.name)) offset 0) b
-          where branches.repo_id = $1 and (coalesce(latest_id, 0), name) < ($2, $3)
+          where branches.repo_id = $1 and (coalesce(latest_id, 0), name) < ($2, $3) and strpos(lower(name), lower($5)) > 0
           order by coalesce(latest_id, 0) desc, name desc limit $4"
     );
     let (activity, name) = before.unwrap_or((i64::MAX, ""));
-    Ok(sqlx::query_as(sql).bind(repo).bind(activity).bind(name).bind(i64::from(limit)).fetch_all(db).await?)
+    Ok(sqlx::query_as(sql)
+        .bind(repo)
+        .bind(activity)
+        .bind(name)
+        .bind(i64::from(limit))
+        .bind(search)
+        .fetch_all(db)
+        .await?)
 }
 
 /// The most recently built first.
@@ -151,4 +142,19 @@ pub async fn pulls(
 pub async fn pull(db: impl PgExecutor<'_>, repo: RepoId, number: PullNumber) -> Result<Option<Pull>> {
     let sql = select_pulls!("select * from pull_requests where repo_id = $1 and number = $2");
     Ok(sqlx::query_as(sql).bind(repo).bind(number).fetch_optional(db).await?)
+}
+
+/// The newest build with a run of this number: some CI systems reuse numbers.
+pub async fn build_of_run(db: impl PgExecutor<'_>, repo: RepoId, number: &str) -> Result<Option<BuildId>> {
+    let sql = "select b.id from runs, lateral (select * from builds where id = runs.build_id offset 0) b
+               where runs.repo_id = $1 and runs.number = $2
+               order by b.trust = 'verified' desc, b.number is not distinct from $2 desc, b.id desc limit 1";
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(number).fetch_optional(db).await?)
+}
+
+/// The newest build of the newest pull request that comes from the branch.
+pub async fn build_of_pull_from(db: impl PgExecutor<'_>, repo: RepoId, branch: &BranchName) -> Result<Option<BuildId>> {
+    let sql = "select build_id from pull_requests p where repo_id = $1
+               and (select branch from builds where id = p.build_id) = $2 order by number desc limit 1";
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(branch).fetch_optional(db).await?)
 }

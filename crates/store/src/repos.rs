@@ -161,6 +161,18 @@ pub async fn set_default_branch(tx: &mut Locked, branch: Option<&BranchName>) ->
     Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
 }
 
+/// The old path goes on leading to the repository. Returns false if another one has the new path.
+pub async fn rename(tx: &mut Locked, path: &str) -> Result<bool> {
+    let sql = "with moved as (
+                   insert into former_paths select id, forge, lower(path) from repos where id = $1 and lower(path) <> lower($2)
+                   on conflict (forge, path) do update set repo_id = $1)
+               update repos set path = $2 where id = $1";
+    match sqlx::query(sql).bind(tx.repo).bind(path).execute(tx.db()).await {
+        Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(false),
+        done => Ok(done?.rows_affected() > 0),
+    }
+}
+
 /// Everything that belongs to the repository goes with it.
 pub async fn delete(tx: &mut Locked) -> Result<()> {
     sqlx::query("delete from repos where id = $1").bind(tx.repo).execute(tx.db()).await?;

@@ -29,6 +29,7 @@ enum For {
 const EXCEPTIONS: &[(&str, For)] = &[
     ("/{repo}/-/audit", For::Maintainers),
     ("/{repo}/-/settings", For::Maintainers),
+    ("/{repo}/-/rename", For::Maintainers),
     ("/{repo}/-/tokens", For::Maintainers),
     ("/api/v2/repos/{repo_id}/audit", For::Maintainers),
     ("/api/v2/repos/{repo_id}/upload-access", For::Maintainers),

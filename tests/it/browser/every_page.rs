@@ -13,10 +13,14 @@ const VISITS_PER_KIND: usize = 3;
 
 /// Each is the end of some page's kind.
 const EXPECTED: &str = "/-/new /-/account /-/admin /-/builds /-/branches /-/pulls /-/pulls/N /-/flaky /-/history \
-                        /-/settings /-/tokens /-/audit /-/badge /-/compare /builds/N /N/files /N/source /N/functions \
+                        /-/settings /-/rename /-/tokens /-/audit /-/badge /-/compare /builds/N /N/files /N/source /N/functions \
                         /jobs/N";
 
 const LINKS: &str = "return Array.from(document.links).filter(a => a.origin == location.origin).map(a => a.href)";
+
+/// Signing out twice does no harm, and ends the session that a key would be kept in.
+const FORMS_WITHOUT_KEY: &str = "return Array.from(document.forms).filter(f => f.method == 'post' && !f.once)
+    .map(f => f.action).filter(action => !/log(in|out)$/.test(action))";
 
 /// The path, with `N` for each number.
 fn kind(address: &Url) -> String {
@@ -60,6 +64,8 @@ async fn no_page_of_the_demo_has_a_fault_or_a_broken_link() {
             }
         }
         browser.run("document.querySelectorAll('details').forEach(details => details.open = true)").await;
+        let unsafe_forms: Vec<String> = serde_json::from_value(browser.run(FORMS_WITHOUT_KEY).await).unwrap();
+        faults.extend(unsafe_forms.iter().map(|action| format!("{route}: {action} is not safe to send twice")));
         let found = browser.faults().await;
         println!("{route}: {found:#?}");
         faults.extend(found);

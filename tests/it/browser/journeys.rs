@@ -56,8 +56,7 @@ async fn the_administrator_adds_a_repository_and_sees_its_first_upload() {
     let uploaded = tokio::task::spawn_blocking(upload).await.unwrap();
     assert_eq!(uploaded.status, 0, "{}", uploaded.stderr);
 
-    browser.open("/github/acme/shop").await;
-    assert!(browser.texts("main").await[0].contains("50%"));
+    browser.wait_until("document.querySelector('.stats')?.innerText.includes('50%')").await;
     browser.assert_faultless().await;
 }
 

@@ -107,3 +107,18 @@ async fn the_next_miss_is_sought_from_the_screen_and_across_pages() {
         assert_eq!(browser.texts("#listing .selected > a").await, [line]);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn copying_a_badge_just_after_typing_copies_what_was_typed() {
+    let app = TestApp::start().await;
+    app.repo("acme/shop").await;
+    let browser = stranger(&app).await;
+    browser.open("/github/acme/shop/-/badge?thresholds=90,10").await;
+    browser.assert_faultless().await;
+
+    browser.fill("[name=label]", "tested").await;
+    browser.click("[data-copy]").await;
+    browser.wait_until("getSelection().toString().includes('badge.svg')").await;
+    assert!(browser.run("return getSelection().toString()").await.as_str().unwrap().contains("label=tested"));
+}

@@ -29,19 +29,24 @@ pub struct Instance {
 }
 
 impl FunctionGroup {
-    /// What tells an instance from another of the same name: the kind of constructor or destructor, else its symbol.
+    /// `None` if no other instance has the same name.
     pub fn variant<'a>(&self, instance: &'a Instance) -> Option<&'a str> {
         let twin =
             self.instances.iter().find(|other| other.name == instance.name && other.symbol != instance.symbol)?;
-        let differs_at = instance.symbol.bytes().zip(twin.symbol.bytes()).take_while(|(a, b)| a == b).count();
-        // The Itanium ABI numbers the variants, and their symbols differ in nothing else.
-        let is_itanium = instance.symbol.trim_start_matches('_').starts_with("ZN");
-        Some(match instance.symbol.get(differs_at.saturating_sub(1)..=differs_at).filter(|_| is_itanium) {
-            Some("D0") => "deleting",
-            Some("C1" | "D1") => "complete object",
-            Some("C2" | "D2") => "base object",
-            _ => &instance.symbol,
-        })
+        Some(variant(&instance.symbol, &twin.symbol))
+    }
+}
+
+/// What tells a symbol from its `twin` of the same name: the kind of constructor or destructor, else the symbol itself.
+pub fn variant<'a>(symbol: &'a str, twin: &str) -> &'a str {
+    // The Itanium ABI numbers the variants, and their symbols differ in nothing else.
+    let is_itanium = symbol.trim_start_matches('_').starts_with("ZN");
+    let differs_at = symbol.bytes().zip(twin.bytes()).take_while(|(a, b)| a == b).count();
+    match symbol.get(differs_at.saturating_sub(1)..=differs_at).filter(|_| is_itanium) {
+        Some("D0") => "deleting",
+        Some("C1" | "D1") => "complete object",
+        Some("C2" | "D2") => "base object",
+        _ => symbol,
     }
 }
 

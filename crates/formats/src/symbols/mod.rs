@@ -5,5 +5,5 @@ mod fold;
 mod shorten;
 
 pub use demangle::demangle;
-pub use fold::{FunctionGroup, Instance, fold};
+pub use fold::{FunctionGroup, Instance, fold, variant};
 pub use shorten::shorten;

@@ -55,7 +55,7 @@ pub async fn add_repo(
     Ok((repo, token))
 }
 
-fn check_name(forge: &str, path: &str) -> Result<()> {
+pub(super) fn check_name(forge: &str, path: &str) -> Result<()> {
     let is_part = |part: &str| {
         !matches!(part, "" | "." | ".." | "-")
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))

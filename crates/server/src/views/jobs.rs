@@ -34,6 +34,16 @@ pub async fn all(app: &App, full: &FullBuild) -> Result<Vec<BuildJob>> {
     Ok(jobs)
 }
 
+/// The first `limit` of those that count, and how many more there are.
+pub async fn counted(app: &App, full: &FullBuild, limit: usize) -> Result<(Vec<CountedJob>, usize)> {
+    let (all, mut jobs) = (app.store.current_jobs(full).await?, Vec::new());
+    let more = all.len().saturating_sub(limit);
+    for job in all.into_iter().take(limit) {
+        jobs.push(without_ignored(app, full, job).await?);
+    }
+    Ok((jobs, more))
+}
+
 pub async fn one(app: &App, full: &FullBuild, id: JobId) -> Result<BuildJob> {
     let found = as_uploaded(app, full).await?.into_iter().find(|found| found.job.id == id);
     let found = found.ok_or(Error::NotFound("job in this build"))?;

@@ -22,7 +22,7 @@ pub async fn of_build(app: &App, full: &FullBuild) -> Result<BuildResult> {
         warnings: full.status.warnings.clone(),
         comparison: comparison(app, full).await?,
         checks: full.checks(),
-        waiver: full.build.waiver.clone(),
+        waiver: full.build.needed_waiver().cloned(),
     })
 }
 

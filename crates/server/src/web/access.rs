@@ -39,6 +39,8 @@ pub type ManagedBuild = Granted<FullBuild, { Access::Manage as u8 }>;
 /// Something that belongs to a repository, and that a route can name.
 pub trait Guarded: Sized + Send + Sync {
     const NOUN: &str;
+    /// Whether [`Access::Verdicts`] shows it, so that a refusal need not hide it.
+    const HAS_VERDICT: bool = false;
 
     fn named_by(parts: &mut Parts, app: &App) -> impl Future<Output = Result<Option<Self>>> + Send;
 
@@ -63,6 +65,7 @@ impl Guarded for Repo {
 
 impl Guarded for FullBuild {
     const NOUN: &str = "build";
+    const HAS_VERDICT: bool = true;
 
     async fn named_by(parts: &mut Parts, app: &App) -> Result<Option<Self>> {
         let Some(id) = id_in_path(parts, "build_id").await else { return Ok(None) };
@@ -98,6 +101,9 @@ impl<T: Guarded, const NEEDED: u8> Granted<T, NEEDED> {
         }
         Err(match access {
             Access::Read => viewer.refusal("Only the repository's maintainers can do this."),
+            Access::Verdicts if T::HAS_VERDICT => viewer.refusal(
+                "An upload token can read only a build's figures and verdict. Use the token of someone who may do this.",
+            ),
             _ => Error::NotFound(T::NOUN),
         })
     }

@@ -35,22 +35,67 @@ pub struct Path<T>(pub T);
 
 impl From<JsonRejection> for Error {
     fn from(rejection: JsonRejection) -> Self {
-        Self::Invalid(rejection.body_text())
+        let text = rejection.body_text();
+        Self::Invalid(match rejection {
+            JsonRejection::JsonDataError(_) => {
+                let without_place = text.rsplit_once(" at line ").map_or(text.as_str(), |(problem, _)| problem);
+                format!("The body has a mistake{}.", mistake(without_place))
+            }
+            JsonRejection::JsonSyntaxError(_) => format!("The body is not JSON: {}.", without_opening(&text)),
+            JsonRejection::MissingJsonContentType(_) => "Send the body with `Content-Type: application/json`.".into(),
+            _ => text,
+        })
     }
 }
 
 impl From<FormRejection> for Error {
     fn from(rejection: FormRejection) -> Self {
-        Self::Invalid(rejection.body_text())
+        Self::Invalid(format!("The form has a mistake{}.", mistake(&rejection.body_text())))
     }
 }
 
 impl From<QueryRejection> for Error {
     fn from(rejection: QueryRejection) -> Self {
-        // People see this on a page, so axum's opening about deserializing is left out.
-        let text = rejection.body_text();
-        let problem = text.split_once(": ").map_or(text.as_str(), |(_, problem)| problem);
-        Self::Invalid(format!("The address has a mistake after its question mark: {problem}"))
+        Self::Invalid(format!("The address has a mistake{}.", mistake(&rejection.body_text())))
+    }
+}
+
+/// axum begins with what it failed to deserialize.
+fn without_opening(rejection: &str) -> &str {
+    rejection.split_once(": ").map_or(rejection, |(_, problem)| problem)
+}
+
+/// A rejection in plain words, as the end of a sentence: `` in `page`: it must be a whole number``.
+fn mistake(rejection: &str) -> String {
+    let text = without_opening(rejection);
+    let (place, problem) = match text.split_once(": ").filter(|(field, _)| !field.contains(' ')) {
+        Some((field, problem)) => (format!(" in `{field}`"), problem),
+        None => (String::new(), text),
+    };
+    let expected = problem.rsplit_once(", expected ").map(|(_, expected)| expected);
+    let plain = match (problem.strip_prefix("missing field "), expected) {
+        (Some(field), _) => format!("{field} is required"),
+        (_, Some(fields)) if problem.starts_with("unknown field") => format!("there is no such field; use {fields}"),
+        (_, Some(expected)) => format!("it must be {}", kind_of_value(expected)),
+        _ if problem.contains("invalid digit") || problem.contains("parse integer") => {
+            "it must be a whole number".into()
+        }
+        _ => problem.trim_end_matches('.').to_owned(),
+    };
+    format!("{place}: {plain}")
+}
+
+/// serde names Rust's types.
+fn kind_of_value(expected: &str) -> &str {
+    match expected {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, 0 or more",
+        "i16" | "i32" | "i64" => "a whole number",
+        "f32" | "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => "a list",
+        _ if expected.starts_with("a nonzero") => "a whole number, 1 or more",
+        _ if expected == "a map" || expected.starts_with("struct ") => "an object",
+        _ => expected,
     }
 }
 

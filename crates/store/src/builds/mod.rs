@@ -84,6 +84,11 @@ impl Build {
         }
     }
 
+    /// The commit's waiver, unless the build passes without it.
+    pub fn needed_waiver(&self) -> Option<&Waiver> {
+        self.waiver.as_ref().filter(|_| self.verdict() != Verdict::Passed)
+    }
+
     /// The commit that people see: the pull request's head, or else the tested one.
     pub fn head(&self) -> Option<&Sha> {
         self.head_sha.as_ref().or(self.sha.as_ref())
@@ -209,11 +214,17 @@ pub struct Filter<'a> {
     pub commit: Option<&'a Sha>,
     pub branch: Option<&'a BranchName>,
     pub pull_request: Option<PullNumber>,
+    /// `#103` is a pull request. Anything else is a run, a commit's first digits, or part of a message or a branch.
+    pub search: &'a str,
     pub before: Option<BuildId>,
 }
 
 /// Newest first.
 pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, limit: u32) -> Result<Vec<Build>> {
+    let filter = match filter.search.strip_prefix('#').and_then(|number| number.parse().ok()) {
+        Some(number) if filter.pull_request.is_none() => Filter { pull_request: Some(number), search: "", ..filter },
+        _ => filter,
+    };
     let mut query = QueryBuilder::new(concat!("select ", build_columns!(), " from "));
     match (filter.commit, filter.branch) {
         (Some(commit), _) => {
@@ -250,6 +261,14 @@ pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, lim
         query
             .push(" and exists (select from branch_builds where (repo_id, build_id) = (b.repo_id, b.id) and branch = ");
         query.push_bind(branch).push(")");
+    }
+    if !filter.search.is_empty() {
+        query.push(
+            " and (select starts_with(b.sha, sought) or starts_with(b.head_sha, sought) or lower(b.number) = sought
+                 or coalesce(b.pull_request, b.judged_as)::text = sought
+                 or strpos(lower(b.message), sought) > 0 or strpos(lower(b.branch), sought) > 0 from lower(",
+        );
+        query.push_bind(filter.search).push(") sought)");
     }
     query.push(" order by found.id desc limit ").push_bind(i64::from(limit));
     Ok(query.build_query_as().fetch_all(db).await?)

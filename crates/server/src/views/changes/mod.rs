@@ -7,6 +7,7 @@ mod section;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use coverline_core::BuildId;
 use coverline_core::blob::Address;
 use coverline_core::compare::{Details, FileChange, TextChange};
 use coverline_core::figures::Summary;
@@ -18,9 +19,10 @@ use utoipa::IntoParams;
 
 pub use self::excerpt::{Excerpt, Row, RowKind};
 pub use self::pair::Pair;
-pub use self::section::{ChangedFile, LineRange, Section, Show};
+pub use self::section::{ChangedFile, LineRange, Section, Show, StoppedFunction};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::views::measured_file::MeasuredFile;
 use crate::views::result;
 
 /// How a build differs from its base, or from any other build.
@@ -31,6 +33,8 @@ pub struct Changes<'a> {
     pub summary: Summary,
     pub difference: Difference,
     pub judgement: Arc<Judgement>,
+    /// The other build, if it is not the head's own base.
+    pub chosen_base: Option<BuildId>,
     /// The check to whose lines it is narrowed.
     pub check: Option<Check>,
     details: Arc<Details>,
@@ -86,6 +90,7 @@ impl<'a> Changes<'a> {
             summary: summary.clone(),
             difference: comparison.difference,
             judgement: result::judgement(app, head).await?,
+            chosen_base: None,
             check: None,
             details: app.content(head.repo.id).details(stored.details).await?,
             report: figures.report,
@@ -104,6 +109,11 @@ impl<'a> Changes<'a> {
             (self.details, self.report) = (self.app.content(self.head.repo.id).details(details).await?, part.report);
         }
         Ok(Self { check: Some(check), ..self })
+    }
+
+    /// Gives a file of the head the marks of this comparison.
+    pub fn mark(&self, path: &str, file: MeasuredFile) -> MeasuredFile {
+        MeasuredFile { change: self.details.file(path).cloned(), marks: self.judgement.marks(path, None), ..file }
     }
 
     pub fn check_name(&self) -> Option<&str> {

@@ -1,14 +1,13 @@
-//! Any two builds of a repository, named by build, branch or commit.
+//! Any two builds of a repository.
 
 use std::sync::Arc;
 
+use coverline_core::LimitExceeded;
 use coverline_core::compare::{Details, FileChange, LineChange, Tally};
 use coverline_core::figures::Summary;
 use coverline_core::judge::{Difference, Finding, Judged, JudgedChange, Judgement};
 use coverline_core::life::Expiry;
-use coverline_core::{BranchName, BuildId, LimitExceeded, Sha};
-use coverline_store::branches;
-use coverline_store::builds::{self, Filter, FullBuild};
+use coverline_store::builds::FullBuild;
 use coverline_store::repos::Repo;
 
 use super::Changes;
@@ -16,8 +15,7 @@ use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::builds::compute;
-
-const BUILDS_PER_COMMIT: u32 = 20;
+use crate::views::build_names::find;
 
 pub struct Pair {
     pub base: FullBuild,
@@ -34,6 +32,10 @@ struct Compared {
 impl Pair {
     pub async fn named(app: &App, repo: &Repo, base: &str, head: &str) -> Result<Self> {
         Ok(Self { base: find(app, repo, base).await?, head: find(app, repo, head).await? })
+    }
+
+    pub async fn with_base(app: &App, head: &FullBuild, base: &str) -> Result<Self> {
+        Ok(Self { base: find(app, &head.repo, base).await?, head: head.clone() })
     }
 
     pub async fn changes<'a>(&'a self, app: &'a App, viewer: &Viewer) -> Result<Changes<'a>> {
@@ -82,6 +84,7 @@ impl Pair {
                 .with_lists(&judgement.escapes, &details.unreported_paths),
             summary,
             judgement: judgement.clone(),
+            chosen_base: Some(base.build.id),
             check: None,
             details: details.clone(),
             report: figures.report,
@@ -97,29 +100,4 @@ impl Pair {
 fn size(details: &Details) -> usize {
     let of_file = |file: &FileChange| 2 * size_of::<FileChange>() + file.lines.len() * size_of::<LineChange>();
     details.files.iter().map(of_file).sum()
-}
-
-/// `builds/12` is always a build. Otherwise a branch goes before a commit, and that before a build's id.
-async fn find(app: &App, repo: &Repo, name: &str) -> Result<FullBuild> {
-    let (pool, name) = (app.store.pool(), name.trim());
-    let mut found = name.strip_prefix("builds/").and_then(|id| id.parse().ok()).map(BuildId);
-    if let (None, Some(branch)) = (found, BranchName::parse(name)) {
-        found = branches::latest(pool, repo.id, &branch).await?;
-    }
-    if let (None, Some(commit)) = (found, Sha::parse(name)) {
-        let filter = Filter { commit: Some(&commit), ..Filter::default() };
-        let builds = builds::list(pool, repo.id, filter, BUILDS_PER_COMMIT).await?;
-        let best = builds.iter().min_by_key(|build| (!build.completed, build.pull_request.is_some()));
-        found = best.map(|build| build.id);
-    }
-    let full = match found.or_else(|| name.parse().ok().map(BuildId)) {
-        Some(id) => builds::by_id(pool, id).await?.filter(|full| full.repo.id == repo.id),
-        None => None,
-    };
-    full.ok_or_else(|| {
-        Error::Invalid(format!(
-            "This repository has no build for `{name:.80}`. Name a branch, a commit (seven digits or more), or a build \
-             as in its address, such as `builds/12`."
-        ))
-    })
 }

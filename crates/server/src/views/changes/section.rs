@@ -7,7 +7,7 @@ use std::ops::Range;
 use coverline_core::Totals;
 use coverline_core::compare::{Cause, Details, Excuse, FileChange, Tally, TextChange};
 use coverline_core::judge::{FileMarks, FindingKind, Judgement, Mark};
-use coverline_formats::symbols::demangle;
+use coverline_formats::symbols::{demangle, variant};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -116,6 +116,9 @@ pub struct ChangedFile {
     pub uncovered_functions: Vec<StoppedFunction>,
     /// Null if the server lacks the text, or there is no line to show.
     pub excerpt: Option<Excerpt>,
+    /// How many more lines were deleted than are new. An edited line is both, and `count` has it already.
+    #[serde(skip)]
+    pub removed: u64,
     #[serde(skip)]
     pub marks: FileMarks,
 }
@@ -131,6 +134,8 @@ pub struct LineRange {
 pub struct StoppedFunction {
     /// Demangled.
     pub name: String,
+    /// What tells it from another of that name, such as `deleting` for a destructor.
+    pub variant: Option<String>,
     pub line: Option<u32>,
 }
 
@@ -162,9 +167,12 @@ impl Section {
 
 impl ChangedFile {
     fn new(file: &FileChange, marks: FileMarks, show: Show) -> Self {
-        let functions = file.uncovered_functions.iter().take(MAX_LISTED).map(|(symbol, line)| StoppedFunction {
-            name: demangle(symbol).into_owned(),
-            line: (*line > 0).then_some(*line),
+        let stopped = file.uncovered_functions.iter().take(MAX_LISTED);
+        let stopped: Vec<_> = stopped.map(|(symbol, line)| (symbol, demangle(symbol), *line)).collect();
+        let functions = stopped.iter().map(|(symbol, name, line)| {
+            let twin = stopped.iter().find(|(other, other_name, _)| other_name == name && other != symbol);
+            let variant = twin.map(|(twin, ..)| variant(symbol, twin).to_owned());
+            StoppedFunction { name: name.to_string(), variant, line: (*line > 0).then_some(*line) }
         });
         Self {
             path: file.path.clone(),
@@ -178,6 +186,7 @@ impl ChangedFile {
             excused: marks.excused_counts(),
             uncovered_functions: functions.collect(),
             excerpt: None,
+            removed: file.deleted.total.saturating_sub(file.count(Cause::NewCovered) + file.count(Cause::NewMissed)),
             marks,
         }
     }

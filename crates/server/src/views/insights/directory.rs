@@ -1,5 +1,7 @@
 //! The lists of repositories, branches and pull requests, a page at a time.
 
+use coverline_core::gates::Scope;
+use coverline_core::series::{Metric, Series};
 use coverline_core::{Count, PullNumber, RepoId};
 use coverline_store::builds::Build;
 use coverline_store::lists::{self, Branch, Pull, Pulls, RepoFilter};
@@ -8,14 +10,14 @@ use futures_util::future::try_join_all;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::cut_page;
+use super::{OnBranch, cut_page};
 use crate::accounts::{Access, Viewer};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::forges::privacy;
 
 const PAGE: u32 = 30;
-const SPARKLINE_BUILDS: u32 = 20;
+const SPARKLINE_BUILDS: usize = 20;
 /// Each private repository may take a question to the forge, so one page passes over no more than this many.
 const MAX_HIDDEN: usize = 300;
 
@@ -48,17 +50,14 @@ pub async fn repos(app: &App, viewer: &Viewer, query: &RepoQuery) -> Result<Repo
     let (mut visible, partial) = visible(app, viewer, query).await?;
     let next = cut_page(&mut visible, PAGE).map(Repo::slug);
     let ids: Vec<_> = visible.iter().map(|repo| repo.id).collect();
-    let standings = lists::standings(app.store.pool(), &ids, SPARKLINE_BUILDS).await?;
-    let listed = visible.into_iter().map(|repo| {
-        let standing = standings.iter().find(|standing| standing.build.repo_id == repo.id);
-        let recent = standing.iter().flat_map(|standing| standing.recent.iter().rev());
-        Listed {
-            latest: standing.map(|standing| standing.build.clone()),
-            recent: recent.map(|(measure, totals)| totals.headline(*measure)).collect(),
-            repo,
-        }
-    });
-    Ok(Repos { repos: listed.collect(), next, partial })
+    let (mut latest, mut listed) = (lists::latest_builds(app.store.pool(), &ids).await?, Vec::new());
+    let coverage = Series { scope: Scope::Build, metric: Metric::Coverage };
+    for repo in visible {
+        let latest = latest.extract_if(.., |build| build.repo_id == repo.id).next();
+        let recent = OnBranch::new(app, &repo, None).recent(&coverage, SPARKLINE_BUILDS).await?;
+        listed.push(Listed { repo, latest, recent: recent.into_iter().rev().map(|(_, count)| count).collect() });
+    }
+    Ok(Repos { repos: listed, next, partial })
 }
 
 /// More than a page if there is more, and whether the search among private ones was cut short.
@@ -86,6 +85,9 @@ async fn may_read(app: &App, viewer: &Viewer, repo: &Repo) -> Result<bool> {
 
 #[derive(Deserialize, IntoParams)]
 pub struct BranchQuery {
+    /// Any part of the name.
+    #[serde(default)]
+    pub q: String,
     /// The `next` of the previous page.
     pub before: Option<String>,
 }
@@ -96,7 +98,7 @@ pub async fn branches(app: &App, repo: RepoId, query: &BranchQuery) -> Result<(V
         let place = before.split_once('.').and_then(|(activity, name)| Some((activity.parse().ok()?, name)));
         place.ok_or_else(|| Error::Invalid("`before` must be the `next` of the previous page.".to_owned()))
     });
-    let mut branches = lists::branches(app.store.pool(), repo, before.transpose()?, PAGE + 1).await?;
+    let mut branches = lists::branches(app.store.pool(), repo, query.q.trim(), before.transpose()?, PAGE + 1).await?;
     let next = cut_page(&mut branches, PAGE).map(|last| format!("{}.{}", last.activity, last.name));
     Ok((branches, next))
 }

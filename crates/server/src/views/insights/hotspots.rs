@@ -15,12 +15,12 @@ use utoipa::ToSchema;
 use super::OnBranch;
 use crate::app::error::Result;
 
-const BUILDS: u32 = 50;
+const BUILDS: usize = 50;
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct Hotspot {
     pub path: String,
-    /// How many of the builds changed its text.
+    /// How many of the builds are known to have changed its text.
     pub changes: u64,
     pub lines: Count,
 }
@@ -35,9 +35,9 @@ pub struct Hotspots {
 
 impl OnBranch<'_> {
     pub async fn hotspots(&self, latest: &FullBuild, limit: usize) -> Result<Hotspots> {
-        let (Some(branch), Some(figures)) = (&self.branch, &latest.figures) else { return Ok(Hotspots::default()) };
+        let Some(figures) = &latest.figures else { return Ok(Hotspots::default()) };
         let content = self.app.content(self.repo.id);
-        let snapshots = history::snapshots(self.app.store.pool(), self.repo.id, branch, None, BUILDS).await?;
+        let snapshots = history::snapshots(self.app.store.pool(), &self.newest(BUILDS).await?, None).await?;
         let comparisons: Vec<_> = snapshots.iter().rev().map(|snapshot| snapshot.details).collect();
         let make = async {
             let changes = self.count_changes(&comparisons).await?;
@@ -57,7 +57,8 @@ impl OnBranch<'_> {
             for edit in self.app.content(self.repo.id).edits(details).await?.iter() {
                 let earlier = changes.remove(edit.renamed_from.as_ref().unwrap_or(&edit.path)).unwrap_or(0);
                 if edit.text != TextChange::Deleted {
-                    changes.insert(edit.path.clone(), earlier + u64::from(edit.text != TextChange::Unchanged));
+                    let is_changed = matches!(edit.text, TextChange::Added | TextChange::Edited);
+                    changes.insert(edit.path.clone(), earlier + u64::from(is_changed));
                 }
             }
         }

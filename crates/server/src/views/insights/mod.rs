@@ -4,6 +4,8 @@ pub mod directory;
 pub mod file_history;
 pub mod flaky;
 pub mod hotspots;
+mod lineage;
+mod sample;
 pub mod trend;
 
 use coverline_core::BranchName;

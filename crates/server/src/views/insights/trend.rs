@@ -1,20 +1,23 @@
 //! One figure of a branch's builds over time.
 
-use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 
 use chrono::{TimeDelta, Utc};
 use coverline_core::series::Series;
-use coverline_core::{BuildId, Count};
+use coverline_core::{BuildId, Count, Label};
 use coverline_store::builds::Build;
 use coverline_store::history::{self, Step};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{OnBranch, cut_page};
-use crate::app::error::Result;
+use super::{OnBranch, sample};
+use crate::app::error::{Error, Result};
 
-const MAX_POINTS: u32 = 100;
-const RECENT_POINTS: u32 = 50;
+const MAX_POINTS: usize = 100;
+const RECENT_POINTS: usize = 50;
+/// How far back a figure is sought that not every build has, such as a nightly flag's.
+const SEARCHED_BUILDS: u32 = 500;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -51,40 +54,108 @@ impl Range {
     }
 }
 
-#[derive(Default)]
+/// The builds that a trend covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Period {
+    Last(Range),
+    /// Both are included. An address has it as `12-340`.
+    Between {
+        from: BuildId,
+        to: BuildId,
+    },
+}
+
+impl Default for Period {
+    fn default() -> Self {
+        Self::Last(Range::default())
+    }
+}
+
+impl FromStr for Period {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let named = Range::ALL.iter().find(|(_, name, _)| *name == text).map(|(range, ..)| Self::Last(*range));
+        let ids = text.split_once('-').and_then(|(from, to)| from.parse().ok().zip(to.parse().ok()));
+        let between = ids.map(|(from, to)| Self::Between { from: BuildId(from), to: BuildId(to) });
+        named.or(between).ok_or("use `recent`, `week`, `month`, `quarter`, `year` or `all`")
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Last(chosen) => {
+                out.write_str(Range::ALL.iter().find(|(range, ..)| range == chosen).map_or("", |(_, name, _)| name))
+            }
+            Self::Between { from, to } => write!(out, "{from}-{to}"),
+        }
+    }
+}
+
+impl Period {
+    pub fn of(range: Range, from: Option<BuildId>, to: Option<BuildId>) -> Result<Self> {
+        match (from, to) {
+            (None, None) => Ok(Self::Last(range)),
+            (Some(from), Some(to)) => Ok(Self::Between { from, to }),
+            _ => Err(Error::Invalid("Give both `from` and `to`, or neither.".to_owned())),
+        }
+    }
+}
+
 pub struct Trend {
     /// Oldest first. A build that lacks the figure is left out.
     pub points: Vec<(Build, Count)>,
-    /// Whether the range has too many builds to show them all.
-    pub sampled: bool,
+    /// How many builds the points stand for.
+    pub builds: usize,
+}
+
+impl Trend {
+    pub fn is_sampled(&self) -> bool {
+        self.builds > MAX_POINTS
+    }
 }
 
 impl OnBranch<'_> {
-    pub async fn trend(&self, series: &Series, range: Range) -> Result<Trend> {
-        let (pool, repo) = (self.app.store.pool(), self.repo.id);
-        let first = match range.days() {
-            Some(days) => history::first_since(pool, repo, Utc::now() - TimeDelta::days(days)).await?,
-            None => Some(BuildId(0)),
+    pub async fn trend(&self, series: &Series, period: Period) -> Result<Trend> {
+        let mut all = match period {
+            Period::Last(Range::Recent) => self.recent(series, RECENT_POINTS).await?,
+            Period::Last(range) => {
+                let since = range.days().map(|days| Utc::now() - TimeDelta::days(days));
+                let is_earlier = |step: &Step| Some(step.created_at) < since;
+                let lineage = self.lineage(&series.scope, |steps| steps.iter().any(is_earlier)).await?;
+                figures(series, lineage.iter().take_while(|step| !is_earlier(step))).collect()
+            }
+            Period::Between { from, to } => {
+                let place = |steps: &[Step], id| steps.iter().position(|step| step.id == id);
+                let lineage = self.lineage(&series.scope, |steps| place(steps, from).is_some()).await?;
+                let between = place(&lineage, to).zip(place(&lineage, from));
+                figures(series, between.and_then(|(to, from)| lineage.get(to..=from)).unwrap_or_default()).collect()
+            }
         };
-        let (Some(branch), Some(first)) = (&self.branch, first) else { return Ok(Trend::default()) };
-        let size = if range == Range::Recent { RECENT_POINTS } else { MAX_POINTS };
-        let mut steps = history::newest(pool, repo, branch, first, size + 1).await?;
-        let sampled = cut_page(&mut steps, size).is_some() && range != Range::Recent;
-        if sampled {
-            steps = history::sample(pool, repo, branch, first, size).await?;
-        }
+        all.reverse();
+        let values: Vec<_> = all.iter().map(|(_, count)| count.percent().unwrap_or_default()).collect();
+        let ids: Vec<_> = sample::extremes(&values, MAX_POINTS).into_iter().map(|at| all[at].0).collect();
         let point = |build: Build| series.count(build.summary.as_ref()?).map(|count| (build, count));
-        Ok(Trend { points: oldest_first(steps).into_iter().filter_map(point).collect(), sampled })
+        let builds = history::builds(self.app.store.pool(), &ids).await?;
+        Ok(Trend { points: builds.into_iter().filter_map(point).collect(), builds: all.len() })
+    }
+
+    /// The figure in the last builds that have it, newest first.
+    pub async fn recent(&self, series: &Series, count: usize) -> Result<Vec<(BuildId, Count)>> {
+        let searched = SEARCHED_BUILDS as usize;
+        let is_enough = |steps: &[Step]| steps.len() >= searched || figures(series, steps).count() >= count;
+        let lineage = self.lineage(&series.scope, is_enough).await?;
+        Ok(figures(series, lineage.iter().take(searched)).take(count).collect())
+    }
+
+    /// Also those that the latest build lacks.
+    pub async fn recent_flags(&self) -> Result<Vec<Label>> {
+        let Some(branch) = &self.branch else { return Ok(Vec::new()) };
+        Ok(history::recent_flags(self.app.store.pool(), self.repo.id, branch, SEARCHED_BUILDS).await?)
     }
 }
 
-/// In order of upload, except that an old commit that was uploaded late goes before the builds that are based on it.
-fn oldest_first(steps: Vec<Step>) -> Vec<Build> {
-    let mut left: BTreeMap<_, _> = steps.into_iter().map(|step| (step.build.id, step)).collect();
-    let mut ordered = Vec::new();
-    while let Some((_, earliest)) = left.pop_first() {
-        let with_bases: Vec<_> = std::iter::successors(Some(earliest), |step| left.remove(&step.base_id?)).collect();
-        ordered.extend(with_bases.into_iter().rev().map(|step| step.build));
-    }
-    ordered
+fn figures<'a>(series: &Series, steps: impl IntoIterator<Item = &'a Step>) -> impl Iterator<Item = (BuildId, Count)> {
+    steps.into_iter().filter_map(|step| Some((step.id, series.metric.count(step.totals?, step.measure)?)))
 }

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::app::error::Result;
-use crate::views::result;
+use crate::views::{jobs, result};
 
 /// What a list says of each build.
 #[derive(Serialize, ToSchema)]
@@ -130,7 +130,7 @@ impl BuildFacts {
 
 impl BuildView {
     pub async fn load(app: &App, full: FullBuild) -> Result<Self> {
-        let jobs = app.store.current_jobs(&full).await?.into_iter().map(JobView::from).collect();
+        let jobs = jobs::counted(app, &full, usize::MAX).await?.0.into_iter().map(JobView::from).collect();
         let result = result::of_build(app, &full).await?;
         Ok(Self { facts: BuildFacts::new(app, full.build), result, jobs })
     }

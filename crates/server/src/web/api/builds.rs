@@ -44,6 +44,9 @@ struct ListQuery {
     branch: Option<BranchName>,
     #[serde(default, deserialize_with = "blank_as_none")]
     pull_request: Option<PullNumber>,
+    /// `#103` for a pull request, a run's number, a commit's first digits, or part of a message or a branch.
+    #[serde(default)]
+    q: String,
     /// The `next` of the previous page.
     before: Option<BuildId>,
 }
@@ -62,8 +65,8 @@ async fn list_builds(
     repo: VisibleRepo,
     Query(query): Query<ListQuery>,
 ) -> Result<Json<BuildList>> {
-    let ListQuery { commit, branch, pull_request, before } = query;
-    let filter = Filter { commit: commit.as_ref(), branch: branch.as_ref(), pull_request, before };
+    let ListQuery { commit, branch, pull_request, q, before } = query;
+    let filter = Filter { commit: commit.as_ref(), branch: branch.as_ref(), pull_request, search: q.trim(), before };
     let mut builds = builds::list(app.store.pool(), repo.item.id, filter, PAGE + 1).await?;
     let next = cut_page(&mut builds, PAGE).map(|build| build.id);
     Ok(Json(BuildList { builds: builds.into_iter().map(|build| BuildBrief::new(&app, build)).collect(), next }))

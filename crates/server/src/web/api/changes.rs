@@ -35,7 +35,8 @@ async fn list_changes(
 
 #[derive(Deserialize, IntoParams)]
 struct PairQuery {
-    /// A branch, a commit, or a build as `builds/12`.
+    /// A branch, a commit, a run's number, a pull request as `#3` or by its branch, a build as `builds/12`, or the
+    /// address of one of those.
     base: String,
     /// The same.
     head: String,

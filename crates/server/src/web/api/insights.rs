@@ -18,7 +18,7 @@ use crate::views::insights::OnBranch;
 use crate::views::insights::file_history::{Earlier, Version};
 use crate::views::insights::flaky::FlakyLines;
 use crate::views::insights::hotspots::Hotspots;
-use crate::views::insights::trend::Range;
+use crate::views::insights::trend::{Period, Range};
 use crate::web::access::VisibleRepo;
 use crate::web::input::{Json, Query};
 
@@ -57,6 +57,9 @@ struct TrendQuery {
     #[serde(default)]
     #[param(inline)]
     range: Range,
+    /// With `to`, the first and the last build, in place of `range`.
+    from: Option<BuildId>,
+    to: Option<BuildId>,
     #[serde(default)]
     #[param(inline)]
     metric: Metric,
@@ -70,7 +73,7 @@ struct TrendQuery {
 struct TrendView {
     /// Oldest first.
     points: Vec<TrendPoint>,
-    /// True if the range has more than 100 builds, so that the points are a sample spread over it.
+    /// True if the range has more than 100 builds, so that the points are each stretch's lowest, highest and steepest fall.
     sampled: bool,
 }
 
@@ -92,9 +95,11 @@ async fn get_trend(
     Query(query): Query<TrendQuery>,
 ) -> Result<Json<TrendView>> {
     let series = Series::of(query.flag, query.component, query.metric)?;
-    let trend = OnBranch::new(&app, &repo.item, of.branch).trend(&series, query.range).await?;
+    let trend = OnBranch::new(&app, &repo.item, of.branch)
+        .trend(&series, Period::of(query.range, query.from, query.to)?)
+        .await?;
     let point = |(build, count): (Build, Count)| TrendPoint { moment: build.into(), count, coverage: count.percent() };
-    Ok(Json(TrendView { points: trend.points.into_iter().map(point).collect(), sampled: trend.sampled }))
+    Ok(Json(TrendView { sampled: trend.is_sampled(), points: trend.points.into_iter().map(point).collect() }))
 }
 
 /// List the 100 files that most need tests: they change often, and have missed lines
@@ -132,6 +137,9 @@ async fn list_flaky_lines(
 #[derive(Deserialize, IntoParams)]
 struct HistoryQuery {
     path: String,
+    /// Count only the jobs with this flag.
+    #[serde(default, deserialize_with = "blank_as_none")]
+    flag: Option<Label>,
     before: Option<BuildId>,
 }
 
@@ -163,7 +171,8 @@ async fn get_file_history(
     Query(of): Query<OfBranch>,
     Query(query): Query<HistoryQuery>,
 ) -> Result<Json<FileHistoryView>> {
-    let history = OnBranch::new(&app, &repo.item, of.branch).file_history(&query.path, query.before).await?;
+    let history =
+        OnBranch::new(&app, &repo.item, of.branch).file_history(&query.path, query.flag.as_ref(), query.before).await?;
     let view = |Version { build, path, totals, text, renamed_from }| FileVersion {
         moment: build.into(),
         path,

@@ -1,11 +1,12 @@
 //! Lists of repositories, branches and pull requests.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use coverline_core::{BranchName, Count, PullNumber, RepoId};
 use coverline_store::lists::{self, Pull};
 use coverline_store::repos::Visibility;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -13,14 +14,15 @@ use super::build_view::BuildBrief;
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::manage;
 use crate::views::insights::directory::{self, BranchQuery, Listed, PullQuery, RepoQuery};
-use crate::web::access::VisibleRepo;
+use crate::web::access::{ManagedRepo, VisibleRepo};
 use crate::web::input::{Json, Path, Query};
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_repos))
-        .routes(routes!(list_branches))
+        .routes(routes!(list_branches, remove_branch))
         .routes(routes!(list_pulls))
         .routes(routes!(get_pull))
 }
@@ -88,6 +90,22 @@ async fn list_branches(
     let (branches, next) = directory::branches(&app, repo.item.id, &query).await?;
     let views = branches.into_iter().map(|it| BranchView { name: it.name, build: BuildBrief::new(&app, it.build) });
     Ok(Json(BranchList { branches: views.collect(), next }))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct NamedBranch {
+    name: BranchName,
+}
+
+/// Remove a branch that is gone, and keep its builds
+#[utoipa::path(delete, path = "/api/v2/repos/{repo_id}/branches", params(("repo_id" = i64, Path), NamedBranch), responses((status = NO_CONTENT)))]
+async fn remove_branch(
+    State(app): State<App>,
+    repo: ManagedRepo,
+    Query(branch): Query<NamedBranch>,
+) -> Result<StatusCode> {
+    manage::remove_branch(&app, repo.item.id, &branch.name, repo.viewer.name()).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -20,7 +20,11 @@ use crate::web::access::{ManagedRepo, VisibleRepo};
 use crate::web::input::Json;
 
 pub fn router() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(create_repo)).routes(routes!(get_repo, change_repo, delete_repo))
+    OpenApiRouter::new().routes(routes!(create_repo)).routes(routes!(rename_repo)).routes(routes!(
+        get_repo,
+        change_repo,
+        delete_repo
+    ))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -126,6 +130,21 @@ async fn change_repo(
     }
     let changed = repos::by_id(app.store.pool(), repo.item.id).await?.ok_or(Error::NotFound("repository"))?;
     Ok(Json(RepoView::load(&app, changed).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewPath {
+    path: String,
+}
+
+/// Rename a repository whose forge is not configured
+///
+/// Its old path goes on leading to it.
+#[utoipa::path(put, path = "/api/v2/repos/{repo_id}/path", params(("repo_id" = i64, Path)), request_body = NewPath, responses((status = NO_CONTENT)))]
+async fn rename_repo(State(app): State<App>, repo: ManagedRepo, Json(new): Json<NewPath>) -> Result<StatusCode> {
+    manage::rename_repo(&app, repo.item.id, &new.path, repo.viewer.name()).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Delete a repository with all its builds and source

@@ -1,4 +1,4 @@
-//! The badge. A public repository's takes one query, and is never stale.
+//! The badge. A public repository's usually takes one query, and is never stale.
 
 mod look;
 pub mod token;
@@ -11,13 +11,15 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use coverline_core::BranchName;
 use coverline_core::figures::Summary;
+use coverline_core::gates::Scope;
 use coverline_store::repos::Repo;
 use coverline_store::{branches, outside_names};
 
-pub use self::look::Options;
+pub use self::look::{Options, Thresholds};
 use crate::app::error::{Error, Result};
 use crate::app::{App, links, secrets};
 use crate::forges::privacy;
+use crate::views::insights::OnBranch;
 use crate::web::input::{Path, Query};
 
 const HEADERS: [(axum::http::HeaderName, &str); 3] = [
@@ -40,6 +42,7 @@ pub async fn address(app: &App, repo: &Repo, options: Options) -> Result<String>
 
 /// A repository whose badge the request may see.
 struct Shown {
+    repo: Repo,
     summary: Option<Summary>,
 }
 
@@ -55,11 +58,17 @@ async fn badge(
     let name =
         address.strip_suffix("/badge.svg").or(address.strip_suffix("/badge.png")).ok_or(Error::NotFound("page"))?;
     let series = options.series()?;
-    let Some(Shown { summary }) = find(&app, name, &options).await? else {
+    let Some(Shown { repo, summary }) = find(&app, name, &options).await? else {
         return Ok((StatusCode::NOT_FOUND, HEADERS, options.render(&series, None)).into_response());
     };
-    let summary = summary.filter(|_| options.tag.is_none());
-    let image = options.render(&series, summary.and_then(|summary| series.count(&summary)));
+    let count = match (summary.filter(|_| options.tag.is_none()), &series.scope) {
+        // A flag that does not run on every push, such as a nightly suite, keeps its last figure.
+        (Some(summary), Scope::Flag(flag)) if !summary.flags.contains_key(flag) => {
+            OnBranch::new(&app, &repo, options.branch.clone()).recent(&series, 1).await?.pop().map(|(_, count)| count)
+        }
+        (summary, _) => summary.and_then(|summary| series.count(&summary)),
+    };
+    let image = options.render(&series, count);
     let tag = format!("\"{}\"", hex::encode(&secrets::hash(&image).0[..12]));
     Ok(match is_cached(&headers, &tag) {
         true => (StatusCode::NOT_MODIFIED, HEADERS, [(ETAG, tag)]).into_response(),
@@ -88,7 +97,7 @@ async fn find_on(app: &App, forge: &str, path: &str, options: &Options) -> Resul
     let branch = options.branch.as_ref().map(BranchName::as_str);
     let Some((repo, summary)) = branches::badge(app.store.pool(), forge, path, branch).await? else { return Ok(None) };
     let open = privacy::is_listed(app, &repo) || token::opens(app, repo.id, options.token.as_deref()).await?;
-    Ok(open.then_some(Shown { summary }))
+    Ok(open.then_some(Shown { repo, summary }))
 }
 
 /// A proxy that compresses the image marks its tag as weak.

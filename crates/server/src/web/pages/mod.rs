@@ -55,6 +55,9 @@ fn repo_routes() -> Router<App> {
 
 /// A repository's path can have any number of parts, which a route's pattern cannot express.
 async fn enter_repo(State(routes): State<Router>, mut request: Request) -> Result<Response> {
+    if request.uri().path().starts_with("/api/") {
+        return Err(Error::NotFound("route in the API. `/api/v2/openapi.json` lists them"));
+    }
     let (name, rest) = split_address(request.uri()).ok_or(Error::NotFound("page"))?;
     *request.uri_mut() = rest;
     request.extensions_mut().insert(name);

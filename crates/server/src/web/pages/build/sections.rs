@@ -12,7 +12,7 @@ use coverline_core::{BuildId, Count, Totals};
 use coverline_formats::symbols::shorten;
 
 use crate::app::links::{self, Link};
-use crate::views::changes::{ChangedFile, Changes, LineRange, Row, RowKind, Section, Show};
+use crate::views::changes::{ChangedFile, Changes, LineRange, Row, RowKind, Section, Show, StoppedFunction};
 
 const RANGES_SHOWN: usize = 6;
 const ALREADY_UNTESTED: &str = "edited, already untested";
@@ -91,7 +91,10 @@ impl<'a> Table<'a> {
             Show::All => (Vec::new(), 0),
             Show::Functions => {
                 let functions = file.uncovered_functions.iter().take(RANGES_SHOWN);
-                (functions.map(|function| (shorten(&function.name), at(function.line))).collect(), file.count)
+                let label = |function: &StoppedFunction| {
+                    function.variant.iter().fold(shorten(&function.name), |name, variant| format!("{name} [{variant}]"))
+                };
+                (functions.map(|function| (label(function), at(function.line))).collect(), file.count)
             }
             _ => (file.ranges.iter().take(RANGES_SHOWN).map(range).collect(), file.ranges.len()),
         };
@@ -191,7 +194,8 @@ impl Excerpts<'_> {
 
 /// A flag's check leads to that flag's hits.
 fn source(changes: &Changes, file: &ChangedFile) -> Link {
-    let link = links::source(changes.head.build.id, &file.path);
+    let base = changes.chosen_base.map(|id| format!("builds/{id}"));
+    let link = links::source(changes.head.build.id, &file.path).with_some("base", base);
     match changes.check.as_ref().map(|check| &check.scope) {
         Some(Scope::Flag(flag)) => link.with("flag", flag),
         _ => link,

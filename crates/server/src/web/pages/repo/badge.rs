@@ -5,31 +5,33 @@ use std::collections::HashMap;
 use askama::Template;
 use axum::extract::State;
 use axum::response::Redirect;
-use coverline_core::BranchName;
 use coverline_store::repos::{Repo, Visibility};
 use shields::BadgeStyle;
 
-use super::choices::{Select, flag_and_component};
-use super::{Tab, framed};
+use super::choices::Choices;
+use super::frame::{Tab, framed_with};
+use super::select::Select;
 use crate::accounts::Access;
 use crate::app::error::Result;
 use crate::app::{App, links};
 use crate::manage;
 use crate::views::insights::OnBranch;
 use crate::web::access::{ManagedRepo, VisibleRepo};
-use crate::web::badge::{self, Options};
+use crate::web::badge::{self, Options, Thresholds};
 use crate::web::input::Query;
 use crate::web::pages::Page;
+use crate::web::pages::forms::Confirmed;
 
 #[derive(Template)]
 #[template(path = "repo/badge.html")]
 struct BadgeView<'a> {
     repo: &'a Repo,
+    choices: &'a Choices,
     controls: [Select; 5],
     label: &'a str,
     thresholds: &'a str,
-    /// Why the choices make no badge.
-    problem: Option<String>,
+    /// Why the thresholds were left out of the badge.
+    problem: Option<&'static str>,
     image: String,
     snippets: [(&'static str, String); 5],
     manages: bool,
@@ -38,22 +40,31 @@ struct BadgeView<'a> {
 pub async fn show(
     State(app): State<App>,
     granted: VisibleRepo,
-    Query(typed): Query<HashMap<String, String>>,
-    options: Result<Query<Options>>,
+    Query(choices): Query<Choices>,
+    Query(fields): Query<HashMap<String, String>>,
 ) -> Result<Page> {
-    let (repo, typed) = (&granted.item, |key: &str| typed.get(key).map_or("", String::as_str));
-    let problem = options.as_ref().err().map(ToString::to_string);
-    let (flag, component) = flag_and_component(typed("scope"));
-    let options = Options { flag, component, ..options.map(|options| options.0).unwrap_or_default() };
-    let branch = BranchName::parse(typed("branch"));
-    let latest = OnBranch::new(&app, repo, branch.clone()).latest().await?;
+    let (repo, typed) = (&granted.item, |key: &str| fields.get(key).map_or("", String::as_str));
+    let problem = typed("thresholds").parse::<Thresholds>().err().filter(|_| !typed("thresholds").trim().is_empty());
+    // A mistake costs only its own field.
+    let read = |fields: &[(&String, &String)]| {
+        serde_urlencoded::from_str::<Options>(&serde_urlencoded::to_string(fields).ok()?).ok()
+    };
+    let valid: Vec<_> = fields.iter().filter(|&field| read(&[field]).is_some()).collect();
+    let options = Options { flag: choices.flag(), component: choices.component(), ..read(&valid).unwrap_or_default() };
+    let on_branch = OnBranch::new(&app, repo, choices.branch.clone());
+    let latest = on_branch.latest().await?;
     let image = badge::address(&app, repo, options).await?;
-    let target = links::repo(repo).with_some("branch", branch.as_ref());
+    let target = links::repo(repo).with_some("branch", choices.branch.as_ref());
     let view = BadgeView {
         repo,
+        choices: &choices,
         controls: [
-            Select::branch(&app, repo, branch.as_ref()).await?.or("The default branch"),
-            Select::scope(latest.as_ref().and_then(|latest| latest.build.summary.as_ref()), typed("scope")),
+            Select::branch(&app, repo, &choices, choices.branch.as_ref()).await?.or("The default branch"),
+            Select::scope(
+                &on_branch.recent_flags().await?,
+                latest.as_ref().and_then(|latest| latest.build.summary.as_ref()),
+                typed("scope"),
+            ),
             Select::metric(typed("metric")),
             Select::new(
                 "style",
@@ -70,7 +81,7 @@ pub async fn show(
         image,
         manages: granted.access == Access::Manage,
     };
-    Ok(framed(&granted, Tab::Badge, "Badge", &view))
+    Ok(framed_with(&granted, &choices, Tab::Badge, "Badge", &view))
 }
 
 /// Both addresses are percent-encoded, so `&` is all that any of these languages could misread.
@@ -84,7 +95,7 @@ fn snippets(image: &str, target: &str) -> [(&'static str, String); 5] {
     ]
 }
 
-pub async fn replace_token(State(app): State<App>, granted: ManagedRepo) -> Result<Redirect> {
+pub async fn replace_token(State(app): State<App>, granted: ManagedRepo, _: Confirmed) -> Result<Redirect> {
     manage::rotate_badge_token(&app, granted.item.id, granted.viewer.name()).await?;
     Ok(Redirect::to(&links::repo_page(&granted.item, "badge").to_string()))
 }

@@ -1,82 +1,70 @@
-//! The drop-down lists that choose a branch and one of its figures.
-
-use std::fmt::Display;
+//! The branch and the figure that a reader has chosen. A repository's tabs, links and forms all pass them on.
 
 use askama::Template;
-use coverline_core::figures::Summary;
-use coverline_core::series::Metric;
+use coverline_core::series::{Metric, Series};
 use coverline_core::{BranchName, Label};
-use coverline_store::lists;
-use coverline_store::repos::Repo;
+use serde::Deserialize;
 
-use crate::app::App;
 use crate::app::error::Result;
+use crate::app::links::Link;
+use crate::app::query::{blank_as_none, sought_branch};
+use crate::views::insights::trend::Period;
 
-/// The page of branches leads to the others.
-const BRANCHES: u32 = 50;
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    #[serde(deserialize_with = "sought_branch")]
+    pub branch: Option<BranchName>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub range: Option<Period>,
+    /// `flag:NAME`, `component:NAME`, or empty for everything.
+    pub scope: String,
+    pub metric: Metric,
+}
 
 #[derive(Template)]
-#[template(path = "repo/select.html")]
-pub struct Select {
-    name: &'static str,
-    label: &'static str,
-    /// Each value with its text.
-    options: Vec<(String, String)>,
-    chosen: String,
+#[template(
+    source = r#"{% for (name, value) in fields %}<input type="hidden" name="{{ name }}" value="{{ value }}">{% endfor %}"#,
+    ext = "html"
+)]
+pub struct HiddenFields {
+    fields: Vec<(&'static str, String)>,
 }
 
-impl Select {
-    pub fn new(
-        name: &'static str,
-        label: &'static str,
-        options: impl IntoIterator<Item = (impl Display, impl Display)>,
-        chosen: impl Display,
-    ) -> Self {
-        let mut options: Vec<_> =
-            options.into_iter().map(|(value, text)| (value.to_string(), text.to_string())).collect();
-        let chosen = chosen.to_string();
-        if !chosen.is_empty() && options.iter().all(|(value, _)| *value != chosen) {
-            options.push((chosen.clone(), chosen.clone()));
-        }
-        Self { name, label, options, chosen }
+impl Choices {
+    pub fn keep(&self, link: Link) -> Link {
+        self.fields().fold(link, |link, (name, value)| link.with(name, value))
     }
 
-    /// Adds a first option that chooses nothing.
-    pub fn or(mut self, text: &str) -> Self {
-        self.options.insert(0, (String::new(), text.to_owned()));
-        self
+    pub fn on_branch(&self, branch: &BranchName) -> Self {
+        Self { branch: Some(branch.clone()), ..self.clone() }
     }
 
-    pub fn has_a_choice(&self) -> bool {
-        self.options.len() > 1
+    /// For a form that has controls for the choices named in `own`.
+    pub fn hidden(&self, own: &[&str]) -> HiddenFields {
+        HiddenFields { fields: self.fields().filter(|(name, _)| !own.contains(name)).collect() }
     }
 
-    /// The default branch, and those that were built lately.
-    pub async fn branch(app: &App, repo: &Repo, chosen: Option<&BranchName>) -> Result<Self> {
-        let mut names = lists::branch_names(app.store.pool(), repo.id, BRANCHES).await?;
-        names.retain(|name| Some(name) != repo.default_branch.as_ref());
-        let options = repo.default_branch.iter().chain(&names).map(|name| (name, name));
-        Ok(Self::new("branch", "Branch", options, chosen.map_or("", BranchName::as_str)))
+    pub fn flag(&self) -> Option<Label> {
+        self.scope.strip_prefix("flag:").and_then(Label::parse)
     }
 
-    /// The flags and the components of `summary`.
-    pub fn scope(summary: Option<&Summary>, chosen: &str) -> Self {
-        let options = summary.into_iter().flat_map(|summary| {
-            let flags = summary.flags.keys().map(|name| (format!("flag:{name}"), format!("Flag {name}")));
-            flags
-                .chain(summary.components.keys().map(|name| (format!("component:{name}"), format!("Component {name}"))))
-        });
-        Self::new("scope", "Part", options, chosen).or("Everything")
+    pub fn component(&self) -> Option<Label> {
+        self.scope.strip_prefix("component:").and_then(Label::parse)
     }
 
-    pub fn metric(chosen: impl Display) -> Self {
-        let texts = ["Coverage", "Lines", "Branches", "Functions"];
-        Self::new("metric", "Figure", Metric::ALL.map(Metric::as_str).into_iter().zip(texts), chosen)
+    pub fn series(&self) -> Result<Series> {
+        Ok(Series::of(self.flag(), self.component(), self.metric)?)
     }
-}
 
-/// The flag and the component that a value of [`Select::scope`] names.
-pub fn flag_and_component(scope: &str) -> (Option<Label>, Option<Label>) {
-    let named = |prefix| scope.strip_prefix(prefix).and_then(Label::parse);
-    (named("flag:"), named("component:"))
+    /// Those that are not the default.
+    fn fields(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let all = [
+            ("branch", self.branch.as_ref().map(ToString::to_string)),
+            ("range", self.range.filter(|range| *range != Period::default()).map(|range| range.to_string())),
+            ("scope", Some(self.scope.clone()).filter(|scope| !scope.is_empty())),
+            ("metric", (self.metric != Metric::default()).then(|| self.metric.as_str().to_owned())),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
 }

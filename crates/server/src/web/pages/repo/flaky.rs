@@ -2,13 +2,13 @@
 
 use askama::Template;
 use axum::extract::State;
-use coverline_core::{BranchName, BuildId, explain};
+use coverline_core::{BuildId, explain};
 use serde::Deserialize;
 
-use super::choices::Select;
-use super::{Tab, framed};
+use super::choices::Choices;
+use super::frame::{Tab, framed_with};
+use super::select::Select;
 use crate::app::error::Result;
-use crate::app::query::sought_branch;
 use crate::app::{App, links};
 use crate::views::insights::OnBranch;
 use crate::views::insights::flaky::FlakyLines;
@@ -20,14 +20,13 @@ use crate::web::pages::pager::Pager;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Asked {
-    #[serde(deserialize_with = "sought_branch")]
-    branch: Option<BranchName>,
     skip: usize,
 }
 
 #[derive(Template)]
 #[template(path = "repo/flaky.html")]
-struct FlakyView {
+struct FlakyView<'a> {
+    choices: &'a Choices,
     heading: String,
     branches: Select,
     /// The build that they are in. `None` if there are none.
@@ -36,23 +35,29 @@ struct FlakyView {
     pager: Pager,
 }
 
-pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(asked): Query<Asked>) -> Result<Page> {
-    let first = links::repo_page(&granted.item, "flaky").with_some("branch", asked.branch.as_ref());
-    let on_branch = OnBranch::new(&app, &granted.item, asked.branch);
+pub async fn show(
+    State(app): State<App>,
+    granted: VisibleRepo,
+    Query(choices): Query<Choices>,
+    Query(asked): Query<Asked>,
+) -> Result<Page> {
+    let first = choices.keep(links::repo_page(&granted.item, "flaky"));
+    let on_branch = OnBranch::new(&app, &granted.item, choices.branch.clone());
     let latest = on_branch.latest().await?;
     let flaky = match &latest {
         Some(latest) => on_branch.flaky_lines(latest, asked.skip).await?,
         None => FlakyLines::default(),
     };
     let view = FlakyView {
+        choices: &choices,
         heading: match flaky.total {
             0 => "No flaky lines".to_owned(),
             total => explain::plural(total as u64, "flaky line"),
         },
-        branches: Select::branch(&app, &granted.item, on_branch.branch.as_ref()).await?,
+        branches: Select::branch(&app, &granted.item, &choices, on_branch.branch.as_ref()).await?,
         build: latest.map(|latest| latest.build.id).filter(|_| flaky.total > 0),
         pager: Pager::new(first, asked.skip == 0, "skip", flaky.next),
         flaky,
     };
-    Ok(framed(&granted, Tab::Flaky, "Flaky lines", &view))
+    Ok(framed_with(&granted, &choices, Tab::Flaky, "Flaky lines", &view))
 }

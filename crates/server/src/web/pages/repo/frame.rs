@@ -3,6 +3,7 @@
 use askama::Template;
 use coverline_store::repos::{Repo, Visibility};
 
+use super::choices::Choices;
 use crate::accounts::Access;
 use crate::app::links;
 use crate::web::access::Granted;
@@ -21,14 +22,13 @@ pub enum Tab {
     Other,
 }
 
-/// Each tab after the overview, with its page and its name.
-const TABS: [(Tab, &str, &str); 6] = [
+/// Each tab between the overview and the settings, with its page and its name.
+const TABS: [(Tab, &str, &str); 5] = [
     (Tab::Builds, "builds", "Builds"),
     (Tab::Branches, "branches", "Branches"),
     (Tab::Pulls, "pulls", "Pull requests"),
     (Tab::Flaky, "flaky", "Flaky lines"),
     (Tab::Badge, "badge", "Badge"),
-    (Tab::Settings, "settings", "Settings"),
 ];
 
 #[derive(Template)]
@@ -47,9 +47,22 @@ pub fn framed<const NEEDED: u8>(
     title: &str,
     content: &impl Template,
 ) -> Page {
+    framed_with(granted, &Choices::default(), tab, title, content)
+}
+
+/// The same, with tabs that keep the reader's choices.
+pub fn framed_with<const NEEDED: u8>(
+    granted: &Granted<Repo, NEEDED>,
+    choices: &Choices,
+    tab: Tab,
+    title: &str,
+    content: &impl Template,
+) -> Page {
     let repo = &granted.item;
-    let allowed = TABS.into_iter().filter(|(tab, ..)| *tab != Tab::Settings || granted.access == Access::Manage);
-    let mut tabs = vec![(Tab::Overview, links::repo(repo), "Overview")];
-    tabs.extend(allowed.map(|(tab, page, name)| (tab, links::repo_page(repo, page), name)));
+    let mut tabs = vec![(Tab::Overview, choices.keep(links::repo(repo)), "Overview")];
+    tabs.extend(TABS.map(|(tab, page, name)| (tab, choices.keep(links::repo_page(repo, page)), name)));
+    if granted.access == Access::Manage {
+        tabs.push((Tab::Settings, links::repo_page(repo, "settings"), "Settings"));
+    }
     Page::new(&granted.viewer, title, &Frame { repo, tabs, current: tab, content }).in_repo(repo)
 }

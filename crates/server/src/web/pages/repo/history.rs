@@ -2,19 +2,21 @@
 
 use askama::Template;
 use axum::extract::State;
+use coverline_core::BuildId;
 use coverline_core::compare::TextChange;
 use coverline_core::percent::Points;
-use coverline_core::{BranchName, BuildId};
 use serde::Deserialize;
 
 use super::chart::Chart;
-use super::choices::Select;
-use super::{Tab, framed};
+use super::choices::Choices;
+use super::frame::{Tab, framed_with};
+use super::select::Select;
+use crate::app::App;
 use crate::app::error::Result;
-use crate::app::query::sought_branch;
-use crate::app::{App, links};
+use crate::app::links::{self, Link};
 use crate::views::insights::OnBranch;
 use crate::views::insights::file_history::Version;
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleRepo;
 use crate::web::input::Query;
 use crate::web::pages::pager::Pager;
@@ -23,8 +25,6 @@ use crate::web::pages::{Page, show};
 #[derive(Deserialize)]
 pub struct Asked {
     filename: String,
-    #[serde(default, deserialize_with = "sought_branch")]
-    branch: Option<BranchName>,
     before: Option<BuildId>,
 }
 
@@ -32,6 +32,11 @@ pub struct Asked {
 #[template(path = "repo/history.html")]
 struct HistoryView<'a> {
     path: &'a str,
+    choices: &'a Choices,
+    part: &'a BuildPart,
+    /// Whether the reader came from one job's view of the file.
+    came_from_job: bool,
+    whole: Link,
     branches: Select,
     chart: Option<Chart>,
     rows: Vec<Row<'a>>,
@@ -54,26 +59,34 @@ impl Row<'_> {
     }
 }
 
-pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(asked): Query<Asked>) -> Result<Page> {
-    let (repo, path) = (&granted.item, asked.filename.as_str());
-    let on_branch = OnBranch::new(&app, repo, asked.branch.clone());
-    let history = on_branch.file_history(path, asked.before).await?;
+pub async fn show(
+    State(app): State<App>,
+    granted: VisibleRepo,
+    Query(choices): Query<Choices>,
+    Query(mut part): Query<BuildPart>,
+    Query(asked): Query<Asked>,
+) -> Result<Page> {
+    let (repo, path, came_from_job) = (&granted.item, asked.filename.as_str(), part.job.take().is_some());
+    let on_branch = OnBranch::new(&app, repo, choices.branch.clone());
+    let history = on_branch.file_history(path, part.flag.as_ref(), asked.before).await?;
     let measured = history.versions.iter().rev().filter(|version| version.totals.lines.total > 0);
-    let points = measured.map(|it| (&it.build, it.totals.lines, links::source(it.build.id, &it.path)));
-    let page_for = |path: &str| {
-        links::repo_page(repo, "history").with("filename", path).with_some("branch", asked.branch.as_ref())
-    };
+    let points = measured.map(|it| (&it.build, it.totals.lines, part.keep(links::source(it.build.id, &it.path))));
+    let page_for = |path: &str| choices.keep(links::repo_page(repo, "history").with("filename", path));
     let view = HistoryView {
         path,
-        branches: Select::branch(&app, repo, on_branch.branch.as_ref()).await?,
+        choices: &choices,
+        part: &part,
+        came_from_job,
+        whole: page_for(path),
+        branches: Select::branch(&app, repo, &choices, on_branch.branch.as_ref()).await?,
         chart: Chart::new("The file's line coverage in each build", points.collect()),
         rows: rows(&history.versions),
         pager: Pager::between(
-            asked.before.map(|_| page_for(path)),
-            history.next.as_ref().map(|next| page_for(&next.path).with("before", next.before)),
+            asked.before.map(|_| part.keep(page_for(path))),
+            history.next.as_ref().map(|next| part.keep(page_for(&next.path)).with("before", next.before)),
         ),
     };
-    Ok(framed(&granted, Tab::Other, &format!("History of {path}"), &view))
+    Ok(framed_with(&granted, &choices, Tab::Other, &format!("History of {path}"), &view))
 }
 
 /// The newest and the oldest version, and each in which something changed.

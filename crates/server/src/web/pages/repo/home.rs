@@ -2,7 +2,8 @@
 
 use askama::Template;
 use axum::extract::State;
-use coverline_store::repos::Visibility;
+use chrono::{TimeDelta, Utc};
+use coverline_store::repos::{Repo, Visibility};
 
 use super::chart;
 use crate::accounts::Viewer;
@@ -27,5 +28,9 @@ pub async fn show(State(app): State<App>, viewer: Viewer, Query(query): Query<Re
     let found = directory::repos(&app, &viewer, &query).await?;
     let pager = Pager::new(Link::to("/").with("q", &query.q), query.after.is_empty(), "after", found.next.as_ref());
     let is_signed_in = !matches!(viewer, Viewer::Stranger | Viewer::Uploader(_));
-    Ok(Page::new(&viewer, "Repositories", &HomeView { found, query, is_signed_in, pager }))
+    // An abandoned repository must not keep the page busy for ever.
+    let is_new = |repo: &Repo| Utc::now() - repo.created_at < TimeDelta::days(1);
+    let awaits_first = found.repos.iter().any(|listed| listed.latest.is_none() && is_new(&listed.repo));
+    let page = Page::new(&viewer, "Repositories", &HomeView { found, query, is_signed_in, pager });
+    Ok(if awaits_first { page.refreshing() } else { page })
 }

@@ -1,34 +1,34 @@
-//! A repository's builds, branches and pull requests.
+//! A repository's builds and pull requests.
 
 use askama::Template;
 use axum::extract::State;
-use coverline_core::{BranchName, BuildId, PullNumber, Sha};
+use coverline_core::{BuildId, PullNumber};
 use coverline_store::builds::{self, Build, Filter};
 use coverline_store::lists::{self, Branch, Pull};
 use coverline_store::repos::Repo;
 use serde::Deserialize;
 
-use super::choices::Select;
-use super::{Tab, framed};
+use super::choices::Choices;
+use super::frame::{Tab, framed, framed_with};
+use super::select::Select;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::links::{self, Link};
-use crate::app::query::sought_branch;
 use crate::views::insights::cut_page;
-use crate::views::insights::directory::{self, BranchQuery, PullQuery};
+use crate::views::insights::directory::{self, PullQuery};
 use crate::web::access::VisibleRepo;
 use crate::web::input::{Path, Query};
 use crate::web::pages::pager::Pager;
 use crate::web::pages::{Page, show};
 
 const BUILDS: u32 = 30;
+const FOUND_BRANCHES: u32 = 8;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct BuildQuery {
-    commit: String,
-    #[serde(deserialize_with = "sought_branch")]
-    branch: Option<BranchName>,
+    #[serde(alias = "commit")]
+    q: String,
     before: Option<BuildId>,
 }
 
@@ -36,22 +36,41 @@ pub struct BuildQuery {
 #[template(path = "repo/builds.html")]
 struct BuildsView<'a> {
     repo: &'a Repo,
-    commit: &'a str,
-    is_bad_search: bool,
+    choices: &'a Choices,
+    search: &'a str,
     branches: Select,
+    /// Those whose name holds what was searched for.
+    found_branches: Vec<Branch>,
+    /// The same search on every branch, if one is chosen.
+    everywhere: Option<Link>,
     builds: Vec<Build>,
     pager: Pager,
 }
 
-pub async fn builds(State(app): State<App>, granted: VisibleRepo, Query(query): Query<BuildQuery>) -> Result<Page> {
-    let (repo, branch, sha) = (&granted.item, query.branch.as_ref(), Sha::parse(&query.commit));
-    let is_bad_search = sha.is_none() && !query.commit.trim().is_empty();
-    let filter = Filter { commit: sha.as_ref(), branch, pull_request: None, before: query.before };
-    let first = links::repo_page(repo, "builds").with("commit", &query.commit).with_some("branch", branch);
-    let (builds, pager) = page_of_builds(&app, repo, filter, first).await?;
-    let branches = Select::branch(&app, repo, branch).await?.or("All, with pull requests");
-    let view = BuildsView { repo, commit: &query.commit, is_bad_search, branches, builds, pager };
-    Ok(framed(&granted, Tab::Builds, "Builds", &view))
+pub async fn builds(
+    State(app): State<App>,
+    granted: VisibleRepo,
+    Query(choices): Query<Choices>,
+    Query(query): Query<BuildQuery>,
+) -> Result<Page> {
+    let (repo, branch, search) = (&granted.item, choices.branch.as_ref(), query.q.trim());
+    let filter = Filter { search, branch, before: query.before, ..Filter::default() };
+    let here = links::repo_page(repo, "builds").with("q", search);
+    let (builds, pager) = page_of_builds(&app, repo, filter, choices.keep(here.clone())).await?;
+    let view = BuildsView {
+        repo,
+        choices: &choices,
+        search: &query.q,
+        branches: Select::branch(&app, repo, &choices, branch).await?.or("All, with pull requests"),
+        found_branches: match search {
+            "" => Vec::new(),
+            _ => lists::branches(app.store.pool(), repo.id, search, None, FOUND_BRANCHES).await?,
+        },
+        everywhere: branch.map(|_| Choices { branch: None, ..choices.clone() }.keep(here)),
+        builds,
+        pager,
+    };
+    Ok(framed_with(&granted, &choices, Tab::Builds, "Builds", &view))
 }
 
 async fn page_of_builds(app: &App, repo: &Repo, filter: Filter<'_>, first: Link) -> Result<(Vec<Build>, Pager)> {
@@ -61,46 +80,32 @@ async fn page_of_builds(app: &App, repo: &Repo, filter: Filter<'_>, first: Link)
 }
 
 #[derive(Template)]
-#[template(path = "repo/branches.html")]
-struct BranchesView<'a> {
-    repo: &'a Repo,
-    branches: Vec<Branch>,
-    pager: Pager,
-}
-
-impl BranchesView<'_> {
-    fn is_default(&self, branch: &Branch) -> bool {
-        self.repo.default_branch.as_ref() == Some(&branch.name)
-    }
-
-    fn comparison(&self, branch: &Branch) -> Option<Link> {
-        let base = self.repo.default_branch.as_ref().filter(|base| **base != branch.name && branch.build.completed)?;
-        Some(links::repo_page(self.repo, "compare").with("base", base).with("head", &branch.name))
-    }
-}
-
-pub async fn branches(State(app): State<App>, granted: VisibleRepo, Query(query): Query<BranchQuery>) -> Result<Page> {
-    let repo = &granted.item;
-    let (branches, next) = directory::branches(&app, repo.id, &query).await?;
-    let pager = Pager::new(links::repo_page(repo, "branches"), query.before.is_none(), "before", next);
-    Ok(framed(&granted, Tab::Branches, "Branches", &BranchesView { repo, branches, pager }))
-}
-
-#[derive(Template)]
 #[template(path = "repo/pulls.html")]
 struct PullsView<'a> {
     repo: &'a Repo,
+    choices: &'a Choices,
     all: bool,
     pulls: Vec<Pull>,
     pager: Pager,
 }
 
-pub async fn pulls(State(app): State<App>, granted: VisibleRepo, Query(query): Query<PullQuery>) -> Result<Page> {
+pub async fn pulls(
+    State(app): State<App>,
+    granted: VisibleRepo,
+    Query(choices): Query<Choices>,
+    Query(query): Query<PullQuery>,
+) -> Result<Page> {
     let repo = &granted.item;
     let (pulls, next) = directory::pulls(&app, repo.id, &query).await?;
-    let first = links::repo_page(repo, "pulls").with_some("all", query.all.then_some(true));
+    let first = choices.keep(links::repo_page(repo, "pulls")).with_some("all", query.all.then_some(true));
     let pager = Pager::new(first, query.before.is_none(), "before", next);
-    Ok(framed(&granted, Tab::Pulls, "Pull requests", &PullsView { repo, all: query.all, pulls, pager }))
+    Ok(framed_with(
+        &granted,
+        &choices,
+        Tab::Pulls,
+        "Pull requests",
+        &PullsView { repo, choices: &choices, all: query.all, pulls, pager },
+    ))
 }
 
 #[derive(Template)]

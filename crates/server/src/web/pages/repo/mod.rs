@@ -1,6 +1,7 @@
 //! The home page, and a repository's own pages.
 
 mod badge;
+mod branches;
 mod chart;
 mod choices;
 mod flaky;
@@ -9,6 +10,8 @@ mod history;
 mod home;
 mod lists;
 mod overview;
+mod rename;
+mod select;
 mod settings;
 mod settings_edits;
 mod settings_form;
@@ -28,13 +31,15 @@ pub fn repo_routes() -> Router<App> {
     Router::new()
         .route("/", get(overview::show))
         .route("/builds", get(lists::builds))
-        .route("/branches", get(lists::branches))
+        .route("/branches", get(branches::show))
+        .route("/branches/delete", post(branches::remove))
         .route("/pulls", get(lists::pulls))
         .route("/pulls/{number}", get(lists::pull))
         .route("/flaky", get(flaky::show))
         .route("/history", get(history::show))
         .route("/badge", get(badge::show))
         .route("/badge/token", post(badge::replace_token))
+        .route("/rename", get(rename::show).post(rename::save))
         .route("/settings", get(settings::show).post(settings::save))
         .route("/settings/visibility", post(settings::set_visibility))
         .route("/settings/delete", post(settings::delete))

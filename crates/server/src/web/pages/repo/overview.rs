@@ -6,25 +6,25 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::figures::Summary;
 use coverline_core::gates::Gate;
-use coverline_core::series::{Metric, Series};
-use coverline_core::{BranchName, Count, Label, Totals, explain};
+use coverline_core::series::Series;
+use coverline_core::{BranchName, BuildId, Count, Label, explain};
 use coverline_store::builds::{self, Build, Filter, FullBuild};
 use coverline_store::lists::{self, Pull, Pulls};
 use coverline_store::repos::{self, Repo};
-use serde::Deserialize;
 
 use super::chart::Chart;
-use super::choices::{Select, flag_and_component};
+use super::choices::Choices;
+use super::frame::{Tab, framed_with};
+use super::select::Select;
 use super::treemap::Treemap;
-use super::{Tab, framed};
 use crate::accounts::Access;
 use crate::app::App;
 use crate::app::error::Result;
 use crate::app::links::{self, Link};
-use crate::app::query::sought_branch;
 use crate::views::insights::OnBranch;
 use crate::views::insights::hotspots::Hotspots;
-use crate::views::insights::trend::Range;
+use crate::views::insights::trend::{Period, Trend};
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleRepo;
 use crate::web::input::Query;
 use crate::web::pages::first_upload::FirstUpload;
@@ -33,21 +33,16 @@ use crate::web::pages::{Page, show};
 const BUILDS: u32 = 8;
 const PULLS: u32 = 5;
 const HOTSPOTS: usize = 8;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Asked {
-    #[serde(deserialize_with = "sought_branch")]
-    branch: Option<BranchName>,
-    range: Range,
-    scope: String,
-    metric: Metric,
-}
+/// How many stretches of a sampled trend are offered for a closer look.
+const STRETCHES: usize = 5;
+/// Each flag that the latest build lacks takes a search of the history.
+const EARLIER_FLAGS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "repo/overview.html")]
 struct OverviewView<'a> {
     repo: &'a Repo,
+    choices: &'a Choices,
     branch: Option<&'a BranchName>,
     branches: Select,
     /// `None` until the branch has a complete build.
@@ -61,18 +56,24 @@ struct Standing<'a> {
     summary: &'a Summary,
     controls: Vec<Select>,
     chart: Option<Chart>,
-    sampled: bool,
-    parts: Vec<Part<'a>>,
+    files: Link,
+    /// How many builds the chart stands for.
+    charted: usize,
+    /// Empty if the chart shows every build.
+    stretches: Vec<(String, Link)>,
+    parts: Vec<Part>,
     hotspots: Hotspots,
     treemap: Arc<String>,
 }
 
 /// A flag or a component.
-struct Part<'a> {
+struct Part {
     kind: &'static str,
-    name: &'a Label,
+    name: Label,
     count: Count,
     trend: Link,
+    /// The build that the count is from, if the latest lacks this flag.
+    earlier: Option<BuildId>,
 }
 
 #[derive(Template)]
@@ -84,58 +85,54 @@ struct FirstUploadView<'a> {
     recommends_gates: bool,
 }
 
-pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(asked): Query<Asked>) -> Result<Page> {
+pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(choices): Query<Choices>) -> Result<Page> {
     let (repo, pool) = (&granted.item, app.store.pool());
-    let filter = Filter { branch: asked.branch.as_ref(), ..Filter::default() };
+    let filter = Filter { branch: choices.branch.as_ref(), ..Filter::default() };
     let builds = builds::list(pool, repo.id, filter, BUILDS).await?;
-    if builds.is_empty() && asked.branch.is_none() {
+    if builds.is_empty() && choices.branch.is_none() {
         let (manages, chosen) = (granted.access == Access::Manage, repos::settings(pool, repo.id).await?);
         let recommends_gates = manages && !Gate::RECOMMENDED.iter().all(|gate| chosen.keys().any(|key| key == *gate));
         let view = FirstUploadView { repo, how: FirstUpload::new(&app, repo), manages, recommends_gates };
-        return Ok(framed(&granted, Tab::Overview, &repo.path, &view));
+        return Ok(framed_with(&granted, &choices, Tab::Overview, &repo.path, &view).refreshing());
     }
-    let on_branch = OnBranch::new(&app, repo, asked.branch.clone());
+    let on_branch = OnBranch::new(&app, repo, choices.branch.clone());
     let latest = on_branch.latest().await?;
+    let awaits_first = latest.is_none() && builds.iter().any(|build| !build.state.is_settled());
     let view = OverviewView {
         repo,
+        choices: &choices,
         branch: on_branch.branch.as_ref(),
-        branches: Select::branch(&app, repo, on_branch.branch.as_ref()).await?,
+        branches: Select::branch(&app, repo, &choices, on_branch.branch.as_ref()).await?,
         standing: match &latest {
-            Some(latest) => standing(&app, &on_branch, latest, &asked).await?,
+            Some(latest) => standing(&app, &on_branch, latest, &choices).await?,
             None => None,
         },
         builds,
         pulls: lists::pulls(pool, repo.id, Pulls::Open, None, PULLS).await?,
     };
-    Ok(framed(&granted, Tab::Overview, &repo.path, &view))
+    let page = framed_with(&granted, &choices, Tab::Overview, &repo.path, &view);
+    Ok(if awaits_first { page.refreshing() } else { page })
 }
 
 async fn standing<'a>(
     app: &App,
     on_branch: &OnBranch<'_>,
     latest: &'a FullBuild,
-    asked: &Asked,
+    choices: &Choices,
 ) -> Result<Option<Standing<'a>>> {
     let (Some(summary), Some(figures)) = (&latest.build.summary, &latest.figures) else { return Ok(None) };
-    let (flag, component) = flag_and_component(&asked.scope);
-    let series = Series::of(flag, component, asked.metric)?;
-    let trend = on_branch.trend(&series, asked.range).await?;
+    let (series, period) = (choices.series()?, choices.range.unwrap_or_default());
+    let trend = on_branch.trend(&series, period).await?;
     let points = trend.points.iter().map(|(build, count)| (build, *count, links::build(build.id)));
     let chart = Chart::new(&format!("The {} of each build", series.title()), points.collect());
 
-    let range = Range::ALL.iter().find(|(range, ..)| *range == asked.range).map_or("", |(_, value, _)| value);
-    let ranges = Select::new("range", "Range", Range::ALL.map(|(_, value, text)| (value, text)), range);
-    let controls = [ranges, Select::scope(Some(summary), &asked.scope), Select::metric(asked.metric.as_str())];
-
-    let here = links::repo(on_branch.repo).with_some("branch", asked.branch.as_ref());
-    let part = |kind, (name, totals): (&'a Label, &Totals)| Part {
-        kind,
-        name,
-        count: totals.headline(summary.measure),
-        trend: here.clone().with("scope", format!("{kind}:{name}")),
-    };
-    let components = summary.components.iter().map(|entry| part("component", entry));
-    let parts = components.chain(summary.flags.iter().map(|entry| part("flag", entry))).collect();
+    let flags = on_branch.recent_flags().await?;
+    let scopes = Select::scope(&flags, Some(summary), &choices.scope);
+    let controls = [Select::range(period), scopes, Select::metric(choices.metric.as_str())];
+    let parts = parts(on_branch, summary, flags, choices).await?;
+    let chosen = BuildPart { flag: choices.flag(), job: None, component: choices.component() };
+    let earlier = parts.iter().filter(|part| Some(&part.name) == chosen.flag.as_ref()).find_map(|part| part.earlier);
+    let files = chosen.keep(links::build_page(earlier.unwrap_or(latest.build.id), "files"));
 
     let (id, content) = (latest.build.id, app.content(latest.repo.id));
     let draw = async {
@@ -149,9 +146,41 @@ async fn standing<'a>(
         summary,
         controls: controls.into_iter().filter(Select::has_a_choice).collect(),
         chart,
-        sampled: trend.sampled,
+        files,
+        charted: trend.builds,
+        stretches: stretches(&trend, on_branch.repo, choices),
         parts,
         hotspots: on_branch.hotspots(latest, HOTSPOTS).await?,
         treemap: content.derived(("treemap", id, figures.listing), draw).await?,
     }))
+}
+
+async fn parts(on_branch: &OnBranch<'_>, latest: &Summary, flags: Vec<Label>, choices: &Choices) -> Result<Vec<Part>> {
+    let part = |kind, name: &Label, count, earlier| {
+        let trend = Choices { scope: format!("{kind}:{name}"), ..choices.clone() }.keep(links::repo(on_branch.repo));
+        Part { kind, name: name.clone(), count, trend, earlier }
+    };
+    let mut parts = Vec::new();
+    for (kind, named) in [("component", &latest.components), ("flag", &latest.flags)] {
+        parts.extend(named.iter().map(|(name, totals)| part(kind, name, totals.headline(latest.measure), None)));
+    }
+    for flag in flags.iter().filter(|&flag| !latest.flags.contains_key(flag)).take(EARLIER_FLAGS) {
+        let last = on_branch.recent(&Series::of(Some(flag.clone()), None, Default::default())?, 1).await?;
+        parts.extend(last.into_iter().map(|(build, count)| part("flag", flag, count, Some(build))));
+    }
+    Ok(parts)
+}
+
+/// Each begins where the one before it ends, so that no fall is cut in two.
+fn stretches(trend: &Trend, repo: &Repo, choices: &Choices) -> Vec<(String, Link)> {
+    let edge = |nth: usize| trend.points.get(nth * trend.points.len().saturating_sub(1) / STRETCHES);
+    let stretch = |nth| {
+        let ((from, _), (to, _)) = (edge(nth)?, edge(nth + 1)?);
+        let narrowed = Choices { range: Some(Period::Between { from: from.id, to: to.id }), ..choices.clone() };
+        Some((
+            format!("{} to {}", from.created_at.date_naive(), to.created_at.date_naive()),
+            narrowed.keep(links::repo(repo)),
+        ))
+    };
+    (0..STRETCHES).filter(|_| trend.is_sampled()).filter_map(stretch).collect()
 }

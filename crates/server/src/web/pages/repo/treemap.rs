@@ -43,12 +43,12 @@ impl Treemap {
         let sizes: Vec<_> = entries.iter().chain(&rest).map(|entry| size(entry) as f64).collect();
         let places = squarify(&sizes, Rect { x: 0.0, y: 0.0, width: 100.0 * ASPECT, height: 100.0 });
         let tile = |(entry, at): (&Entry<'_>, Rect)| {
-            let (name, title, href) = match entry.path.trim_end_matches('/').rsplit('/').next() {
-                None | Some("") => ("Others".to_owned(), "The other files", links::build_page(build, "files")),
-                Some(name) if entry.is_folder() => {
-                    (format!("{name}/"), entry.path, links::build_page(build, "files").with("folder", entry.path))
+            let (name, title, href) = match entry.path {
+                "" => ("Others".to_owned(), "The other files", links::build_page(build, "files")),
+                path if entry.is_folder() => {
+                    (label(path, &entries), entry.path, links::build_page(build, "files").with("folder", entry.path))
                 }
-                Some(name) => (name.to_owned(), entry.path, links::source(build, entry.path)),
+                path => (label(path, &entries), entry.path, links::source(build, entry.path)),
             };
             let (x, width) = (round(at.x / ASPECT), round(at.width / ASPECT));
             let place = Rect { x, y: round(at.y), width, height: round(at.height) };
@@ -66,6 +66,27 @@ impl Tile {
             (..22.0, _) => "wide-only",
             _ => "",
         }
+    }
+}
+
+/// The path's last part. Where other tiles have that too, the folders that differ go first: `billing/…/example/`.
+fn label(path: &str, tiles: &[Entry<'_>]) -> String {
+    fn parts(path: &str) -> Vec<&str> {
+        path.split_inclusive('/').collect()
+    }
+    let own = parts(path);
+    let Some((name, folders)) = own.split_last() else { return String::new() };
+    let others = tiles.iter().map(|tile| parts(tile.path));
+    let namesakes: Vec<_> = others.filter(|other| other.last() == Some(name) && *other != own).collect();
+    let shared_start = |other: &Vec<&str>| own.iter().zip(other).take_while(|(a, b)| a == b).count();
+    let shared_end = |other: &Vec<&str>| own.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();
+    let (Some(start), Some(end)) = (namesakes.iter().map(shared_start).min(), namesakes.iter().map(shared_end).min())
+    else {
+        return (*name).to_owned();
+    };
+    match folders.get(start..own.len() - end).filter(|differing| !differing.is_empty()) {
+        Some(differing) => format!("{}{}{name}", differing.concat(), if end > 1 { "…/" } else { "" }),
+        None => own[start.min(folders.len()).saturating_sub(1)..].concat(),
     }
 }
 
@@ -145,6 +166,14 @@ mod tests {
             let before = |a: &Rect, b: &Rect| a.x + a.width < b.x + 1e-9 || a.y + a.height < b.y + 1e-9;
             assert!(places[..at].iter().all(|b| before(a, b) || before(b, a)));
         }
+    }
+
+    #[test]
+    fn tiles_of_one_name_are_labelled_by_the_folders_that_differ() {
+        let paths = ["app/pay/src/com/example/", "app/web/src/com/example/", "a/mod.rs", "a/b/mod.rs", "a/only.rs"];
+        let tiles = paths.map(|path| Entry { path, files: 1, totals: Totals::default() });
+        let labels = paths.map(|path| label(path, &tiles));
+        assert_eq!(labels, ["pay/…/example/", "web/…/example/", "a/mod.rs", "b/mod.rs", "only.rs"]);
     }
 
     #[test]

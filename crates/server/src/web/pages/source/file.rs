@@ -9,7 +9,7 @@ use coverline_core::compare::{FileChange, Tally, TextChange};
 use coverline_core::explain::{self, plural};
 use coverline_core::judge::Mark;
 use coverline_core::{FileCoverage, Label, path};
-use coverline_store::builds::FullBuild;
+use coverline_store::builds::{Build, FullBuild};
 use serde::Deserialize;
 
 use super::rows::{self, Code, Row};
@@ -18,6 +18,7 @@ use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::Result;
 use crate::app::links::{self, Link};
+use crate::views::changes::Pair;
 use crate::views::file_detail::Neighbours;
 use crate::views::highlight::Highlighted;
 use crate::views::measured_file::MeasuredFile;
@@ -39,6 +40,8 @@ pub struct SourceQuery {
     /// The first line to show, of a file that takes several pages.
     #[serde(default)]
     from: u32,
+    /// A build to compare with in place of the base, named as Compare names it.
+    base: Option<String>,
 }
 
 pub async fn page(
@@ -48,7 +51,13 @@ pub async fn page(
     Query(part): Query<BuildPart>,
 ) -> Result<Page> {
     let (full, path, content) = (&build.item, query.filename, app.content(build.item.repo.id));
-    let file = content.counted_file(full, &path, &part.counted()?).await?;
+    let mut file = content.counted_file(full, &path, &part.counted()?).await?;
+    let mut chosen_base = None;
+    if let Some(name) = query.base.filter(|_| part.is_whole()) {
+        let pair = Pair::with_base(&app, full, &name).await?;
+        file = pair.changes(&app, &build.viewer).await?.mark(&path, file);
+        chosen_base = Some(pair.base.build);
+    }
     let neighbours = content.neighbours_in(full, &part, &path).await?;
     let highlighted = match &file.text {
         Some(text) => content.highlighted(&path, text).await?,
@@ -56,7 +65,8 @@ pub async fn page(
     };
     let text_bytes = file.text.as_ref().map_or(0, |text| text.len());
     let is_small = text_bytes < INLINE_LINES * 40 && file.coverage.lines().len() < INLINE_LINES;
-    let source = Source { full: build.item, path, part, file, neighbours, highlighted, first: query.from.max(1) };
+    let source =
+        Source { full: build.item, path, part, chosen_base, file, neighbours, highlighted, first: query.from.max(1) };
     let draw = move || source.page(&build.viewer);
     Ok(if is_small { draw() } else { app.cpu.run_for_reader(draw).await })
 }
@@ -65,6 +75,7 @@ struct Source {
     full: FullBuild,
     path: String,
     part: BuildPart,
+    chosen_base: Option<Build>,
     file: MeasuredFile,
     neighbours: Neighbours,
     highlighted: Arc<Highlighted>,
@@ -137,7 +148,8 @@ impl Source {
 
     /// A file of the same build, counting the same jobs.
     fn link(&self, path: &str) -> Link {
-        self.part.keep(links::source(self.full.build.id, path))
+        let link = self.part.keep(links::source(self.full.build.id, path));
+        link.with_some("base", self.chosen_base.as_ref().map(|base| format!("builds/{}", base.id)))
     }
 
     fn folder(&self) -> Link {
