@@ -43,6 +43,8 @@ inputs:
     description: A coverline that is already installed. Without it, the release that goes with this action is downloaded.
   release-url:
     description: A folder with a copy of that release's files, for runners that cannot reach the action's repository
+  release-token:
+    description: A token that may read the action's repository, if that is private. Without it, the server's executable is used.
 
 outputs:
   verdict:
@@ -66,6 +68,8 @@ runs:
       shell: bash
       env:
         RELEASE_URL: ${{ inputs.release-url }}
+        RELEASE_TOKEN: ${{ inputs.release-token }}
+        INPUT_SERVER: ${{ inputs.server }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action/install"
     # Inputs reach the script as variables, so none is ever read as shell code.

@@ -1,4 +1,4 @@
-# Builds the uploader (`upload`, `finish` and `merge`) for a version tag, and attaches it to a draft release.
+# Builds the uploader for a version tag, as executables, wheels and an npm package, and releases them.
 name: Release
 
 on:
@@ -28,6 +28,7 @@ jobs:
       SUFFIX: ${{ matrix.suffix }}
       AWS_LC_SYS_PREBUILT_NASM: "1"
       CARGO_PROFILE_RELEASE_STRIP: "true"
+      RUSTUP_TOOLCHAIN: stable
     steps:
       - uses: actions/checkout@v5
         with:
@@ -40,8 +41,10 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET" --no-self-update
-          cargo +stable build --release --locked --package coverline --no-default-features --target "$TARGET"
-          mkdir dist
+          options=(--release --target "$TARGET")
+          # A static executable runs with either C library.
+          if [ "$RUNNER_OS" = Linux ]; then options+=(--compatibility manylinux2014 musllinux_1_2); fi
+          scripts/package-wheel dist "${options[@]}"
           cp "target/$TARGET/release/coverline$SUFFIX" "dist/coverline-$TARGET$SUFFIX"
       - name: Check that it runs and that its version is the tag's
         run: test "$("dist/coverline-$TARGET$SUFFIX" --version)" = "coverline ${GITHUB_REF_NAME#v}"
@@ -56,13 +59,21 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-      - name: Draft the release
+          path: dist
+      - name: Package for npm
+        run: scripts/package-npm dist dist/coverline-{x86_64,aarch64}-*
+      # The action cannot get a draft's files. gh publishes the release once they are all attached.
+      - name: Publish the release
+        working-directory: dist
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
           sha256sum coverline-* > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes coverline-* SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes coverline-* SHA256SUMS

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Totals;
 use crate::blob::{self, Blob, DecodeError, Kind};
+use crate::compare::FileChange;
+use crate::percent::Points;
 
 const FILES_PER_CHUNK: u16 = 256;
 
@@ -11,6 +13,12 @@ const FILES_PER_CHUNK: u16 = 256;
 pub struct FileTotals {
     pub path: String,
     pub totals: Totals,
+}
+
+impl FileTotals {
+    pub fn entry(&self) -> Entry<'_> {
+        Entry { path: &self.path, files: 1, totals: self.totals }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +40,54 @@ pub struct Entry<'a> {
 impl Entry<'_> {
     pub fn is_folder(&self) -> bool {
         self.path.ends_with('/')
+    }
+
+    pub fn has_miss(&self) -> bool {
+        (self.totals.lines + self.totals.branches + self.totals.functions).missed() > 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Sort {
+    #[default]
+    Name,
+    Lines,
+    Delta,
+    Relevant,
+    Missed,
+    Branches,
+    Functions,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum SortOrder {
+    #[default]
+    Asc,
+    Desc,
+}
+
+impl Sort {
+    /// The worst come first.
+    pub fn usual_order(self) -> SortOrder {
+        if matches!(self, Self::Relevant | Self::Missed) { SortOrder::Desc } else { SortOrder::Asc }
+    }
+
+    /// `None` with nothing to count. By name it only puts folders first. `before` is the entry's totals in the base.
+    pub fn key(self, entry: Entry, before: Option<Totals>) -> Option<f64> {
+        let Totals { lines, branches, functions } = entry.totals;
+        match self {
+            Self::Name => Some(u8::from(!entry.is_folder()).into()),
+            Self::Lines => lines.percent(),
+            Self::Delta => Points::change(before?.lines, lines).map(Points::as_f64),
+            Self::Relevant => Some(lines.total as f64),
+            Self::Missed => Some(lines.missed() as f64),
+            Self::Branches => branches.percent(),
+            Self::Functions => functions.percent(),
+        }
     }
 }
 
@@ -92,7 +148,7 @@ impl Listing {
         while let Some(file) = rest.first() {
             let child = match file.path[folder.len()..].find('/') {
                 Some(slash) => self.folder(&file.path[..=folder.len() + slash]),
-                None => Entry { path: &file.path, files: 1, totals: file.totals },
+                None => file.entry(),
             };
             rest = rest.get(child.files.max(1)..).unwrap_or_default();
             children.push(child);
@@ -100,9 +156,52 @@ impl Listing {
         children
     }
 
+    /// The children as a tree shows them. A folder that holds nothing but a folder is passed through: `src/main/java/`.
+    pub fn tree_level(&self, folder: &str) -> Vec<Entry<'_>> {
+        let children = self.children(self.deepest(folder)).into_iter();
+        children.map(|child| Entry { path: self.deepest(child.path), ..child }).collect()
+    }
+
+    fn deepest<'a>(&'a self, path: &'a str) -> &'a str {
+        let files = if path.is_empty() || path.ends_with('/') { self.files_in(path) } else { &[] };
+        let (Some(first), Some(last)) = (files.first(), files.last()) else { return path };
+        let mut folders = first.path.rmatch_indices('/').map(|(slash, _)| &first.path[..=slash]);
+        folders.find(|folder| last.path.starts_with(folder)).unwrap_or(path)
+    }
+
     fn span(&self, folder: &str) -> (usize, usize) {
         let start = self.files.partition_point(|file| file.path.as_str() < folder);
         (start, start + self.files[start..].partition_point(|file| file.path.starts_with(folder)))
+    }
+}
+
+/// The base's totals, worked out from the files that differ from it.
+pub struct BaseTotals<'a> {
+    changes: &'a [FileChange],
+    /// The files that differ, under their paths in the base.
+    before: Listing,
+    now: Listing,
+}
+
+impl<'a> BaseTotals<'a> {
+    /// `changes` are in order of path.
+    pub fn new(changes: &'a [FileChange], keeps: impl Fn(&str) -> bool) -> Self {
+        let side = |pick: fn(&FileChange) -> (&str, Totals)| {
+            let kept = changes.iter().map(pick).filter(|(path, _)| keeps(path));
+            let mut files: Vec<_> = kept.map(|(path, totals)| FileTotals { path: path.to_owned(), totals }).collect();
+            files.sort_by(|a, b| a.path.cmp(&b.path));
+            Listing::new(files)
+        };
+        Self { changes, before: side(|file| (file.base_path(), file.before)), now: side(|file| (&file.path, file.now)) }
+    }
+
+    /// A file is followed through a rename, and a folder is compared with what the base had in it.
+    pub fn of(&self, entry: Entry) -> Totals {
+        if entry.is_folder() || entry.path.is_empty() {
+            return entry.totals + self.before.folder(entry.path).totals - self.now.folder(entry.path).totals;
+        }
+        let found = self.changes.binary_search_by(|file| file.path.as_str().cmp(entry.path));
+        found.map_or(entry.totals, |at| self.changes[at].before)
     }
 }
 

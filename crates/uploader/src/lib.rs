@@ -17,6 +17,7 @@ mod measure;
 mod merge;
 mod outcome;
 mod reports;
+mod site;
 mod sources;
 mod threads;
 mod transfer;

@@ -5,27 +5,37 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use coverline_core::judge::BaseCoverage;
 use coverline_core::{Count, Report, Totals, percent};
 use coverline_formats::write;
+use coverline_html::site::JudgedChange;
 
 use crate::error::Error;
+use crate::local::{Choices, LocalResult, WorkingTree};
+use crate::measure::Inputs;
 use crate::reports::{self, Matcher, Merged, PathArgs};
-use crate::{console, walk};
+use crate::{console, site, walk};
 
 #[derive(clap::Args)]
 pub struct MergeArgs {
     /// Reports in any known format, gzipped or not
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
-    /// Match the reports' paths to the files below this folder
+    /// Match the reports' paths to the files below this folder [default for html: the current folder]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
     /// What to write
     #[arg(long, value_enum, default_value_t = Output::Summary)]
     format: Output,
-    /// Write to this file instead of the standard output
-    #[arg(long, short, value_name = "FILE")]
+    /// Write to this file instead of the standard output, or html to this folder [default: coverline-html]
+    #[arg(long, short, value_name = "FILE|DIR")]
     output: Option<PathBuf>,
+    /// For html: mark the lines that are new since HEAD left this branch or commit, and lead with the findings
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// A report of the merge base, so that lost lines are marked too
+    #[arg(long, value_name = "FILE", requires = "base")]
+    base_report: Vec<PathBuf>,
     #[command(flatten)]
     paths: PathArgs,
 }
@@ -40,17 +50,23 @@ enum Output {
     Lcov,
     /// Cobertura XML
     Cobertura,
+    /// A site that opens from disk
+    Html,
 }
 
 impl MergeArgs {
     pub(crate) fn run(&self) -> Result<(), Error> {
+        if matches!(self.format, Output::Html) {
+            return self.write_site();
+        }
+        if self.base.is_some() {
+            return Err(Error::Usage(
+                "--base goes with --format html; for a verdict as text, use `coverline check`".into(),
+            ));
+        }
         let merged = match &self.root {
             None => self.merge(&Matcher::without_tree(&self.paths))?,
-            Some(root) => {
-                let (root, files) = list_tree(root).map_err(Error::file(root))?;
-                let files: Vec<_> = files.iter().map(String::as_str).collect();
-                self.merge(&Matcher::new(&root, &files, &[], &self.paths))?
-            }
+            Some(root) => self.merge_below(root)?.1,
         };
         merged.warnings.iter().for_each(console::warn);
         let written = self.deliver(&merged);
@@ -60,6 +76,43 @@ impl MergeArgs {
             Err(Error::File { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             written => written,
         }
+    }
+
+    fn write_site(&self) -> Result<(), Error> {
+        let root = self.root.as_deref().unwrap_or(Path::new("."));
+        let folder = self.output.as_deref().unwrap_or(Path::new(site::DEFAULT_FOLDER));
+        if let Some(base) = &self.base {
+            return self.write_judged_site(folder, &WorkingTree::open(root, Some(base))?);
+        }
+        let (root, merged) = self.merge_below(root)?;
+        merged.warnings.iter().for_each(console::warn);
+        site::write(folder, &merged, &root, None)
+    }
+
+    /// Judges as `check` does with no server.
+    fn write_judged_site(&self, folder: &Path, tree: &WorkingTree) -> Result<(), Error> {
+        let (baseline, base_coverage) = match &self.base_report[..] {
+            [] => (None, BaseCoverage::Assumed),
+            reports => (Some(tree.baseline_from_reports(reports, &self.paths)?), BaseCoverage::Measured),
+        };
+        let mut settings = tree.settings(&Choices::default());
+        let ignore = &settings.settings.ignore;
+        let mut merged =
+            Inputs::open(&self.reports).except(&self.base_report).measure(&tree.checkout, &self.paths, ignore)?;
+        merged.report.files.retain(|path, _| !ignore.matches(path));
+        settings.warnings.append(&mut merged.warnings);
+        let LocalResult { result, judgement, changes } = tree.judge(&merged.report, None, settings, baseline)?;
+        result.warnings.iter().for_each(console::warn);
+        let change = JudgedChange { result: &result, judgement: &judgement, files: &changes, base_coverage };
+        site::write(folder, &merged, &tree.checkout.root, Some(change))
+    }
+
+    /// Also gives the canonical root.
+    fn merge_below(&self, root: &Path) -> Result<(PathBuf, Merged), Error> {
+        let (root, files) = list_tree(root).map_err(Error::file(root))?;
+        let files: Vec<_> = files.iter().map(String::as_str).collect();
+        let merged = self.merge(&Matcher::new(&root, &files, &[], &self.paths))?;
+        Ok((root, merged))
     }
 
     fn merge(&self, matcher: &Matcher) -> Result<Merged, Error> {
@@ -80,7 +133,7 @@ impl MergeArgs {
         let written = match (path.canonicalize().ok().filter(is_input), self.format) {
             (None, format) => File::create(path).and_then(|file| format.write(merged, file)),
             (Some(input), Output::Lcov | Output::Cobertura) => replace(&input, |file| self.format.write(merged, file)),
-            (Some(_), Output::Summary | Output::Json) => {
+            (Some(_), _) => {
                 let path = path.display();
                 return Err(Error::Usage(format!(
                     "--output would replace the report {path} with its totals; name another file, or use --format lcov"
@@ -115,6 +168,7 @@ impl Output {
             Self::Json => write_json(&merged.report, &merged.warnings, &mut out)?,
             Self::Lcov => write::lcov(files, &mut out)?,
             Self::Cobertura => write::cobertura(files, &mut out)?,
+            Self::Html => return Err(io::Error::other("a site needs a folder")),
         }
         out.flush()
     }

@@ -61,7 +61,7 @@ pub async fn all(api: &Api, fill: impl Fn(&str) -> String) -> BTreeSet<Route> {
 /// As any address of two parts or more does, if no route has it.
 async fn passes_for_a_repository(api: &Api, address: &str) -> bool {
     let reply = api.admin(Method::GET, address).send().await.unwrap();
-    reply.text().await.unwrap().contains("There is no such repository.")
+    !reply.status().is_success() && reply.text().await.unwrap().contains("There is no such repository.")
 }
 
 /// A route lists its methods when it refuses another.

@@ -47,6 +47,7 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/rerun_build", For::Uploaders),
     ("/upload/", For::Uploaders),
     ("/webhook", For::Uploaders),
+    ("/-/download/", For::Anyone),
     ("/-/grammars", For::Anyone),
     ("/-/login", For::Anyone),
     ("/-/logout", For::Anyone),
@@ -139,7 +140,9 @@ impl Walker {
 
     async fn call(&self, route: &Route, names: &Names) -> Visit {
         let (method, is_api) = (route.method.parse::<Method>().unwrap(), route.pattern.starts_with("/api/"));
-        let mut request = self.visitor.request(method.clone(), &names.fill(&route.pattern));
+        // The executable here is that of these tests, which holds the words that must not leak.
+        let sent = if route.pattern == "/-/download/coverline" { Method::HEAD } else { method.clone() };
+        let mut request = self.visitor.request(sent, &names.fill(&route.pattern));
         if let Some(token) = self.token.as_ref().filter(|_| is_api || self.role == Role::OtherToken) {
             request = request.bearer_auth(token);
         }

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use coverline_core::compare::{Details, FileChange};
-use coverline_core::listing::{Entry, FileTotals, Listing};
-use coverline_core::percent::Points;
+use coverline_core::compare::Details;
+pub use coverline_core::listing::Sort;
+use coverline_core::listing::{BaseTotals, Entry, FileTotals, Listing, SortOrder};
 use coverline_core::{JobId, Label, Totals};
 use coverline_store::builds::FullBuild;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,6 @@ use crate::app::error::{Error, Result};
 use crate::app::paging::{Paging, page_of};
 use crate::app::query::blank_as_none;
 use crate::views::file_detail::Counted;
-use crate::views::functions::SortOrder;
 use crate::views::part::{BuildPart, PathFilter};
 
 pub const PAGE: usize = 100;
@@ -65,19 +64,6 @@ pub enum View {
     Flat,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Sort {
-    #[default]
-    Name,
-    Lines,
-    Delta,
-    Relevant,
-    Missed,
-    Branches,
-    Functions,
-}
-
 #[derive(Serialize, ToSchema)]
 pub struct FileList {
     /// Of every file that the folder, the filter and the component leave.
@@ -98,17 +84,6 @@ pub struct ListedEntry {
     pub before: Option<Totals>,
 }
 
-impl ListedEntry {
-    /// The change in line coverage.
-    pub fn delta(&self) -> Option<Points> {
-        delta(self.before, self.totals)
-    }
-}
-
-fn delta(before: Option<Totals>, now: Totals) -> Option<Points> {
-    Points::change(before?.lines, now.lines)
-}
-
 impl Browse {
     /// The folder as a listing names it.
     pub fn folder(&self) -> String {
@@ -117,8 +92,7 @@ impl Browse {
     }
 
     pub fn order(&self) -> SortOrder {
-        let most_first = matches!(self.sort, Sort::Relevant | Sort::Missed);
-        self.order.unwrap_or(if most_first { SortOrder::Desc } else { SortOrder::Asc })
+        self.order.unwrap_or(self.sort.usual_order())
     }
 
     /// The flag and the component, or with a job that and the component.
@@ -159,44 +133,20 @@ struct Lister {
     paths: PathFilter,
 }
 
-/// The base's totals, worked out from the files that differ from it.
-struct BaseTotals<'a> {
-    details: &'a Details,
-    /// The files that differ, under their paths in the base.
-    before: Listing,
-    now: Listing,
-}
-
-impl<'a> BaseTotals<'a> {
-    fn new(details: &'a Details, keeps: impl Fn(&str) -> bool) -> Self {
-        let side = |pick: fn(&FileChange) -> (&str, Totals)| {
-            let kept = details.files.iter().map(pick).filter(|(path, _)| keeps(path));
-            let mut files: Vec<_> = kept.map(|(path, totals)| FileTotals { path: path.to_owned(), totals }).collect();
-            files.sort_by(|a, b| a.path.cmp(&b.path));
-            Listing::new(files)
-        };
-        Self { details, before: side(|file| (file.base_path(), file.before)), now: side(|file| (&file.path, file.now)) }
-    }
-
-    /// A file is followed through a rename, and a folder is compared with what the base had in it.
-    fn of(&self, entry: Entry) -> Totals {
-        match entry.is_folder() || entry.path.is_empty() {
-            true => entry.totals + self.before.folder(entry.path).totals - self.now.folder(entry.path).totals,
-            false => self.details.file(entry.path).map_or(entry.totals, |file| file.before),
-        }
-    }
-}
-
 impl Lister {
     fn list(&self, page_size: usize) -> FileList {
         let is_narrowed = !self.needle.is_empty() || self.asked.component.is_some();
-        let base = self.details.as_ref().map(|details| BaseTotals::new(details, |path| self.keeps(path)));
+        let base = self.details.as_ref().map(|details| BaseTotals::new(&details.files, |path| self.keeps(path)));
         let before = |entry: Entry| base.as_ref().map(|base| base.of(entry));
         let mut entries: Vec<_> = if is_narrowed || self.asked.view == View::Flat {
-            self.listing.files_in(&self.folder).iter().filter(|file| self.keeps(&file.path)).map(entry).collect()
+            self.listing
+                .files_in(&self.folder)
+                .iter()
+                .filter(|file| self.keeps(&file.path))
+                .map(FileTotals::entry)
+                .collect()
         } else {
-            let children = self.listing.children(self.deepest(&self.folder)).into_iter();
-            children.map(|child| Entry { path: self.deepest(child.path), ..child }).collect()
+            self.listing.tree_level(&self.folder)
         };
         let sum = Entry {
             path: &self.folder,
@@ -204,7 +154,7 @@ impl Lister {
             totals: entries.iter().map(|entry| entry.totals).sum(),
         };
         if self.asked.hide_covered {
-            entries.retain(|Entry { totals, .. }| (totals.lines + totals.branches + totals.functions).missed() > 0);
+            entries.retain(Entry::has_miss);
         }
         let (entries, paging) = page_of(self.sorted(entries, before), self.asked.page, page_size);
         let listed = |entry: Entry| ListedEntry {
@@ -220,26 +170,9 @@ impl Lister {
         self.paths.keeps(path) && (self.needle.is_empty() || path.to_lowercase().contains(&self.needle))
     }
 
-    /// A folder that holds nothing but a folder is passed through: `src/main/java/`.
-    fn deepest<'a>(&'a self, path: &'a str) -> &'a str {
-        let files = if path.is_empty() || path.ends_with('/') { self.listing.files_in(path) } else { &[] };
-        let (Some(first), Some(last)) = (files.first(), files.last()) else { return path };
-        let mut folders = first.path.rmatch_indices('/').map(|(slash, _)| &first.path[..=slash]);
-        folders.find(|folder| last.path.starts_with(folder)).unwrap_or(path)
-    }
-
     /// Whatever the order, what has nothing to count comes last, and ties go by name.
     fn sorted<'a>(&self, entries: Vec<Entry<'a>>, before: impl Fn(Entry) -> Option<Totals>) -> Vec<Entry<'a>> {
-        let size = |lines: u64| Some(lines as f64);
-        let key = |entry: Entry| match self.asked.sort {
-            Sort::Name => size((!entry.is_folder()).into()),
-            Sort::Lines => entry.totals.lines.percent(),
-            Sort::Delta => delta(before(entry), entry.totals).map(Points::as_f64),
-            Sort::Relevant => size(entry.totals.lines.total),
-            Sort::Missed => size(entry.totals.lines.missed()),
-            Sort::Branches => entry.totals.branches.percent(),
-            Sort::Functions => entry.totals.functions.percent(),
-        };
+        let key = |entry: Entry| self.asked.sort.key(entry, before(entry));
         let is_descending = self.asked.order() == SortOrder::Desc;
         let mut keyed: Vec<_> = entries.into_iter().map(|entry| (key(entry), entry)).collect();
         if is_descending && self.asked.sort == Sort::Name {
@@ -252,8 +185,4 @@ impl Lister {
         });
         keyed.into_iter().map(|(_, entry)| entry).collect()
     }
-}
-
-fn entry(file: &FileTotals) -> Entry<'_> {
-    Entry { path: &file.path, files: 1, totals: file.totals }
 }

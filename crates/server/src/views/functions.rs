@@ -7,11 +7,13 @@ use std::sync::Arc;
 use coverline_core::blob::Address;
 use coverline_core::compare::Details;
 use coverline_core::life::Expiry;
+pub use coverline_core::listing::SortOrder;
 use coverline_core::named_functions::NamedFunctions;
 use coverline_core::{FileCoverage, Totals};
 use coverline_formats::symbols::{FunctionGroup, fold};
+use coverline_html::functions::is_lost;
 use coverline_store::builds::FullBuild;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::app::error::{Error, Result};
@@ -33,14 +35,6 @@ pub enum FunctionSort {
     Name,
     Symbol,
     Line,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SortOrder {
-    #[default]
-    Asc,
-    Desc,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -125,12 +119,7 @@ impl FunctionPaging {
 
 impl FunctionRow {
     fn new(path: &str, group: FunctionGroup, details: &Details) -> Self {
-        let stopped = details.file(path).map_or(&[][..], |change| &change.uncovered_functions);
-        let is_its = |(symbol, line): &(String, u32)| match &group.instances[..] {
-            [only] => (&only.symbol, group.line) == (symbol, *line),
-            several => several.iter().any(|instance| instance.symbol == *symbol),
-        };
-        let lost = group.hits == 0 && stopped.iter().any(is_its);
+        let lost = is_lost(&group, details.file(path));
         Self { path: path.to_owned(), group, lost }
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use askama::filters::{Html, escape};
 use coverline_core::blob::Address;
 use coverline_core::{path, text};
+pub use coverline_html::source::Highlighted;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use crate::app::error::Result;
@@ -47,36 +48,18 @@ static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
     classes.into_iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, class))).collect()
 });
 
-/// A text's lines as HTML. No element spans two lines.
-#[derive(Default)]
-pub struct Highlighted {
-    html: String,
-    /// Where each line is in `html`. A line that stays plain has nothing there.
-    lines: Vec<std::ops::Range<usize>>,
-}
-
-impl Highlighted {
-    /// `None` for a line that stays plain. The first is 1.
-    pub fn line(&self, number: u32) -> Option<&str> {
-        let place = self.lines.get(number.checked_sub(1)? as usize)?;
-        self.html.get(place.clone()).filter(|html| !html.is_empty())
-    }
-
-    fn of(path: &str, text: &[u8]) -> Self {
-        let mut highlighted = Self::default();
-        let Some(grammar) = grammar(path, text) else { return highlighted };
-        let (mut parser, mut scopes, started) = (ParseState::new(grammar), ScopeStack::new(), Instant::now());
-        for line in text::lines(text).take_while(|_| started.elapsed() < MAX_TIME) {
-            let start = highlighted.html.len();
-            if line.len() <= MAX_LINE_BYTES
-                && write_line(line, &mut parser, &mut scopes, &mut highlighted.html).is_none()
-            {
-                break;
-            }
-            highlighted.lines.push(start..highlighted.html.len());
+fn highlight(path: &str, text: &[u8]) -> Highlighted {
+    let (mut highlighted, mut html) = (Highlighted::default(), String::new());
+    let Some(grammar) = grammar(path, text) else { return highlighted };
+    let (mut parser, mut scopes, started) = (ParseState::new(grammar), ScopeStack::new(), Instant::now());
+    for line in text::lines(text).take_while(|_| started.elapsed() < MAX_TIME) {
+        html.clear();
+        if line.len() <= MAX_LINE_BYTES && write_line(line, &mut parser, &mut scopes, &mut html).is_none() {
+            break;
         }
-        highlighted
+        highlighted.push(&html);
     }
+    highlighted
 }
 
 impl Content<'_> {
@@ -90,12 +73,12 @@ impl Content<'_> {
             Derived::Missing(making) => making,
         };
         let (path, text) = (path.to_owned(), text.clone());
-        let highlight = move || {
-            let highlighted = Highlighted::of(&path, &text);
-            let bytes = highlighted.html.capacity() + size_of_val(&highlighted.lines[..]);
+        let work = move || {
+            let highlighted = highlight(&path, &text);
+            let bytes = highlighted.bytes_in_memory();
             making.keep(highlighted, bytes)
         };
-        Ok(self.app.cpu.run_highlighting(highlight).await)
+        Ok(self.app.cpu.run_highlighting(work).await)
     }
 }
 
@@ -153,7 +136,7 @@ mod tests {
 
     #[test]
     fn a_comment_over_two_lines_is_closed_on_each() {
-        let highlighted = Highlighted::of("src/a.c", b"/* <b>\r\n */ return 1;\r\n");
+        let highlighted = highlight("src/a.c", b"/* <b>\r\n */ return 1;\r\n");
         assert_eq!(highlighted.line(1), Some(r#"<span class="com">/* &#60;b&#62;</span>"#));
         let second = r#"<span class="com"> */</span> <span class="kw">return</span> <span class="lit">1</span>;"#;
         assert_eq!(highlighted.line(2), Some(second));
@@ -162,14 +145,14 @@ mod tests {
 
     #[test]
     fn a_script_without_an_extension_is_known_by_its_first_line() {
-        assert!(Highlighted::of("bin/run", b"#!/bin/sh\n").line(1).is_some());
-        assert_eq!(Highlighted::of("bin/run", b"return 1\n").line(1), None);
+        assert!(highlight("bin/run", b"#!/bin/sh\n").line(1).is_some());
+        assert_eq!(highlight("bin/run", b"return 1\n").line(1), None);
     }
 
     #[test]
     fn a_very_long_line_stays_plain_among_the_others() {
         let text = format!("x = '{}'\nreturn\n", "é".repeat(MAX_LINE_BYTES));
-        let highlighted = Highlighted::of("a.py", text.as_bytes());
+        let highlighted = highlight("a.py", text.as_bytes());
         assert_eq!((highlighted.line(1), highlighted.line(2)), (None, Some(r#"<span class="kw">return</span>"#)));
     }
 }

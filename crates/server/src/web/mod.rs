@@ -6,6 +6,7 @@ mod badge;
 mod body;
 mod connections;
 mod credentials;
+mod download;
 mod error;
 mod held;
 mod input;
@@ -37,7 +38,7 @@ pub fn service(app: App, role: Role) -> Router {
     let mut routes = monitoring::router();
     if role != Role::Worker {
         routes = routes.merge(api::router()).merge(protocols::router()).merge(pages::router(&app));
-        routes = routes.merge(badge::router());
+        routes = routes.merge(badge::router()).merge(download::router());
     }
     let routes = routes.with_state(app.clone());
     let unless_set =

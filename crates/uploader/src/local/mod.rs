@@ -100,7 +100,10 @@ impl WorkingTree {
             let is_new = |cause| matches!(cause, Cause::NewCovered | Cause::NewMissed);
             summary.base_totals = None;
             change.tally.causes.iter_mut().filter(|(cause, _)| !is_new(**cause)).for_each(|(_, lines)| *lines = 0);
-            change.files.iter_mut().for_each(|file| file.lines.retain(|line| is_new(line.cause)));
+            for file in &mut change.files {
+                file.lines.retain(|line| is_new(line.cause));
+                file.deleted = Default::default();
+            }
         }
 
         let checks: Vec<_> = decision.checks.into_iter().chain(check).collect();

@@ -6,6 +6,7 @@ use axum::http::Uri;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use coverline_core::blob::Address;
+use coverline_html::assets as shared;
 
 use crate::app::error::{Error, Result};
 use crate::web::input::Path;
@@ -17,13 +18,8 @@ macro_rules! embed {
     };
 }
 
-const STYLE: &str = embed!(
-    // The design system comes first, so that the others can override it.
-    "app.css",
-    "build.css",
-    "source.css",
-    "repo.css",
-);
+/// The design system comes first, so that the others can override it.
+static STYLE: LazyLock<String> = LazyLock::new(|| [shared::STYLE, embed!("build.css", "repo.css")].concat());
 
 struct Asset {
     name: &'static str,
@@ -34,10 +30,10 @@ struct Asset {
 
 static ASSETS: LazyLock<[Asset; 4]> = LazyLock::new(|| {
     [
-        ("app.css", "text/css; charset=utf-8", STYLE),
+        ("app.css", "text/css; charset=utf-8", STYLE.as_str()),
         ("app.js", "text/javascript; charset=utf-8", embed!("app.js")),
-        ("source.js", "text/javascript; charset=utf-8", embed!("source.js")),
-        ("icon.svg", "image/svg+xml", embed!("icon.svg")),
+        ("source.js", "text/javascript; charset=utf-8", shared::SOURCE_SCRIPT),
+        ("icon.svg", "image/svg+xml", shared::ICON),
     ]
     .map(|(name, media_type, content)| {
         let href = format!("/-/static/{name}?v={:.16}", Address::of(content.as_bytes()).to_string());

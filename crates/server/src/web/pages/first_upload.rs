@@ -1,5 +1,7 @@
 //! How to upload to a repository, for the pages that say so.
 
+use std::env::consts;
+
 use askama::Template;
 use askama::filters::HtmlSafe;
 use coverline_forge::ForgeKind;
@@ -7,12 +9,16 @@ use coverline_store::repos::Repo;
 
 use crate::accounts::ci_jobs;
 use crate::app::App;
+use crate::web::download::EXECUTABLE_ROUTE;
 
 /// It holds no secret. It goes inside a card, under a heading.
 #[derive(Template)]
 #[template(path = "first_upload.html")]
 pub struct FirstUpload {
     shell: String,
+    /// The command that fetches the server's executable.
+    install: String,
+    platform: String,
     ci_name: &'static str,
     ci: String,
     /// Whether `ci` needs no stored token.
@@ -39,6 +45,11 @@ impl FirstUpload {
         };
         Self {
             shell: format!("export COVERLINE_SERVER={server}\nexport COVERLINE_TOKEN=...\ncoverline upload"),
+            install: format!(
+                "curl -fsS --create-dirs -o ~/.local/bin/coverline {server}{EXECUTABLE_ROUTE} && \
+                 chmod +x ~/.local/bin/coverline && PATH=~/.local/bin:$PATH"
+            ),
+            platform: format!("{} on {}", if consts::OS == "macos" { "macOS" } else { "Linux" }, consts::ARCH),
             ci_name,
             ci,
             uses_oidc,

@@ -3,25 +3,11 @@
 use std::borrow::Borrow;
 
 use chrono::Utc;
+use coverline_core::Time;
 use coverline_core::explain::plural;
 use coverline_core::names::one_line;
-use coverline_core::{Count, Time};
+pub use coverline_html::figures::{level, percent};
 use coverline_store::builds::Build;
-
-/// `64.81%`, or a dash with nothing to count.
-pub fn percent(count: impl Borrow<Count>) -> String {
-    coverline_core::percent::text(*count.borrow())
-}
-
-/// The class that colours a coverage figure.
-pub fn level(count: impl Borrow<Count>) -> &'static str {
-    match count.borrow().percent() {
-        None => "none",
-        Some(80.0..) => "high",
-        Some(60.0..) => "medium",
-        Some(_) => "low",
-    }
-}
 
 /// `3 hours ago` or `in 5 minutes`, or the date once that says more.
 pub fn when(time: impl Borrow<Time>) -> String {

@@ -2,9 +2,11 @@
 
 use askama::Template;
 use axum::extract::State;
-use coverline_core::explain::plural;
 use coverline_core::life::Expiry;
+use coverline_core::listing::{Entry, SortOrder};
 use coverline_core::{BuildId, JobId, Label};
+use coverline_html::files::{self, FileRow};
+use coverline_html::sorting::Sorting;
 use coverline_store::builds::FullBuild;
 
 use super::head::{Head, Tab};
@@ -12,7 +14,6 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::links::{self, Link};
 use crate::views::browse::{self, Browse, FileList, ListedEntry, Sort, View};
-use crate::views::functions::SortOrder;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::Page;
@@ -108,13 +109,6 @@ pub struct FileTable<'a> {
     pub list: &'a FileList,
 }
 
-struct Column {
-    label: &'static str,
-    class: &'static str,
-    href: Link,
-    order: Option<&'static str>,
-}
-
 impl FileTable<'_> {
     /// To the first page.
     fn link(&self, asked: Browse) -> Link {
@@ -128,51 +122,29 @@ impl FileTable<'_> {
         self.link(Browse { folder: folder.to_owned(), ..self.asked.clone() })
     }
 
-    fn entry_link(&self, entry: &ListedEntry) -> Link {
-        match entry.path.ends_with('/') {
-            true => self.folder_link(&entry.path),
-            false => self.asked.part(self.job).keep(links::source(self.build, &entry.path)),
+    fn entry_link(&self, entry: &Entry) -> Link {
+        match entry.is_folder() {
+            true => self.folder_link(entry.path),
+            false => self.asked.part(self.job).keep(links::source(self.build, entry.path)),
         }
     }
 
-    fn name<'e>(&self, entry: &'e ListedEntry) -> &'e str {
-        entry.path.strip_prefix(&self.list.sum.path).unwrap_or(&entry.path)
+    /// A column's heading sorts by it, and then reverses the order.
+    fn sort_link(&self, sort: Sort) -> Link {
+        let reversed = if self.asked.order() == SortOrder::Asc { SortOrder::Desc } else { SortOrder::Asc };
+        self.link(Browse { sort, order: (sort == self.asked.sort).then_some(reversed), ..self.asked.clone() })
     }
 
-    fn size(&self, entry: &ListedEntry) -> String {
-        plural(entry.files as u64, "file")
+    fn table(&self) -> files::FileTable<'_> {
+        let sort_link = |sort: Sort| String::from(self.sort_link(sort));
+        let sorting = Sorting { by: self.asked.sort, order: self.asked.order(), link: Some(&sort_link) };
+        let rows = self.list.entries.iter().map(row);
+        files::FileTable::new(row(&self.list.sum), rows, &sorting, |entry| self.entry_link(entry).into())
     }
+}
 
-    fn has(&self, column: Sort) -> bool {
-        let sum = &self.list.sum;
-        match column {
-            Sort::Delta => sum.before.is_some(),
-            Sort::Branches => sum.totals.branches.total > 0,
-            Sort::Functions => sum.totals.functions.total > 0,
-            _ => true,
-        }
-    }
-
-    fn columns(&self) -> Vec<Column> {
-        let all = [
-            (Sort::Name, "Name", "grow"),
-            (Sort::Lines, "Lines", "number"),
-            (Sort::Delta, "Change", "number wide-only"),
-            (Sort::Relevant, "Relevant", "number wide-only"),
-            (Sort::Missed, "Missed", "number"),
-            (Sort::Branches, "Branches", "number wide-only"),
-            (Sort::Functions, "Functions", "number wide-only"),
-        ];
-        let column = |(sort, label, class)| {
-            let (order, reversed) = match (sort == self.asked.sort).then(|| self.asked.order()) {
-                Some(SortOrder::Asc) => (Some("ascending"), Some(SortOrder::Desc)),
-                Some(SortOrder::Desc) => (Some("descending"), Some(SortOrder::Asc)),
-                None => (None, None),
-            };
-            Column { label, class, order, href: self.link(Browse { sort, order: reversed, ..self.asked.clone() }) }
-        };
-        all.into_iter().filter(|(sort, ..)| self.has(*sort)).map(column).collect()
-    }
+fn row(listed: &ListedEntry) -> FileRow<'_> {
+    FileRow { entry: Entry { path: &listed.path, files: listed.files, totals: listed.totals }, before: listed.before }
 }
 
 fn query(asked: &Browse) -> String {

@@ -4,9 +4,8 @@ use std::num::NonZeroUsize;
 
 use askama::Template;
 use axum::extract::State;
-use coverline_core::Count;
-use coverline_core::explain::plural;
-use coverline_formats::symbols::FunctionGroup;
+use coverline_html::functions::{self as drawn, Column};
+use coverline_html::sorting::Sorting;
 use coverline_store::builds::FullBuild;
 use serde::Deserialize;
 
@@ -14,14 +13,12 @@ use super::{Head, Tab};
 use crate::app::App;
 use crate::app::error::Result;
 use crate::app::links::Link;
-use crate::views::functions::{FunctionPaging, FunctionRow, FunctionSort, FunctionTable, SortOrder};
+use crate::views::functions::{FunctionPaging, FunctionSort, FunctionTable, SortOrder};
 use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::pager::Pager;
 use crate::web::pages::{Page, build};
-
-const MAX_LISTED_SYMBOLS: usize = 100;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -98,11 +95,6 @@ impl FunctionsView<'_> {
         self.link(sort, if reverses { SortOrder::Desc } else { SortOrder::Asc }, self.names)
     }
 
-    fn sorted(&self, sort: FunctionSort) -> Option<&'static str> {
-        let word = if self.paging.order == SortOrder::Asc { "ascending" } else { "descending" };
-        (self.paging.sort == sort).then_some(word)
-    }
-
     fn names_link(&self, names: Names) -> Link {
         let sort = if self.paging.sort == self.names.sort() { names.sort() } else { self.paging.sort };
         self.link(sort, self.paging.order, names)
@@ -112,23 +104,34 @@ impl FunctionsView<'_> {
         Pager::numbered(self.link(self.paging.sort, self.paging.order, self.names), self.table.paging)
     }
 
-    fn line_link(&self, row: &FunctionRow) -> String {
-        let source = self.head.source_link(&row.path);
-        if row.group.line > 0 { format!("{source}#L{}", row.group.line) } else { source.into() }
+    fn summary(&self) -> String {
+        drawn::summary(self.table.paging.total, self.table.totals.functions)
     }
 
-    fn name<'a>(&self, group: &'a FunctionGroup) -> &'a str {
-        group.instances.first().filter(|_| self.names == Names::Raw).map_or(&group.name, |first| &first.symbol)
-    }
-
-    /// The label of what the entry's name leaves out, if it leaves out anything.
-    fn more(&self, group: &FunctionGroup) -> Option<String> {
-        match &group.instances[..] {
-            [only] => (self.names == Names::Demangled && only.name != group.name).then(|| "Full name".to_owned()),
-            all => {
-                let Count { covered, total } = Count::of(all.iter().map(|instance| instance.hits));
-                Some(format!("{covered} of {total} symbols hit"))
-            }
-        }
+    fn drawn(&self) -> drawn::FunctionTable<'_> {
+        let rows = self.table.rows.iter().map(|row| drawn::FunctionRow {
+            group: &row.group,
+            lost: row.lost,
+            source: self.head.source_link(&row.path).into(),
+            file: self.head.path.is_empty().then(|| (row.path.as_str(), self.head.functions_link(&row.path).into())),
+        });
+        let sort_link = |column: Column| {
+            String::from(self.sort_link(match column {
+                Column::Name => self.names.sort(),
+                Column::Place => FunctionSort::Line,
+                Column::Hits => FunctionSort::Hits,
+            }))
+        };
+        let by = match self.paging.sort {
+            FunctionSort::Name | FunctionSort::Symbol => Column::Name,
+            FunctionSort::Line => Column::Place,
+            FunctionSort::Hits => Column::Hits,
+        };
+        let names = if self.names == Names::Raw { drawn::Names::Raw } else { drawn::Names::Demangled };
+        drawn::FunctionTable::new(
+            rows.collect(),
+            names,
+            &Sorting { by, order: self.paging.order, link: Some(&sort_link) },
+        )
     }
 }

@@ -4,13 +4,13 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::explain::plural;
 use coverline_core::{BuildId, path};
+use coverline_html::source::{Code, Highlighted, Row};
 use serde::Deserialize;
 
-use super::rows::{self, Code, Row};
+use super::source_file;
 use crate::app::error::Result;
 use crate::app::{App, links};
 use crate::views::file_detail::JobHits;
-use crate::views::highlight::Highlighted;
 use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
@@ -44,12 +44,11 @@ pub async fn page(
     let file = content.counted_file(full, path, &part.counted()?).await?;
     let jobs = content.jobs_on_line(full, path, number).await?;
     let plain = Highlighted::default();
-    let row = rows::from(number, &file, &plain).next().filter(|row| row.number == number);
     let view = LineView {
         build: full.build.id,
         part: &part,
         path,
-        row: row.unwrap_or_else(|| Row::new(&file, number, Code::Unknown)),
+        row: source_file(path, &file, &plain).row(number),
         branch_hits: file.coverage.branch_hits(number),
         jobs,
     };

@@ -3,26 +3,34 @@
 mod file;
 mod functions;
 mod line;
-mod rows;
 
 use askama::Template;
 use axum::Router;
 use axum::routing::get;
-use coverline_core::percent::Points;
-use coverline_core::{Count, Totals, path};
+use coverline_core::Totals;
+use coverline_html::figures::{PathHeading, TotalsRow};
+use coverline_html::source::{Highlighted, SourceFile};
 use coverline_store::builds::FullBuild;
 
 use super::show;
 use crate::app::App;
 use crate::app::links::{self, Link};
+use crate::views::measured_file::MeasuredFile;
 use crate::views::part::BuildPart;
+
+const GRAMMARS: &str = "/-/grammars";
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/builds/{build_id}/source", get(file::page))
         .route("/builds/{build_id}/line", get(line::page))
         .route("/builds/{build_id}/functions", get(functions::page))
-        .route("/-/grammars", get(async || two_face::acknowledgement::listing().to_md()))
+        .route(GRAMMARS, get(async || two_face::acknowledgement::listing().to_md()))
+}
+
+fn source_file<'a>(path: &'a str, file: &'a MeasuredFile, highlighted: &'a Highlighted) -> SourceFile<'a> {
+    let (text, change) = (file.text.as_deref(), file.change.as_ref());
+    SourceFile { path, coverage: &file.coverage, text, highlighted, change, marks: &file.marks }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,11 +53,8 @@ struct Head<'a> {
 }
 
 impl Head<'_> {
-    /// Each folder on the way to the file, with its page.
-    fn folders(&self) -> Vec<(&str, Link)> {
-        let folder =
-            |(slash, _)| (path::file_name(&self.path[..slash]), self.part.files_link(self.full, &self.path[..=slash]));
-        self.path.match_indices('/').map(folder).collect()
+    fn heading(&self) -> PathHeading<'_> {
+        PathHeading::new(self.path, |folder| self.part.files_link(self.full, folder).into())
     }
 
     /// A pull request's file has the history of the branch that it goes into.
@@ -76,12 +81,7 @@ impl Head<'_> {
         links::build_page(self.full.build.id, page).with("filename", self.path)
     }
 
-    fn counts(&self) -> Vec<(&'static str, Count, Option<Points>)> {
-        let each = |totals: Totals| [totals.lines, totals.functions, totals.branches];
-        let counts = each(self.totals).into_iter().zip(each(self.before.unwrap_or_default()));
-        let named = ["Lines", "Functions", "Branches"].into_iter().zip(counts);
-        named
-            .map(|(name, (now, before))| (name, now, Points::change(before, now).filter(|moved| !moved.is_zero())))
-            .collect()
+    fn totals_row(&self) -> TotalsRow {
+        TotalsRow::new(self.totals, self.before)
     }
 }

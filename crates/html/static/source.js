@@ -3,8 +3,8 @@
 /** @typedef {{ first: number, last: number }} Lines */
 
 const listing = element("#listing", HTMLElement);
-const lineForm = element("#line-form", HTMLFormElement);
-const lineInput = element("#line-form [name=number]", HTMLInputElement);
+/** The static site has none. */
+const lineInput = document.querySelector("#line-form [name=number]");
 const missMap = document.querySelector("#miss-map");
 
 /** @type {Lines[]} */
@@ -48,7 +48,7 @@ function numberOf(row) {
  */
 function mark(lines) {
   selected = lines;
-  lineInput.valueAsNumber = lines.first;
+  if (lineInput instanceof HTMLInputElement) lineInput.valueAsNumber = lines.first;
   const position = misses.findIndex((miss) => miss.first <= lines.first && lines.first <= miss.last) + 1;
   const inFile = `at miss ${Number(listing.dataset.missesBefore) + position} of ${listing.dataset.misses}`;
   element("#miss-position", HTMLElement).textContent = position ? inFile : "";
@@ -82,6 +82,10 @@ function reveal(row) {
  */
 function between(one, other) {
   return { first: Math.min(one, other), last: Math.max(one, other) };
+}
+
+function showLineDetails() {
+  if (lineInput instanceof HTMLInputElement) lineInput.form?.requestSubmit();
 }
 
 function followAddress() {
@@ -143,7 +147,7 @@ listing.addEventListener("click", (event) => {
   event.preventDefault();
   const number = numberOf(target.parentElement);
   select(between(event.shiftKey ? (selected?.first ?? number) : number, number));
-  if (target.matches("span")) lineForm.requestSubmit();
+  if (target.matches("span")) showLineDetails();
 });
 
 document.addEventListener("click", (event) => {
@@ -158,7 +162,7 @@ document.addEventListener("keydown", (event) => {
   // Many keyboards need AltGr, which is Ctrl and Alt, or Option for a bracket.
   if (event.metaKey || (event.ctrlKey && !event.altKey)) return;
   if (event.target instanceof Element && event.target.closest("input, select, dialog")) return;
-  if (event.key === "i" && selected) lineForm.requestSubmit();
+  if (event.key === "i" && selected) showLineDetails();
   const control = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
   if (!(control instanceof HTMLElement)) return;
   event.preventDefault();

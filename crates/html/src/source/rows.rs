@@ -7,11 +7,11 @@ use coverline_core::compare::{Cause, Excuse, LineChange};
 use coverline_core::judge::{Finding, FindingKind, Mark};
 use coverline_core::{Count, text};
 
-use crate::views::highlight::Highlighted;
-use crate::views::measured_file::MeasuredFile;
+use super::SourceFile;
 
 /// A browser stalls on a minified file's single line.
 const MAX_LINE_BYTES: usize = 5000;
+const MAX_LISTED_BRANCHES: usize = 8;
 
 pub struct Row<'a> {
     pub number: u32,
@@ -30,19 +30,23 @@ pub enum Code<'a> {
     Unknown,
 }
 
-/// Every line of the text, and then the relevant lines that it does not reach.
-pub fn from<'a>(first: u32, file: &'a MeasuredFile, highlighted: &'a Highlighted) -> impl Iterator<Item = Row<'a>> {
-    let lines = (1..=u32::MAX).zip(text::lines(file.text.as_deref().unwrap_or_default()));
-    let in_text = lines.skip(first.saturating_sub(1) as usize).map(|(number, line)| {
-        (number, highlighted.line(number).map_or_else(|| Code::Plain(clipped(line)), Code::Html))
-    });
-    let first_beyond = (text_lines(file) + 1).max(first as usize);
-    let beyond = file.coverage.lines().filter(move |line| line.number as usize >= first_beyond);
-    in_text.chain(beyond.map(|line| (line.number, Code::Unknown))).map(|(number, code)| Row::new(file, number, code))
-}
+impl<'a> SourceFile<'a> {
+    /// Every line of the text from `first` on, and then the relevant lines that the text does not reach.
+    pub(super) fn rows_from(self, first: u32) -> impl Iterator<Item = Row<'a>> {
+        let lines = (1..=u32::MAX).zip(text::lines(self.text.unwrap_or_default()));
+        let in_text = lines.skip(first.saturating_sub(1) as usize).map(move |(number, line)| {
+            (number, self.highlighted.line(number).map_or_else(|| Code::Plain(clipped(line)), Code::Html))
+        });
+        let first_beyond = (self.text_lines() + 1).max(first as usize);
+        let beyond = self.coverage.lines().filter(move |line| line.number as usize >= first_beyond);
+        let all = in_text.chain(beyond.map(|line| (line.number, Code::Unknown)));
+        all.map(move |(number, code)| Row::new(self, number, code))
+    }
 
-pub fn text_lines(file: &MeasuredFile) -> usize {
-    file.text.as_deref().map_or(0, |text| text::lines(text).count())
+    pub fn row(self, number: u32) -> Row<'a> {
+        let found = self.rows_from(number).next().filter(|row| row.number == number);
+        found.unwrap_or_else(|| Row::new(self, number, Code::Unknown))
+    }
 }
 
 fn clipped(line: &[u8]) -> Cow<'_, str> {
@@ -56,12 +60,12 @@ fn clipped(line: &[u8]) -> Cow<'_, str> {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(file: &'a MeasuredFile, number: u32, code: Code<'a>) -> Self {
+    fn new(file: SourceFile<'a>, number: u32, code: Code<'a>) -> Self {
         Self {
             number,
             hits: file.coverage.hits(number),
             branches: file.coverage.branches_on(number),
-            change: file.change.as_ref().and_then(|change| change.line(number)),
+            change: file.change.and_then(|change| change.line(number)),
             mark: file.marks.get(number),
             code,
         }
@@ -85,9 +89,23 @@ impl<'a> Row<'a> {
 
     /// What the colour and the marker leave unsaid.
     pub fn notes(&self) -> Option<String> {
+        self.notes_ending_in((self.branches.missed() > 0 && self.hits != Some(0)).then(|| self.branches_taken()))
+    }
+
+    /// The same, with how often each branch of a line that ran was taken, if the report tells them apart.
+    pub(super) fn notes_with_branches(&self, hits: &[u64]) -> Option<String> {
+        let mut listed: Vec<_> = hits.iter().take(MAX_LISTED_BRANCHES).map(u64::to_string).collect();
+        listed.extend((hits.len() > MAX_LISTED_BRANCHES).then(|| "…".to_owned()));
+        let each = if hits.is_empty() { String::new() } else { format!(" ({})", listed.join(", ")) };
+        self.notes_ending_in((self.hits != Some(0)).then(|| self.branches_taken() + &each))
+    }
+
+    fn branches_taken(&self) -> String {
         let Count { covered, total } = self.branches;
-        let branches = (covered < total && self.hits != Some(0))
-            .then(|| format!("{covered} of {total} branch{} taken", if total == 1 { "" } else { "es" }));
+        format!("{covered} of {total} branch{} taken", if total == 1 { "" } else { "es" })
+    }
+
+    fn notes_ending_in(&self, branches: Option<String>) -> Option<String> {
         let change = match (self.mark, self.change.map(|change| change.cause)) {
             (Some(Mark::Excused(excuse)), _) => Some(excuse.reason().to_owned()),
             (Some(Mark::Finding(Finding { already_untested: true, .. })), _) => Some("edited, already untested".into()),
