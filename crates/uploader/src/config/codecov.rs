@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 
 type Table = Map<String, Value>;
 
+const STATUS_KEYS: &str = "target threshold informational enabled flags paths base branches only_pulls if_ci_failed
+                           if_not_found if_no_uploads removed_code_behavior";
+
 pub struct Converted {
     pub toml: String,
     pub left_behind: Vec<String>,
@@ -82,6 +85,22 @@ fn percent(value: &Value) -> Option<f64> {
     text(value).trim_end_matches('%').trim().parse().ok().filter(|points| (0.0..=100.0).contains(points))
 }
 
+/// The `project` or the `patch` statuses. Many files give the default one's keys without its name.
+fn by_name(statuses: Value) -> Table {
+    let is_status_key =
+        |(key, value): &(String, Value)| !value.is_object() && STATUS_KEYS.split_whitespace().any(|known| known == key);
+    let (mut unnamed, mut named): (Table, Table) = match statuses {
+        Value::Null => return Table::new(),
+        Value::Object(table) => table.into_iter().partition(is_status_key),
+        other => return Table::from_iter([("default".to_owned(), other)]),
+    };
+    if !unnamed.is_empty() && named.get("default").and_then(switch) != Some(false) {
+        unnamed.extend(named.get("default").and_then(Value::as_object).cloned().unwrap_or_default());
+        named.insert("default".to_owned(), Value::Object(unnamed));
+    }
+    named
+}
+
 impl Converter {
     fn leave(&mut self, origin: &str, why: &str) {
         self.left_behind.push(format!("{origin} ({why})"));
@@ -147,14 +166,7 @@ impl Converter {
     fn statuses(&mut self, document: &mut Value) {
         for kind in ["project", "patch"] {
             let place = format!("coverage.status.{kind}");
-            let named = match take(document, &place) {
-                Value::Object(named) => named,
-                other => Table::from_iter([("default".to_owned(), other)])
-                    .into_iter()
-                    .filter(|(_, it)| !it.is_null())
-                    .collect(),
-            };
-            for (name, mut status) in named {
+            for (name, mut status) in by_name(take(document, &place)) {
                 let origin = format!("{place}.{name}");
                 if switch(&status).or_else(|| switch(&take(&mut status, "enabled"))) == Some(false) {
                     continue;
@@ -345,6 +357,14 @@ flags: {e2e: {carryforward: true}}",
         assert_eq!(converted(&status("off")).0, json!({"max_drop": 0, "informational": true}));
         let (settings, left) = converted(&status("{default: {target: 80}}"));
         assert_eq!((settings, left.len()), (json!({"min_patch": 80}), 1));
+    }
+
+    #[test]
+    fn keys_without_a_name_belong_to_the_default_status() {
+        let statuses = |yaml| converted(&format!("coverage: {{status: {yaml}}}"));
+        assert_eq!(statuses("{project: {target: 80%, threshold: 1%}}"), (json!({"min_total": 79}), Vec::new()));
+        assert_eq!(statuses("{project: {informational: true}}").0, json!({"max_drop": 0, "informational": true}));
+        assert_eq!(statuses("{patch: {enabled: yes, default: {target: 70}}}").0, json!({"min_patch": 70}));
     }
 
     #[test]
