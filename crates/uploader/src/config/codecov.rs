@@ -150,17 +150,22 @@ impl Converter {
         kept
     }
 
-    /// Returns whether there were any.
+    /// Returns whether the scope now has these paths.
     fn set_paths(&mut self, scope: &Scope, origin: &str, paths: Value) -> bool {
         let mut patterns = self.patterns(origin, items(paths));
         if patterns.first().is_some_and(|first| first.starts_with('!')) {
             patterns.insert(0, "*".to_owned());
         }
-        let has_paths = !patterns.is_empty();
-        if has_paths {
-            self.set(scope, "paths", patterns.into());
+        if patterns.is_empty() {
+            return false;
         }
-        has_paths
+        let paths = Value::from(patterns);
+        if self.table(scope).and_then(|table| table.get("paths")).is_some_and(|earlier| *earlier != paths) {
+            self.leave(origin, "a status of the same name or flag has other paths");
+            return false;
+        }
+        self.set(scope, "paths", paths);
+        true
     }
 
     fn statuses(&mut self, document: &mut Value) {
@@ -171,8 +176,8 @@ impl Converter {
                 if switch(&status).or_else(|| switch(&take(&mut status, "enabled"))) == Some(false) {
                     continue;
                 }
-                let (flags, paths) = (items(take(&mut status, "flags")), take(&mut status, "paths"));
-                let scope = match (flags.as_slice(), paths.is_null()) {
+                let (flags, paths) = (items(take(&mut status, "flags")), items(take(&mut status, "paths")));
+                let scope = match (flags.as_slice(), paths.is_empty()) {
                     ([], true) => Scope::Build,
                     ([], false) => Scope::Named { group: "components", name },
                     ([flag], _) => Scope::Named { group: "flags", name: text(flag) },
@@ -181,7 +186,7 @@ impl Converter {
                         continue;
                     }
                 };
-                if paths.is_null() || self.set_paths(&scope, &origin, paths) {
+                if paths.is_empty() || self.set_paths(&scope, &origin, paths.into()) {
                     self.gate(&scope, &origin, kind, status);
                 }
             }
@@ -189,8 +194,10 @@ impl Converter {
     }
 
     fn gate(&mut self, scope: &Scope, origin: &str, kind: &str, mut status: Value) {
-        let (target, threshold) =
-            (take(&mut status, "target"), percent(&take(&mut status, "threshold")).unwrap_or(0.0));
+        let (target, threshold) = (take(&mut status, "target"), take(&mut status, "threshold"));
+        let Some(threshold) = percent(&threshold).or(threshold.is_null().then_some(0.0)) else {
+            return self.leave(origin, "its threshold is no percentage");
+        };
         let least = percent(&target).map(|target| ((target - threshold).max(0.0) * 1e6).round() / 1e6);
         let is_auto = target.is_null() || target == "auto";
         let (key, limit) = match (kind, least) {
@@ -365,6 +372,17 @@ flags: {e2e: {carryforward: true}}",
         assert_eq!(statuses("{project: {target: 80%, threshold: 1%}}"), (json!({"min_total": 79}), Vec::new()));
         assert_eq!(statuses("{project: {informational: true}}").0, json!({"max_drop": 0, "informational": true}));
         assert_eq!(statuses("{patch: {enabled: yes, default: {target: 70}}}").0, json!({"min_patch": 70}));
+    }
+
+    #[test]
+    fn no_status_is_dropped_or_changed_in_silence() {
+        let statuses = |yaml| converted(&format!("coverage: {{status: {yaml}}}"));
+        assert_eq!(statuses("{project: {default: {target: 90, paths: [], flags: []}}}").0, json!({"min_total": 90}));
+        let (settings, left) =
+            statuses("{project: {a: {target: 90, paths: [src]}}, patch: {a: {target: 70, paths: [lib]}}}");
+        assert_eq!((settings, left.len()), (json!({"components": {"a": {"paths": ["/src"], "min_total": 90}}}), 1));
+        let (settings, left) = statuses("{project: {default: {threshold: '0,5%'}}}");
+        assert_eq!((settings, left.len()), (json!({}), 1));
     }
 
     #[test]
