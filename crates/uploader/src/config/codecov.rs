@@ -140,7 +140,12 @@ impl Converter {
             if path.contains(['^', '$', '\\', '(', '|']) || path.starts_with(".*") || path.contains("/.*") {
                 self.leave(&format!("{origin}: {pattern}"), "a regular expression; write it as in .gitignore");
             } else {
-                let path = path.trim_start_matches("./");
+                // There `**.pb.go` reaches into folders, and here only a `**` between slashes does.
+                let deepened = |part: &str| match part.strip_prefix("**") {
+                    Some(rest) if !rest.is_empty() => format!("**/*{rest}"),
+                    _ => part.to_owned(),
+                };
+                let path = path.trim_start_matches("./").split('/').map(deepened).collect::<Vec<_>>().join("/");
                 let anchor = if path.trim_end_matches('/').contains('/') { "" } else { "/" };
                 kept.push(format!("{negation}{anchor}{path}"));
             }
@@ -383,6 +388,12 @@ flags: {e2e: {carryforward: true}}",
         assert_eq!((settings, left.len()), (json!({"components": {"a": {"paths": ["/src"], "min_total": 90}}}), 1));
         let (settings, left) = statuses("{project: {default: {threshold: '0,5%'}}}");
         assert_eq!((settings, left.len()), (json!({}), 1));
+    }
+
+    #[test]
+    fn two_stars_reach_into_folders_without_a_slash() {
+        let (settings, _) = converted("ignore: ['**.pb.go', 'src/**_mock.py', 'gen/**']");
+        assert_eq!(settings, json!({"ignore": ["**/*.pb.go", "src/**/*_mock.py", "gen/**"]}));
     }
 
     #[test]
