@@ -37,6 +37,8 @@ pub struct Grammar {
     pub has_if_directives: bool,
     /// Macros can make valid code look wrong, so a few errors are tolerated.
     pub has_macros: bool,
+    /// The grammar wrongly refuses a `&` in the text and the attributes of JSX.
+    pub refuses_ampersands: bool,
     /// Whether the text could crash the grammar's scanner.
     pub is_hazard: fn(&str) -> bool,
 }
@@ -87,6 +89,7 @@ impl Grammar {
             has_docstrings: false,
             has_if_directives: false,
             has_macros: false,
+            refuses_ampersands: false,
             is_hazard: |_| false,
         }
     }

@@ -116,6 +116,7 @@ const JAVASCRIPT: Grammar = Grammar {
     strings: "string template_string regex",
     groups: "parenthesized_expression formal_parameters parenthesized_type",
     stubs: &[r#"throw new Error("Not implemented"#, "throw new Error('Not implemented"],
+    refuses_ampersands: true,
     ..Grammar::of(|| tree_sitter_javascript::LANGUAGE.into())
 };
 

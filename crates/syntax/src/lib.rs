@@ -46,8 +46,19 @@ fn parse(grammar: &Grammar, text: &str, deadline: Instant) -> Option<Outline> {
         let is_hopeless = state.has_error() && !grammar.has_macros;
         if is_hopeless || Instant::now() > deadline { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let mut read = |offset, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let respelt = grammar.refuses_ampersands.then(|| with_bars_for_ampersands(text));
+    let bytes = respelt.as_deref().unwrap_or(text.as_bytes());
+    let mut read = |offset, _| bytes.get(offset..).unwrap_or_default();
     let tree =
         parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
     walk::outline(grammar, text, &tree, deadline)
+}
+
+/// A `|` parses wherever a lone `&` belongs. Only the parser sees it: the outline takes its tokens from the real text.
+fn with_bars_for_ampersands(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    for run in bytes.chunk_by_mut(|a, b| a == b).filter(|run| run.len() == 1 && run[0] == b'&') {
+        run[0] = b'|';
+    }
+    bytes
 }

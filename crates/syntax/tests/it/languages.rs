@@ -126,6 +126,15 @@ fn a_statement_does_not_own_the_statements_inside_it() {
 }
 
 #[test]
+fn an_ampersand_in_jsx_is_text() {
+    for name in ["a.jsx", "a.tsx"] {
+        let text = "function Footer() {\n  return a && <a href=\"?b=1&c=2\">Terms & Conditions, Q&A</a>;\n}";
+        assert_eq!(outline(name, text).function_at(2), Some("Footer"));
+        assert_ne!(fingerprints(name, "f(a & b)"), fingerprints(name, "f(a | b)"));
+    }
+}
+
+#[test]
 fn a_string_is_code_whatever_it_holds() {
     assert_eq!(outline("a.py", "a = '''\n\n# b\n)\n'''\n\n").code, [true, true, true, true, true, false]);
 }
