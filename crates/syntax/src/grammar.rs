@@ -123,13 +123,15 @@ impl Grammar {
     }
 }
 
-/// Ignores spaces. A start that ends in `$` must be the whole text.
+/// Ignores spaces. A start that ends in `$` must be the whole text, and so must one with a `*`, which stands for anything.
 fn starts_with_any(text: &str, starts: &[&str]) -> bool {
-    fn solid(text: &str) -> impl Iterator<Item = u8> {
+    fn solid(text: &str) -> impl DoubleEndedIterator<Item = u8> {
         text.bytes().filter(|byte| !byte.is_ascii_whitespace())
     }
-    starts.iter().any(|start| {
-        let mut text = solid(text).chain([b'$']);
-        solid(start).all(|byte| text.next() == Some(byte))
+    starts.iter().any(|&start| {
+        let (head, tail) = start.split_once('*').unwrap_or((start, ""));
+        let (mut forwards, mut backwards) = (solid(text).chain([b'$']), solid(text).rev());
+        solid(head).all(|byte| forwards.next() == Some(byte))
+            && solid(tail).rev().all(|byte| backwards.next() == Some(byte))
     })
 }

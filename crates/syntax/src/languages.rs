@@ -193,7 +193,7 @@ const RUST: Grammar = Grammar {
     marks: &[
         Mark {
             kind: "attribute",
-            starts: &["cfg(test)", "cfg(all(test,", "test$", "tokio::test", "rstest", "bench$"],
+            starts: &["cfg(test)", "cfg(all(test,", "cfg(all(*,test))", "test$", "tokio::test", "rstest", "bench$"],
             region: Test,
         },
         Mark {

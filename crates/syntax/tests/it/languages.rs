@@ -167,6 +167,8 @@ fn regions_are_what_the_language_sets_apart() {
     use RegionKind::{Conditional, Excluded, Template, Test};
     for (name, text, expected) in [
         ("a.rs", "fn a() {}\n#[cfg(test)]\n// Why.\n#[allow(x)]\nmod tests {\n}\nfn b() {}", vec![(Test, 2..=6)]),
+        ("a.rs", "#[cfg(all(unix, test))]\nmod tests {\n}", vec![(Test, 1..=3)]),
+        ("a.rs", "#[cfg(all(unix, any(docs, test)))]\nmod a {\n}", vec![(Conditional, 1..=3)]),
         ("a.rs", "#![cfg(windows)]\nfn a() {}", vec![(Conditional, 1..=2)]),
         ("a.rs", "#[cfg(not(test))]\nfn a<T>() {}", vec![(Conditional, 1..=2), (Template, 1..=2)]),
         ("a.rs", "fn a() -> A {\n  A { #[cfg(test)] b: 1 }\n}", vec![]),
