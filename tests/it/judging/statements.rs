@@ -95,6 +95,12 @@ if sys.platform == 'win32':
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_report_is_stale_too_if_the_new_function_has_no_name() {
+    let (findings, _) = change("a.js", "start() @1", "start() @1\napp.get('/pay', () => {\n  send()\n})").await;
+    assert_eq!(findings, ["a.js:3 unreported null"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_run_that_a_tool_excludes_ends_where_it_says_and_is_listed_once() {
     let now = "start @1\n# :nocov:\ndef dump\n  show\nend\n# :nocov:\ndef pay\n  send\nend";
     let (findings, build) = change("a.rb", "start @1", now).await;

@@ -239,7 +239,11 @@ impl Edit<'_> {
             let is_unrecorded = self.is_new(function.span.first)
                 && !recorded.meets(function.span)
                 && !templates.contains(function.span.first)
-                && function.name.as_deref().is_some_and(|name| !old_names.contains(name));
+                && match function.name.as_deref() {
+                    Some(name) => !old_names.contains(name),
+                    // A route's handler, say. A closure inside a function goes with that function.
+                    None => function.parent.is_none() && function.span.lines().all(|line| self.is_new(line)),
+                };
             is_stale.push(is_unrecorded || function.parent.is_some_and(|parent| is_stale[parent]));
         }
         if is_stale.contains(&true) { self.unreported(|function| is_stale[function]) } else { Vec::new() }
