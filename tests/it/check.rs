@@ -91,6 +91,12 @@ fn the_bases_report_tells_a_lost_line_and_an_edit_to_a_tested_one() {
 }
 
 #[test]
+fn a_report_of_other_files_passes_nothing() {
+    let ran = edited("max_untested = 0\n").write("lcov.info", &lcov("/app/basket.py", &[1, 0])).coverline("check");
+    assert!(ran.status == 2 && ran.stderr.contains("--strip-prefix"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
 fn a_clone_with_nothing_to_compare_with_is_told_the_remedy() {
     let refusal = |checkout: &Checkout| Some(checkout.coverline("check")).filter(|ran| ran.status == 2).unwrap().stderr;
     let checkout = edited("");

@@ -86,6 +86,14 @@ impl CheckArgs {
         let mut settings = tree.settings(&Choices { command_line, file, server });
         let merged =
             inputs.except(&self.base_report).measure(&tree.checkout, &self.paths, &settings.settings.ignore)?;
+        let reported = &merged.report.files;
+        // The judge would find no changed line in such a report, and pass anything.
+        if !reported.is_empty() && !tree.checkout.files.paths().any(|path| reported.contains_key(path)) {
+            merged.warnings.iter().for_each(console::warn);
+            return Err(Error::Usage(
+                "no path in the reports is a file of this checkout, so nothing can be judged".to_owned(),
+            ));
+        }
         settings.warnings.extend(merged.warnings);
         if let Some(output) =
             self.output.as_deref().filter(|output| is_one_of(output, merged.inputs.iter().chain(&self.base_report)))
