@@ -97,6 +97,15 @@ fn a_report_of_other_files_passes_nothing() {
 }
 
 #[test]
+fn an_edit_after_the_tests_ran_is_warned_of() {
+    let checkout = edited("");
+    assert!(!checkout.coverline("check").stderr.contains("older"));
+    let report = std::fs::File::options().write(true).open(checkout.folder.path().join("lcov.info")).unwrap();
+    report.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert!(checkout.coverline("check").stderr.contains("The report is older than the edits to cart.py"));
+}
+
+#[test]
 fn a_clone_with_nothing_to_compare_with_is_told_the_remedy() {
     let refusal = |checkout: &Checkout| Some(checkout.coverline("check")).filter(|ran| ran.status == 2).unwrap().stderr;
     let checkout = edited("");

@@ -1,6 +1,7 @@
 //! `coverline check`
 
 mod gitlab;
+mod stale;
 mod terminal;
 
 use std::fs;
@@ -104,7 +105,11 @@ impl CheckArgs {
             )));
         }
 
-        let judged = tree.judge(&merged.report, self.flag.as_ref(), settings, baseline)?;
+        let mut judged = tree.judge(&merged.report, self.flag.as_ref(), settings, baseline)?;
+        // In CI the checkout is often newer than the reports that an earlier job handed on.
+        if Ci::detect(&Env::current()).service.is_none() {
+            judged.result.warnings.extend(stale::warning(&merged.inputs, &judged.changes, &tree.checkout.root));
+        }
         judged.result.warnings.iter().for_each(console::warn);
         self.deliver(&self.format.render(&judged, &tree.checkout.root))?;
         // The process is about to end, and freeing a large report takes a while.
