@@ -153,6 +153,11 @@ impl Builder {
         Ok(())
     }
 
+    /// The lines of the current section.
+    pub fn lines(&self) -> &[Line] {
+        &self.section.lines
+    }
+
     /// Whether the current section has a coverable line.
     pub fn has_lines(&self) -> bool {
         !self.section.lines.is_empty()

@@ -1,5 +1,4 @@
-//! Cobertura XML. A method lists its lines again, so those only say where it starts and whether it ran,
-//! unless its class lists none.
+//! Cobertura XML. A method mostly repeats lines of its class, so only those that the class lacks count.
 
 use crate::builder::Builder;
 use crate::input::Input;
@@ -32,6 +31,8 @@ struct Method {
     symbol: String,
     /// Only some tools count calls.
     calls: Option<Number>,
+    /// Istanbul gives a function the line of its name, which is no statement.
+    is_istanbuls: bool,
     /// The number and hits of its first line.
     start: Option<(u64, u64)>,
     ran: bool,
@@ -44,8 +45,7 @@ impl XmlReader for Cobertura<'_> {
             ("method", _) => self.method = Some(Method::new(element)),
             ("line", Some(method)) => {
                 method.add_line(element.count("number"), element.count("hits"));
-                // Istanbul, which counts calls, gives a function the line of its name, which is no statement.
-                if method.calls.is_none() && self.method_lines.len() < MAX_METHOD_LINES {
+                if !method.is_istanbuls && self.method_lines.len() < MAX_METHOD_LINES {
                     self.method_lines.push(Line::new(element));
                 }
             }
@@ -67,11 +67,14 @@ impl XmlReader for Cobertura<'_> {
 
 impl Cobertura<'_> {
     fn end_class(&mut self) -> Result<(), Problem> {
-        if !self.builder.has_lines() {
-            if self.method_lines.len() == MAX_METHOD_LINES {
-                let what = "the number of lines in the methods of a class";
-                return Err(Problem::TooLarge { what, limit: MAX_METHOD_LINES as u64 });
-            }
+        if !self.builder.has_lines() && self.method_lines.len() == MAX_METHOD_LINES {
+            let what = "the number of lines in the methods of a class";
+            return Err(Problem::TooLarge { what, limit: MAX_METHOD_LINES as u64 });
+        }
+        if !self.method_lines.is_empty() {
+            let mut listed: Vec<u64> = self.builder.lines().iter().map(|line| u64::from(line.number)).collect();
+            listed.sort_unstable();
+            self.method_lines.retain(|line| listed.binary_search(&line.number.clamped()).is_err());
             self.method_lines.iter().try_for_each(|line| line.add_to(self.builder))?;
         }
         self.method_lines.clear();
@@ -101,13 +104,15 @@ impl Method {
     fn new(element: &Element) -> Self {
         let name = element.text("name").unwrap_or_default();
         let calls = element.has("hits").then(|| element.number("hits"));
-        let symbol = match element.text("signature").unwrap_or_default().as_ref() {
-            // Istanbul, which counts calls, gives every function this signature.
-            "()V" if calls.is_some() => name.into_owned(),
+        let signature = element.text("signature").unwrap_or_default();
+        // Istanbul, which counts calls, gives every function this signature.
+        let is_istanbuls = calls.is_some() && signature == "()V";
+        let symbol = match &*signature {
+            _ if is_istanbuls => name.into_owned(),
             signature if signature.is_empty() || signature.starts_with('(') => format!("{name}{signature}"),
             parameters => format!("{name}({parameters})"),
         };
-        Self { symbol, calls, start: None, ran: false }
+        Self { symbol, calls, is_istanbuls, start: None, ran: false }
     }
 
     fn add_line(&mut self, number: u64, hits: u64) {

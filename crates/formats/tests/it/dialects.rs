@@ -222,6 +222,18 @@ fn a_cobertura_class_without_lines_has_those_of_its_methods() {
 }
 
 #[test]
+fn a_cobertura_line_counts_once_whether_a_method_or_its_class_lists_it() {
+    let with_signature = |signature: &str| {
+        let own = r#"<line number="1" hits="2"/>"#;
+        let method = format!(r#"<method hits="2" signature="{signature}">{own}<line number="5" hits="0"/></method>"#);
+        let report = format!(r#"<coverage><packages><class filename="a">{method}{own}</class></packages></coverage>"#);
+        lines(&read(report).report.files["a"])
+    };
+    assert_eq!(with_signature("(int)"), [(1, 2), (5, 0)]);
+    assert_eq!(with_signature("()V"), [(1, 2)]);
+}
+
+#[test]
 fn an_opencover_branch_without_a_line_is_on_its_statements() {
     let points = r#"<SequencePoint vc="1" offset="0" sl="3"/><SequencePoint vc="1" offset="6" sl="4"/>
         <BranchPoint vc="1" offset="4" path="0"/><BranchPoint vc="0" offset="9" path="1"/>"#;
