@@ -52,8 +52,13 @@ impl JsonReader for SimpleCov<'_> {
 pub fn add_conditions(builder: &mut Builder, conditions: Conditions) -> Result<(), Problem> {
     for (condition, arms) in conditions {
         let (block, line) = id_and_line(&condition)?;
-        for (arm, hits) in arms {
-            builder.branch(line, BranchId { block, arm: id_and_line(&arm)?.0 }, hits)?;
+        // Ruby numbers the conditions and arms of a file together, so only the order of the arms holds between suites.
+        let mut by_id = BTreeMap::new();
+        for (name, hits) in arms {
+            by_id.insert(id_and_line(&name)?.0, hits);
+        }
+        for (arm, hits) in (0..).zip(by_id.into_values()) {
+            builder.branch(line, BranchId { block, arm }, hits)?;
         }
     }
     Ok(())

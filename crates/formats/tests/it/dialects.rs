@@ -131,6 +131,23 @@ fn simplecov_old_and_new() {
 }
 
 #[test]
+fn simplecovs_suites_may_number_a_condition_differently() {
+    let suite = |id: u32, hits: [u64; 2]| {
+        let arms = format!(
+            r#""[:then, {}, 1, 0, 1, 3]": {}, "[:else, {}, 1, 4, 1, 9]": {}"#,
+            id + 1,
+            hits[0],
+            id + 2,
+            hits[1]
+        );
+        let file = format!(r#"{{"lines": [1], "branches": {{"[:if, {id}, 1, 0, 1, 9]": {{{arms}}}}}}}"#);
+        format!(r#""suite {id}": {{"coverage": {{"a.rb": {file}}}}}"#)
+    };
+    let parsed = read(format!("{{{}, {}}}", suite(0, [2, 0]), suite(8, [0, 3])));
+    assert_eq!(branches(&parsed.report.files["a.rb"]), [(1, 2), (1, 3)]);
+}
+
+#[test]
 fn each_gcov_document_has_its_own_folder() {
     let document = |folder| {
         let files = r#"[{"file": "../a.c", "lines": [{"line_number": 1, "count": 1}]}]"#;
