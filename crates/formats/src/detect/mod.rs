@@ -61,15 +61,22 @@ pub(crate) fn format(head: &[u8]) -> Result<Detected, NoReport> {
     if let Some(data) = RawData::starting(rest) {
         return Err(NoReport::Raw(data));
     }
-    match rest.chars().next() {
+    let opening = rest.chars().next();
+    match opening {
         None => return Err(NoReport::Empty),
         Some('P') if rest.starts_with("PK\u{3}\u{4}") => return Err(NoReport::Zip),
-        Some('<' | '{') => return document_format(rest).map(|format| Detected { format, preamble_bytes: 0 }),
+        Some('<' | '{') => match document_format(rest) {
+            // A warning may start like a document, as `<unknown>:0: warning` does.
+            Err(NoReport::Unknown) => rest = head,
+            found => return found.map(|format| Detected { format, preamble_bytes: 0 }),
+        },
         Some(_) => rest = head,
     }
     let mut false_starts = 0;
     while false_starts < MAX_FALSE_STARTS {
         let found = match rest.starts_with(['<', '{']) {
+            // What follows the start of an unknown document in the same syntax is a part of it.
+            true if opening.is_some_and(|bracket| rest.starts_with(bracket)) => None,
             true => document_format(rest).inspect_err(|_| false_starts += 1).ok(),
             false => text::format(rest, head[..head.len() - rest.len()].trim_start().is_empty()),
         };

@@ -282,3 +282,13 @@ fn joined_shards_may_number_branches_and_anonymous_functions_differently() {
     let file = &read(shard(0, 1, 0) + &shard(3, 0, 1)).report.files["a"];
     assert_eq!((branches(file), functions(file)), (vec![(1, 1), (1, 1)], vec![("(anonymous_0)", 1, 1)]));
 }
+
+#[test]
+fn a_warning_before_a_report_may_start_like_a_document() {
+    for warning in ["<unknown>:0: warning: no profile", r#"{"level": "warn"}"#] {
+        let parsed = read(format!("{warning}\nSF:a.c\nDA:1,1\nend_of_record\n"));
+        assert_eq!(lines(&parsed.report.files["a.c"]), [(1, 1)]);
+        assert!(parsed.warnings[0].ends_with(warning));
+    }
+    assert!(crate::try_read(format!("<wrapper>\n{NCOVER}\n</wrapper>")).is_err());
+}
