@@ -33,9 +33,12 @@ impl JsonReader for Sniffer {
     }
 
     fn take<'de, D: Deserializer<'de>>(&mut self, keys: &[&str], value: D) -> Taken<D::Error> {
-        // Code Climate's entries are like those of Coveralls, but with the list of hits in a string.
-        if keys.first() == Some(&"source_files") && <&RawValue>::deserialize(value)?.get().starts_with('"') {
-            self.0 = Err(NoReport::OtherService);
+        if keys.first() == Some(&"source_files") {
+            // Other services' entries are like those of Coveralls, but have a percentage or a string for the hits.
+            let hits = <&RawValue>::deserialize(value)?.get();
+            if !hits.starts_with('[') && hits != "null" {
+                self.0 = Err(NoReport::OtherService);
+            }
         }
         Err(serde::de::Error::custom("recognised"))
     }

@@ -292,3 +292,11 @@ fn a_warning_before_a_report_may_start_like_a_document() {
     }
     assert!(crate::try_read(format!("<wrapper>\n{NCOVER}\n</wrapper>")).is_err());
 }
+
+#[test]
+fn source_files_without_a_list_of_hits_are_another_services() {
+    for hits in [r#""[1,0]""#, "50.0", r#"{"1": 1}"#] {
+        let json = format!(r#"{{"source_files": [{{"name": "a.js", "coverage": {hits}}}]}}"#);
+        assert_eq!(coverline_formats::recognise(json.as_bytes()), Err(coverline_formats::NoReport::OtherService));
+    }
+}
