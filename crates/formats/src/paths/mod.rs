@@ -15,7 +15,7 @@ mod text;
 mod texts;
 mod unresolved;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use coverline_core::settings::Globs;
 use coverline_core::{Report, path};
@@ -120,8 +120,14 @@ impl<'a> Resolver<'a> {
         let paths = groups.iter().flat_map(|group| group.report.files.keys());
         let shared: HashSet<String> = paths.filter(|path| !seen.insert(*path)).cloned().collect();
         let mut all = Report::default();
+        let mut namesakes: HashMap<String, usize> = HashMap::new();
         for Group { name, report } in groups {
             let place = origin.place.map(|place| place.in_group(&name));
+            // Two modules may have one name.
+            let name = match *namesakes.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => name,
+                count => format!("{name}-{count}"),
+            };
             let folder = |path: &str| Some(name.as_str()).filter(|name| !name.is_empty() && shared.contains(path));
             all.merge(self.rename(report, Origin { place: place.as_ref(), ..origin }, &folder, unresolved));
         }

@@ -134,6 +134,7 @@ fn one_class_in_two_groups_is_two_files() {
     let (files, warnings) = in_report("one", "two");
     assert!(files == "one/x/App.java=1 two/x/App.java=0" && warnings.contains("more than one file"), "{files}");
     assert_eq!(outcome(&Resolver::default(), "", &report("one", "two")).0, "one/x/App.java=1 two/x/App.java=0");
+    assert_eq!(in_report("one", "one").0, "one-2/x/App.java=0 one/x/App.java=1");
     all_match(&["src/x/App.java"], &report("unit", "integration"));
 }
 
