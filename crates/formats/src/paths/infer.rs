@@ -96,7 +96,10 @@ impl<'r, 'a> Inference<'r, 'a> {
         while accepted.len() < MAX_MAPPINGS {
             let voters: Vec<&str> = open.iter().step_by(open.len() / MAX_VOTERS + 1).map(|(_, path)| *path).collect();
             let mut ranked = self.ranked_mappings(&voters).into_iter();
-            let best = ranked.find(|(mapping, support)| is_credible(*mapping, *support, &voters, &accepted));
+            let best = ranked.find(|(mapping, support)| {
+                is_credible(*mapping, *support, &voters, &accepted)
+                    || (known_root.is_none() && accepted.first().is_some_and(|(root, _)| self.holds(*mapping, root)))
+            });
             let Some((mapping, support)) = best else { break };
             let mut taken = Vec::new();
             open.retain(|&(at, path)| within(path, mapping.from).map(|rest| taken.push((at, rest))).is_none());
@@ -111,6 +114,11 @@ impl<'r, 'a> Inference<'r, 'a> {
             accepted.push((mapping.from, Some(support)));
         }
         outcomes
+    }
+
+    /// Whether the mapping makes a tracked folder of `root`. A path with a doubled folder suggests a root that deep.
+    fn holds(&self, Mapping { from, to }: Mapping, root: &str) -> bool {
+        within(root, from).is_some_and(|folder| self.files.has_folder(&join(to, folder)))
     }
 
     fn ranked_mappings<'p>(&'p self, voters: &[&'p str]) -> Vec<(Mapping<'p>, Support)> {

@@ -180,6 +180,7 @@ fn other_spellings_of_a_name() {
     ] {
         all_match(&["src/main.js", "src/ui/Menu.vue"], &lcov(&["src/main.js", spelling]));
     }
+    all_match(&["src/main.js", "src/ui/Menu.vue"], &lcov(&["/app/src/main.js", "/app/src/ui/src/ui/Menu.vue"]));
     none_matches(&checkout(&["src/Cart.c", "src/CART.c"], &[]), &lcov(&["src/cart.c"]));
 }
 
