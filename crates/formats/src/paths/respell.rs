@@ -19,6 +19,7 @@ pub fn respelled(path: &str, files: &Listing) -> Option<String> {
 pub fn without_address_syntax(path: &str) -> String {
     let module = path.rsplit('!').next().unwrap_or(path);
     let file = module.split('?').next().unwrap_or(module);
+    let file = file.strip_prefix("file:").unwrap_or(file);
     path::clean(&percent_decode_str(file).decode_utf8().unwrap_or(file.into()))
 }
 

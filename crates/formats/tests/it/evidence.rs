@@ -175,6 +175,7 @@ fn other_spellings_of_a_name() {
         "vue-loader!./src/ui/Menu.vue",
         "/ci/src/ui/src/ui/Menu.vue",
         "src/ui/ui/Menu.vue",
+        "file:///ci/src/ui/Menu.vue",
         "webpack://shop/./src/ui/Menu.vue?1a2b",
         "src/ui/webpack:/src/ui/M%65nu.vue",
     ] {
