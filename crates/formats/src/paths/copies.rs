@@ -1,5 +1,7 @@
 //! Folders in which a build offers the repository's files under the names by which they are imported or included.
 
+use coverline_core::path::extension;
+
 use super::infer::{MAX_TIED, is_foreign};
 use super::listing::Listing;
 use super::text::{cuts, join, parent, within, without_tail};
@@ -28,7 +30,7 @@ pub fn originals<'p, 'a>(path: &'p str, listing: &Listing<'a>) -> Option<Origina
     };
     cuts(path).rev().find_map(|(folder, rest)| match folder.rsplit('/').next()? {
         // The whole import name must agree, or a library's `utils.py` would be taken for the repository's.
-        name if INSTALL_FOLDERS.contains(&name) => {
+        name if INSTALL_FOLDERS.contains(&name) || extension(name) == Some("egg") => {
             Some(ending_with(rest, &|file| !is_python_package(without_tail(file, rest), listing)))
         }
         // `bazel-out/CONFIGURATION/bin/PACKAGE/_virtual_includes/TARGET/NAME`, where a rule may add folders to the name.

@@ -80,6 +80,7 @@ fn an_installed_package_is_its_source() {
     {
         all_match(&files, &lcov(&[&format!("{site}/shop/__init__.py"), &format!("{site}/shop/cart.py")]));
     }
+    all_match(&["src/shop/cart.py"], &lcov(&["/opt/site-packages/shop-1.0-py3.12.egg/shop/cart.py"]));
     let class = r#"<class filename="cart.py"><line number="3" hits="1"/></class>"#;
     let report = format!("<coverage><sources><source>/opt/site-packages/shop</source></sources>{class}</coverage>");
     let resolver = checkout(&["src/shop/cart.py", "old/cart.py"], &[]);
