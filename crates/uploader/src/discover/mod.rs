@@ -163,6 +163,17 @@ mod tests {
     }
 
     #[test]
+    fn another_run_is_not_taken_for_a_filters_input() {
+        let repo = project();
+        let raw = format!("{LCOV}SF:b.go\nDA:1,0\nend_of_record\n");
+        write_in_turn(
+            &repo,
+            &[("e2e.info", "SF:b.go\nDA:1,1\nend_of_record\n"), ("raw.info", &raw), ("clean.info", LCOV)],
+        );
+        assert_eq!(search(&repo).report.files["b.go"].hits(1), Some(1));
+    }
+
+    #[test]
     fn a_merged_report_wins_over_its_parts() {
         let repo = project();
         repo.write("b.go", "a\nb\n").commit("Add b");

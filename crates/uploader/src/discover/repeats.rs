@@ -55,9 +55,9 @@ fn superseded((index, whole): Entry, others: &[Entry], warnings: &mut Vec<String
     if let Some((_, filtered)) = filtered {
         // The reports that were added up into it would bring the same files back.
         let is_input = |(_, other): &&Entry| {
-            let mut paths = other.report.files.keys();
-            paths.clone().all(|path| whole.report.files.contains_key(path))
-                && paths.any(|path| !filtered.report.files.contains_key(path))
+            let files = &other.report.files;
+            files.iter().all(|(path, file)| whole.report.files.get(path).is_some_and(|sum| adds_nothing(file, sum)))
+                && files.keys().any(|path| !filtered.report.files.contains_key(path))
                 && other.modified() <= whole.modified()
         };
         let skipped: Vec<Entry> = [(index, whole)].into_iter().chain(others.iter().filter(is_input).copied()).collect();
@@ -79,6 +79,11 @@ fn superseded((index, whole): Entry, others: &[Entry], warnings: &mut Vec<String
     }
     let repeats = parts.into_iter().filter(|(_, part)| part.format == whole.format);
     repeats.inspect(|(_, part)| note_repeat(part, whole)).map(|(at, _)| at).collect()
+}
+
+/// Whether each line that ran in `file` also ran in `sum`, if that lists it.
+fn adds_nothing(file: &FileCoverage, sum: &FileCoverage) -> bool {
+    file.lines().all(|line| line.hits == 0 || sum.hits(line.number) != Some(0))
 }
 
 /// A filter writes its output after its input, and a merge the other way round.
