@@ -36,6 +36,14 @@ pub fn add(found: Found, checkout: &Checkout, matcher: &Matcher, merged: &mut Me
     let is_tracked = |file: &PathBuf| {
         checkout.git.is_some() && matcher.location(file).is_some_and(|path| checkout.files.get(&path).is_some())
     };
+    let is_unread = |file: &PathBuf| !is_tracked(file) && !reports::is_one_of(file, &merged.inputs);
+    let oddly_named: Vec<_> = found.oddly_named.into_iter().filter(is_unread).collect();
+    if !oddly_named.is_empty() {
+        let names = reports::names(&oddly_named);
+        merged
+            .warnings
+            .push(format!("Skipped {names}: the search does not take that extension. To choose, name the reports."));
+    }
     name_others(found.others.into_iter().filter(|(file, _)| !is_tracked(file)), merged);
     Ok(())
 }
@@ -171,6 +179,15 @@ mod tests {
             &[("e2e.info", "SF:b.go\nDA:1,1\nend_of_record\n"), ("raw.info", &raw), ("clean.info", LCOV)],
         );
         assert_eq!(search(&repo).report.files["b.go"].hits(1), Some(1));
+    }
+
+    #[test]
+    fn a_report_with_an_added_extension_is_read_or_named() {
+        let repo = project();
+        let raw = format!("{LCOV}SF:a_test.go\nDA:1,1\nend_of_record\n");
+        write_in_turn(&repo, &[("lcov.info.bak", LCOV), ("coverage.info", &raw), ("coverage.info.cleaned", LCOV)]);
+        assert_eq!(discovered(&repo), ["coverage.info.cleaned"]);
+        assert!(search(&repo).warnings.iter().any(|warning| warning.contains("lcov.info.bak: the search does not")));
     }
 
     #[test]

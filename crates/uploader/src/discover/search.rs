@@ -18,7 +18,8 @@ const SKIPPED_FOLDERS: &str = "vendor third_party third-party deps _deps Pods Ca
     incremental fixtures __fixtures__ testdata test-classes";
 /// A folder that holds one of these is another repository, a Python environment or a conda environment.
 const FOREIGN_MARKS: [&str; 3] = [".git", "pyvenv.cfg", "conda-meta"];
-const REPORT_EXTENSIONS: &str = "info lcov cov gcov coverprofile profile out coveragexml lst";
+const REPORT_EXTENSIONS: &str =
+    "info lcov cov gcov coverprofile profile out coveragexml lst cobertura cleaned filtered";
 /// These count only if the path has one of [`REPORT_WORDS`].
 const COMMON_EXTENSIONS: &str = "xml json txt dat prof";
 const REPORT_WORDS: &str = "cov jacoco clover cobertura kover sonar resultset";
@@ -30,6 +31,8 @@ const COVERAGE_WORDS: &str = "cov cover coverage coverprofile coveragexml codeco
 pub struct Found {
     /// They start as reports do.
     pub reports: Vec<PathBuf>,
+    /// Reports with a name such as `lcov.info.bak`, which may be a tool's working file or left from an earlier run.
+    pub oddly_named: Vec<PathBuf>,
     /// They look like coverage, but are something else.
     pub others: Vec<(PathBuf, NoReport)>,
 }
@@ -42,7 +45,12 @@ impl Found {
             let name = name_of(&file);
             let content = match RawData::named(&name) {
                 Some(data) => Err(NoReport::Raw(data)),
-                None if !has_report_name(&file.to_string_lossy(), &name) => continue,
+                None if !has_report_name(&file.to_string_lossy(), &name) => {
+                    if promises_coverage(&name) && File::open(&file).is_ok_and(|content| recognise(content).is_ok()) {
+                        self.oddly_named.push(file);
+                    }
+                    continue;
+                }
                 None => File::open(&file).map_or(Err(NoReport::Unknown), recognise),
             };
             match content {
