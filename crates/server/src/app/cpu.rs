@@ -4,6 +4,15 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+tokio::task_local! {
+    static IS_READING: bool;
+}
+
+/// Tells [`Cpu::run`] whether all that `answering` does is for a reader.
+pub fn scope<F: Future>(is_reading: bool, answering: F) -> impl Future<Output = F::Output> {
+    IS_READING.scope(is_reading, answering)
+}
+
 /// Turns are given in order, so long work that comes in pieces lets short work through. Each kind of work has turns of
 /// its own, so that no number of readers makes an upload wait.
 pub struct Cpu {
@@ -21,9 +30,11 @@ impl Cpu {
         Self { uploads, readers, highlighting, cores }
     }
 
-    /// For taking uploads in and computing builds.
+    /// For taking uploads in and computing builds. Pages decode and compare with the same code, which then takes the
+    /// readers' turns.
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        in_turn(&self.uploads, work).await
+        let is_reading = IS_READING.try_with(|is_reading| *is_reading).unwrap_or(false);
+        in_turn(if is_reading { &self.readers } else { &self.uploads }, work).await
     }
 
     /// For making a page, an export or a reply of the API.
@@ -48,5 +59,22 @@ async fn in_turn<T: Send + 'static>(turns: &Arc<Semaphore>, work: impl FnOnce() 
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The runtime is shutting down, and is about to drop this future too.
         Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_reading_request_leaves_the_uploads_turns_free() {
+        let cpu = Cpu::new();
+        let free_turns = || {
+            let uploads = cpu.uploads.clone();
+            cpu.run(move || uploads.available_permits())
+        };
+        assert_eq!(scope(true, free_turns()).await, cpu.cores);
+        assert_eq!(scope(false, free_turns()).await, cpu.cores - 1);
+        assert_eq!(free_turns().await, cpu.cores - 1);
     }
 }

@@ -13,7 +13,7 @@ use tower::ServiceExt;
 use tracing::Instrument;
 
 use crate::app::client::Client;
-use crate::app::{App, secrets};
+use crate::app::{App, cpu, secrets};
 use crate::web::monitoring;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -28,7 +28,8 @@ pub async fn answer(app: &App, peer: IpAddr, request: Request, routes: Router) -
     let client = proxies.client(peer, request.headers());
     let id = given_id(request.headers()).filter(|_| proxies.include(peer)).map_or_else(new_id, str::to_owned);
     let span = tracing::error_span!("request", id);
-    let Ok(mut response) = Client::at(client).scope(routes.oneshot(request)).instrument(span.clone()).await;
+    let answering = cpu::scope(method.is_safe(), routes.oneshot(request));
+    let Ok(mut response) = Client::at(client).scope(answering).instrument(span.clone()).await;
 
     let (status, elapsed) = (response.status(), started.elapsed());
     monitoring::count_request(status, elapsed);
