@@ -9,7 +9,7 @@ use coverline_core::blob::Address;
 use coverline_core::figures::Part;
 use coverline_core::{BuildId, Label, PullNumber, RepoId, Sha, Time, UserId};
 use coverline_forge::{Permission, PullRequest};
-use coverline_store::cleaning::GRACE;
+use coverline_store::cleaning::{GRACE, Savings};
 use futures_util::future::{BoxFuture, Shared};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use moka::policy::EvictionPolicy;
@@ -33,6 +33,8 @@ pub struct Caches {
     pub confirmed_pulls: ConfirmedPulls,
     pub forge_views: ForgeViewBudget,
     pub privacy: PrivacyChecks,
+    /// What retention would free, where working that out was slow. Whoever is working it out holds the lock.
+    pub savings: Mutex<Cache<RepoId, Savings>>,
 }
 
 impl Default for Caches {
@@ -47,6 +49,7 @@ impl Default for Caches {
             confirmed_pulls: ConfirmedPulls::default(),
             forge_views: ForgeViewBudget::default(),
             privacy: PrivacyChecks::default(),
+            savings: Mutex::new(Cache::builder().time_to_live(Duration::from_secs(3600)).build()),
         }
     }
 }
