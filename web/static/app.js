@@ -31,6 +31,12 @@ document.addEventListener("click", async (event) => {
   if (target.matches("[data-copy]")) await copy(target);
 });
 
+// The server never sees a fragment such as `#L6`, so the way back from signing in is given it here.
+document.addEventListener("click", ({ target }) => {
+  if (!location.hash || !(target instanceof HTMLAnchorElement) || target.pathname !== "/-/login") return;
+  target.search = String(new URLSearchParams({ next: location.pathname + location.search + location.hash }));
+});
+
 for (const type of ["input", "change"]) {
   document.addEventListener(type, ({ target }) => {
     if (!(target instanceof HTMLInputElement || target instanceof HTMLSelectElement)) return;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{sign_in, stranger};
-use crate::support::TestApp;
+use crate::support::{Job, TestApp, file};
 
 const SHOWN_TOKEN: &str = ".notice.success .snippet code";
 
@@ -31,6 +31,29 @@ async fn a_double_click_or_a_reload_shows_the_same_token() {
     browser.reload().await;
     assert_eq!(browser.texts(SHOWN_TOKEN).await, [second.clone()]);
     assert_ne!(first, second);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn signing_in_keeps_the_line_and_back_after_signing_out_shows_no_source() {
+    let app = TestApp::start().await;
+    let repo = app.repo_with(json!({"forge": "github", "path": "acme/vault", "visibility": "private"})).await;
+    let build = repo.upload(Job::new("a", vec![file("a.py", "confidential=1 other=0")])).await["build_id"].clone();
+    app.drain().await;
+    let (browser, source) = (stranger(&app).await, format!("/builds/{build}/source?filename=a.py#L2"));
+    browser.open(&source).await;
+    browser.follow("Sign in").await;
+    sign_in(&browser).await;
+    browser.arrive(&source).await;
+    assert!(browser.texts("main").await[0].contains("confidential"));
+
+    browser.follow("Account").await;
+    browser.click("form[action='/-/logout'] button").await;
+    browser.wait_until("location.pathname == '/'").await;
+    browser.back().await;
+    browser.back().await;
+    browser.arrive(&source).await;
+    assert_eq!(browser.texts("h1").await, ["Not found"]);
 }
 
 #[tokio::test]
