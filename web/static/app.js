@@ -58,6 +58,13 @@ addEventListener("popstate", () => {
   if (shownAddress !== location.pathname + location.search) location.reload();
 });
 
+// Chromium keeps even a `no-store` page in memory for Back, though its reader may have signed out since.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted || !document.querySelector("a[href='/-/account']")) return;
+  document.body.replaceChildren();
+  location.reload();
+});
+
 // Back can bring a page from memory, with choices that were made on the way out of it.
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted) return;

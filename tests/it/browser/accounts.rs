@@ -51,8 +51,10 @@ async fn signing_in_keeps_the_line_and_back_after_signing_out_shows_no_source() 
     browser.click("form[action='/-/logout'] button").await;
     browser.wait_until("location.pathname == '/'").await;
     browser.back().await;
+    browser.wait_until("document.querySelector('h1')?.textContent == 'Sign in first'").await;
     browser.back().await;
     browser.arrive(&source).await;
+    browser.wait_until("document.querySelector('h1')").await;
     assert_eq!(browser.texts("h1").await, ["Not found"]);
 }
 
