@@ -77,6 +77,22 @@ async fn a_pass_is_an_error_once_the_forge_is_given_up() {
 }
 
 #[tokio::test]
+async fn an_informational_status_passes_without_the_forges_answer() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let (first, second) = (scene.push("main", &a_with("two")).await, scene.push("main", &a_with("three")).await);
+    scene.repo.configure(json!({"min_patch": null, "flags": {"unit": {"status": true, "informational": true}}})).await;
+    scene.app.drain().await;
+    scene.site.stand_in().keep_failing("GET", Fault::Status(400));
+    scene.repo.upload(job(&first, "main", &a_with("two=1")).flag("unit")).await;
+    scene.status(&first, Error).await;
+    scene.named_status(&first, &format!("{STATUS}/flags/unit"), Success).await;
+
+    scene.repo.configure(json!({"informational": true, "min_total": 100})).await;
+    scene.repo.upload(job(&second, "main", &a_with("three=0")).flag("unit")).await;
+    assert!(scene.status(&second, Success).await.starts_with("Failed min_total (informational)"));
+}
+
+#[tokio::test]
 async fn the_administrator_sees_what_was_given_up_and_retries_it_all() {
     let (scene, head) = after_giving_up().await;
     let page = scene.app.admin(Method::GET, "/-/admin").send().await.unwrap().text().await.unwrap();

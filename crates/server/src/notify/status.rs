@@ -80,17 +80,19 @@ fn left_pending(shown: &Shown, wanted: &[Status]) -> Vec<Status> {
 fn wanted(subject: &Subject, place: &StatusPlace, url: &str) -> Vec<Status> {
     let full = &subject.full;
     let (settings, checks) = (&full.status.settings, full.checks());
-    let status = |scope: Scope| {
+    let status = |scope: Scope, is_informational: bool| {
+        // A status that only informs passes whatever the forge has yet to tell.
+        let verdict = if is_informational { full.build.verdict() } else { subject.verdict };
         let own: Vec<_> = checks.iter().filter(|check| scope == Scope::Build || check.scope == scope).collect();
         let is_complete = full.build.state == BuildState::Complete;
-        let state = match (subject.verdict, Verdict::of_checks(own.iter().copied())) {
+        let state = match (verdict, Verdict::of_checks(own.iter().copied())) {
             (Verdict::Pending, _) => StatusState::Pending,
             (Verdict::Error, _) if !is_complete => StatusState::Error,
             (Verdict::Failed | Verdict::Error, Verdict::Failed) => StatusState::Failure,
             (Verdict::Failed | Verdict::Error, Verdict::Error) => StatusState::Error,
             _ => StatusState::Success,
         };
-        let doubt = doubt(subject, state);
+        let doubt = doubt(subject, state).filter(|_| !is_informational);
         let state = doubt.map_or(state, |(state, _)| state);
         let is_judged = matches!(state, StatusState::Success | StatusState::Failure);
         let summary = full.build.summary.as_ref().filter(|_| scope == Scope::Build && is_judged);
@@ -102,13 +104,14 @@ fn wanted(subject: &Subject, place: &StatusPlace, url: &str) -> Vec<Status> {
                 Scope::Component(component) => format!("{name}/components/{component}"),
             },
             state,
-            description: doubt.map_or_else(|| description(subject, &scope, &own), |(_, words)| words.to_owned()),
+            description: doubt.map_or_else(|| description(full, verdict, &scope, &own), |(_, words)| words.to_owned()),
             url: url.to_owned(),
             coverage: summary.and_then(|summary| percent::format(summary.headline(), 2)?.parse().ok()),
             place: place.clone(),
         }
     };
-    Scope::all(settings).into_iter().filter(|(_, rules)| rules.status).map(|(scope, _)| status(scope)).collect()
+    let scopes = Scope::all(settings).into_iter().filter(|(_, rules)| rules.status);
+    scopes.map(|(scope, rules)| status(scope, rules.informational)).collect()
 }
 
 /// What is posted in place of a pass that may be due to what the forge has not told. A waiver rests on no such thing.
@@ -143,8 +146,7 @@ fn test_run<'a>(full: &'a FullBuild, head: &'a Sha) -> TestRun<'a> {
 }
 
 /// What matters most comes first, because forges cut it.
-fn description(subject: &Subject, scope: &Scope, checks: &[&Check]) -> String {
-    let full = &subject.full;
+fn description(full: &FullBuild, verdict: Verdict, scope: &Scope, checks: &[&Check]) -> String {
     let named = |lead: &str, state: CheckState| {
         let gates = checks.iter().filter(|check| check.state == state);
         let gates =
@@ -154,7 +156,7 @@ fn description(subject: &Subject, scope: &Scope, checks: &[&Check]) -> String {
             .map(|names| format!("{lead} {names}"))
     };
     let mut parts = Vec::from_iter((full.build.trust == Trust::Unverified).then(|| "Unverified".to_owned()));
-    match subject.verdict {
+    match verdict {
         Verdict::Pending => parts.push(match full.waiting() {
             Some(waiting) => format!("Waiting for {}", waiting.describe()),
             None => "Waiting for jobs".to_owned(),
