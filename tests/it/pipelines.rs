@@ -1,6 +1,6 @@
 //! CI as teams run it: matrices, cancelled pipelines, containers, merge queues and force-pushes.
 
-use coverline_core::upload::BranchTip;
+use coverline_core::upload::{Ancestor, BranchTip};
 use coverline_core::{BranchName, Label};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -223,6 +223,25 @@ async fn a_push_that_merges_main_answers_only_for_its_own_lines() {
             repo.expect(commit, json!({"verdict": verdict, "comparison": comparison})).await;
         }
     }
+}
+
+#[tokio::test]
+async fn a_merge_of_main_is_excused_though_neither_it_nor_mains_last_commit_has_a_build() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_patch": 100})).await;
+    let with = |commit, words| Job::new(commit, [file("a.py", words)]);
+    repo.upload(with("a", "old=1").parents(&[])).await;
+    repo.upload(with("main", "theirs=0 old=1").parents(&["a"])).await;
+    repo.upload(with("topic", "old=1 ours=1").parents(&["a"]).branch("topic")).await;
+    let unbuilt = [
+        Ancestor { sha: sha("merge"), parents: vec![sha("topic"), sha("docs")] },
+        Ancestor { sha: sha("docs"), parents: vec![sha("main")] },
+    ];
+    let pushed = with("polish", "theirs=0 old=1 ours=1 more=1").parents(&["merge"]).branch("topic");
+    repo.upload(pushed.with(|job| job.commit.ancestry.extend(unbuilt))).await;
+    let comparison = json!({"base": {"sha": sha("topic")}, "judged": {"patch": count(1, 1)}, "excused": {"others": 1}});
+    repo.expect("polish", json!({"verdict": "passed", "comparison": comparison})).await;
 }
 
 #[tokio::test]

@@ -62,13 +62,13 @@ impl CommitArgs {
                     history = git.history()?;
                 }
                 let (facts, start) = pull::describe(pull, git, &history);
-                // The ancestry of its heads tells the server which of them is the newest.
-                let merged_head = facts.head.as_ref().filter(|&head| history.parents.get(1) == Some(head));
-                history.ancestry.extend(merged_head.map(|head| git.ancestry(head)).unwrap_or_default());
                 (Some(facts), start)
             }
             _ => (None, history.parents.first().cloned()),
         };
+        // The last merge's other side shows a pull request's newest head, or what a push took from the default branch.
+        let merged = history.ancestry.iter().find_map(|commit| commit.parents.get(1)).map(|side| git.ancestry(side));
+        history.ancestry.extend(merged.unwrap_or_default());
         let target_tip = match (&pull_request, branch.as_ref().and_then(BranchName::queue_target)) {
             (Some(pull), _) => pull.target.clone().and_then(|target| tip(git, target, false)),
             (None, Some(fed)) => tip(git, fed, may_ask),

@@ -62,6 +62,15 @@ fn a_shallow_test_merge_fetches_its_parents_unless_it_is_to_stay_offline() {
 }
 
 #[test]
+fn a_push_sends_the_ancestry_of_what_it_last_merged() {
+    let Fork { repo, start, target, .. } = fork();
+    repo.git(&["merge", "--no-edit", "main"]);
+    repo.commit("Polish");
+    let ancestry = facts(&repo, &Ci::default()).ancestry;
+    assert!(ancestry.iter().any(|commit| commit.sha == target && commit.parents == [start.clone()]));
+}
+
+#[test]
 fn a_merge_queue_asks_where_its_target_is() {
     let Fork { repo, target, .. } = fork();
     let entry = BranchName::parse(&format!("gh-readonly-queue/main/pr-7-{target}")).unwrap();

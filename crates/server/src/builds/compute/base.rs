@@ -21,7 +21,7 @@ pub struct Chosen {
     pub build: FullBuild,
     /// Whether it is the very parent or merge base, so that every difference is this build's doing.
     pub is_exact: bool,
-    /// For a push that merges a commit of the default branch, that commit's build.
+    /// For a push that merges the default branch in, the newest of the builds that it took from there.
     pub merged_in: Option<FullBuild>,
 }
 
@@ -54,7 +54,10 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
     let pick = search.pick(&start).await?;
     let found = search.load_unless_expired(pick).await?;
     let pick = found.as_ref().map(|(pick, _)| *pick);
-    let merged_in = search.merged_in().await?;
+    let merged_in = match &found {
+        Some((pick, base)) if pick.reason != BaseReason::Explicit => search.merged_in(&base.build, pick.reason).await?,
+        _ => None,
+    };
     let Search { tx, topics, .. } = search;
     let is_final = |(pick, found): &&(Pick, FullBuild)| pick.from_branch && found.build.state != BuildState::Processing;
     let link = BaseLink {
@@ -73,7 +76,7 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
         Chosen {
             base: Base { id, sha, reason, commits_back },
             build,
-            merged_in: merged_in.filter(|_| reason != BaseReason::Explicit),
+            merged_in,
             is_exact: (is_ideal || reason == BaseReason::MergeBase) && !may_hold_others_work,
         }
     }))
@@ -96,13 +99,27 @@ impl Search<'_> {
         })
     }
 
-    async fn merged_in(&mut self) -> Result<Option<FullBuild>> {
-        let (Some([_, second]), None) = (self.inputs.parents.as_deref(), self.build.pull_request) else {
+    /// The merge may lie behind the pushed commit, and the commit that it took in may have no build of its own.
+    async fn merged_in(&mut self, base: &Build, reason: BaseReason) -> Result<Option<FullBuild>> {
+        let inputs = self.inputs;
+        let (Some([first, others @ ..]), None) = (inputs.parents.as_deref(), self.build.pull_request) else {
             return Ok(None);
         };
-        let Some(target) = target(self.inputs) else { return Ok(None) };
-        self.topics.push(second.into());
-        let Some(id) = branches::build_of_commit(self.tx, target, second).await? else { return Ok(None) };
+        let Some((target, base)) = target(inputs).zip(base.sha.as_ref()) else { return Ok(None) };
+        let mut starts = others.to_vec();
+        if reason == BaseReason::Ancestor {
+            let walked = ancestry::history(self.tx, std::slice::from_ref(first), Route::FirstParents).await?;
+            let since_base = walked.0.into_values().filter(|commit| commit.candidate.is_none());
+            starts.extend(since_base.flat_map(|commit| commit.parents.into_iter().skip(1)));
+        }
+        if starts.is_empty() {
+            return Ok(None);
+        }
+        starts.push(base.clone());
+        let before = self.nearest_on_target(std::slice::from_ref(base)).await?;
+        let now = self.nearest_on_target(&starts).await?;
+        let Some(newer) = now.filter(|now| Some(now) != before.as_ref()) else { return Ok(None) };
+        let Some(id) = branches::build_of_commit(self.tx, target, &newer).await? else { return Ok(None) };
         Ok(builds::by_id(self.tx.db(), id).await?.filter(|found| found.build.expired != Some(Expiry::Lines)))
     }
 
