@@ -189,6 +189,29 @@ async fn a_waiver_holds_for_merges_of_its_head_that_have_no_other_findings() {
 }
 
 #[tokio::test]
+async fn a_waiver_holds_for_a_rebased_or_squashed_merge_that_names_no_number() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_patch": 100})).await;
+    let with = |commit, words| Job::new(commit, [file("a.py", words)]);
+    repo.upload(with("a", "old=1").parents(&[])).await;
+    repo.upload(with("b", "top=1 old=1").parents(&["a"])).await;
+    repo.upload(with("head", "old=1 new=0").parents(&["a"]).pull(7)).await;
+    let head = repo.expect("head", json!({"verdict": "failed"})).await;
+    let route = format!("/api/v2/builds/{}/waiver", head["id"]);
+    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "Needs hardware"}))).await;
+    for (commit, subject, verdict) in [
+        ("rebased", "Change head", "waived"),
+        ("squashed", "Merge branch 'topic' into 'main'", "waived"),
+        ("unrelated", "Merge branch 'topical' into 'main'", "failed"),
+    ] {
+        let job = with(commit, "top=1 old=1 new=0").parents(&["b"]);
+        repo.upload(job.with(|job| job.commit.message = Some(subject.to_owned()))).await;
+        repo.expect(commit, json!({"verdict": verdict})).await;
+    }
+}
+
+#[tokio::test]
 async fn testing_only_the_affected_package_is_no_drop() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

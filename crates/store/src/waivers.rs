@@ -47,7 +47,8 @@ pub async fn note_merged_pull(tx: &mut Locked, build: BuildId, pull: PullNumber)
 /// The waivers of the heads that the build is a test merge, a merge queue entry or the merge of.
 ///
 /// A squashed or rebased merge does not have the head as a parent. It is known by its pull request's number or, on the
-/// target, by having the very files of that pull request's newest build.
+/// target, by having the very files of that pull request's newest build. Within 30 days of that build a subject will do
+/// too: the build's own, the pull request's title, or the one that GitLab writes for a merge of its branch.
 pub async fn of_merged_heads(db: impl PgExecutor<'_>, build: BuildId) -> Result<Vec<(Sha, Faults)>> {
     let sql = "select w.commit_key, w.faults from builds b join repos r on r.id = b.repo_id
                join waivers w on w.repo_id = b.repo_id and w.faults <> '{}' and w.commit_key ~ '^[0-9a-f]+$'
@@ -58,7 +59,10 @@ pub async fn of_merged_heads(db: impl PgExecutor<'_>, build: BuildId) -> Result<
                        join pull_requests p on (p.repo_id, p.number) = (b.repo_id, coalesce(waived.pull_request, waived.judged_as))
                        join builds newest on newest.id = p.build_id
                        where waived.id = w.build_ids[1] and coalesce(newest.head_sha, newest.commit_key) = w.commit_key
-                           and (p.number = b.merged_pull or newest.tree = b.tree)
+                           and (p.number = b.merged_pull or newest.tree = b.tree or (
+                               b.created_at between newest.created_at and newest.updated_at + interval '30 days'
+                               and (b.message in (newest.message, p.title)
+                                   or starts_with(b.message, 'Merge branch ''' || newest.branch || ''' into '))))
                            and coalesce(b.queued_for, b.branch)
                                = coalesce(newest.target, r.default_branch, r.forge_default_branch, r.seen_default_branch))
                end";
