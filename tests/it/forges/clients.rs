@@ -45,6 +45,24 @@ async fn with_no_forge_a_bare_version_is_taken_for_a_tag() {
 }
 
 #[tokio::test]
+async fn a_pull_request_that_circleci_names_on_main_is_dropped() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (service, branch, pull) in
+        [("circleci", "main", None), ("circleci", "topic", Some(7)), ("travis-ci", "main", Some(7))]
+    {
+        let job = json!({
+            "repo_token": repo.token, "service_name": service, "service_pull_request": "7",
+            "git": {"head": {"id": sha(&format!("{service} {branch}"))}, "branch": branch},
+            "source_files": [{"name": "a.py", "coverage": [1]}],
+        });
+        let receipt = json_of(app.request(Method::POST, "/api/v1/jobs").json(&job)).await;
+        let build = app.get(&format!("/api/v2/builds/{}", receipt["build_id"])).await;
+        assert_eq!(build["pull_request"], json!(pull), "{service} {branch}");
+    }
+}
+
+#[tokio::test]
 async fn a_merge_queues_run_that_codecov_calls_main_is_on_main_only_once_it_lands() {
     let scene = Scene::new(Setup::GitHub).await;
     scene.git.branch("gh-readonly-queue/main/pr-1", &scene.root);

@@ -1,4 +1,5 @@
-//! Other services' clients give a tag, or the target of a merge queue, as if it were the branch that was tested.
+//! Other services' clients give a tag, or the target of a merge queue, as if it were the branch that was tested, and a
+//! pull request for what is a push.
 
 use std::time::Duration;
 
@@ -28,6 +29,17 @@ async fn ask<T>(app: &App, repo: &Repo, question: impl AsyncFnOnce(Remote) -> At
     let remote = Remote::required(app, repo).ok()?;
     let warn = |error: &_| tracing::warn!(%error, repo = repo.slug(), "cannot ask the forge about a branch");
     within(app, PATIENCE, question(remote)).await.inspect_err(warn).ok()
+}
+
+/// CircleCI names a pull request on the default branch's own run. It calls a fork's branch `pull/N`, so none is lost.
+pub fn drop_guessed_pull(sender: &Sender, service: Option<&str>, commit: &mut CommitFacts) {
+    let is_guessed = sender.unverified_in.is_none() && service.is_some_and(|name| name.starts_with("circle"));
+    let is_default = |name: &BranchName| {
+        sender.repo.default_branch.as_ref() == Some(name) || matches!(name.as_str(), "main" | "master")
+    };
+    if is_guessed && commit.branch.as_ref().is_some_and(is_default) {
+        commit.pull_request = None;
+    }
 }
 
 /// A name that is not yet a branch here is a tag if the forge says so or, failing the forge, if it is a whole version.

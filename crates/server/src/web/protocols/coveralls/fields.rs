@@ -60,9 +60,10 @@ impl Fields {
         }
     }
 
-    /// The same, without a tag that was sent by its bare name.
+    /// The same, without a tag that was sent by its bare name, or a pull request that CircleCI has only guessed.
     pub async fn checked_commit(&self, app: &App, sender: &Sender) -> Result<CommitFacts> {
         let mut commit = self.commit();
+        branch::drop_guessed_pull(sender, self.0.text("/service_name").as_deref(), &mut commit);
         if !REFS.iter().filter_map(|at| self.0.text(at)).any(|name| name.starts_with("refs/heads/")) {
             branch::drop_tag(app, sender, &mut commit).await?;
         }
