@@ -161,6 +161,7 @@ async fn while_the_forge_is_down_a_person_is_told_so_whether_or_not_the_reposito
     for route in [&own, &missing, &"/builds/999".to_owned(), &format!("/{}/-/settings", public.here.slug)] {
         owner.open(route).await.shows(503, "Your access cannot be checked");
     }
+    owner.open("/").await.shows(200, "Private repositories may be missing");
     assert_eq!(Visitor::new(&scene.app).open(&own).await.status, 404);
     scene.forge.stand_in().recover();
     assert_eq!((owner.open(&own).await.status, owner.open(&missing).await.status), (200, 404));

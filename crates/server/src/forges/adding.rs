@@ -2,13 +2,57 @@
 
 use std::time::Duration;
 
+use coverline_forge::{OrAbsent, RepoRef, Repository};
+use coverline_store::Durability;
+use coverline_store::audit::{self, Action};
+use coverline_store::forges::repos;
 use coverline_store::repos::Repo;
 
 use super::{Remote, within};
 use crate::app::App;
+use crate::app::error::{Error, Result};
 
 /// How long adding waits for each of the forge's answers. It goes on without them.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+/// `None` if the forge is not configured, does not answer, or does not show it to the posting account.
+pub async fn find(app: &App, forge: &str, path: &str) -> Option<Repository> {
+    let (forge, name) = (app.forges.get(forge)?, RepoRef::by_path(path));
+    within(app, PATIENCE, async { Ok(forge.repository(&name).await.or_absent()?) }).await.ok()?
+}
+
+/// Frees the path if another repository had it before, and fails if this one is here under an earlier name.
+pub async fn make_room(app: &App, forge: &str, new: &Repository, by: &str) -> Result<()> {
+    let (db, id) = (app.store.pool(), new.id.to_string());
+    if let Some(former) = coverline_store::repos::by_name(db, forge, &new.path).await?
+        && former.forge_repo_id.as_ref().is_some_and(|known| *known != id)
+    {
+        vacate(app, &former, &new.path, by).await?;
+    }
+    let known = repos::find(db, forge, &id, &new.path).await?;
+    let Some(renamed) = known.iter().find(|repo| !repo.path.eq_ignore_ascii_case(&new.path)) else { return Ok(()) };
+    let now = repos::Described { forge_repo_id: &id, path: &new.path, default_branch: new.default_branch.as_ref() };
+    repos::describe(db, renamed.id, &now).await?;
+    Err(Error::Conflict(format!(
+        "The repository {forge}/{} has already been added, when it was {}. It now has its new name here too.",
+        new.path, renamed.path
+    )))
+}
+
+/// One that was renamed moves to its new path. One that was deleted keeps its builds, which are not its successor's.
+async fn vacate(app: &App, former: &Repo, path: &str, by: &str) -> Result<()> {
+    let refreshing = async { Remote::required(app, former)?.refresh(former).await };
+    if let Err(error) = within(app, PATIENCE, refreshing).await {
+        tracing::warn!(%error, repo = former.slug(), "cannot ask the forge where a repository went");
+    }
+    let mut tx = app.store.lock(former.id, Durability::Flushed).await?;
+    if let Some(aside) = repos::set_aside(&mut tx, path).await? {
+        let detail =
+            format!("Moved the repository to {aside} and made it private: another now has its path on the forge.");
+        audit::record(&mut tx, by, Action::VisibilityChanged, &detail).await?;
+    }
+    Ok(tx.commit().await?)
+}
 
 /// What to tell whoever added the repository, unless its statuses are sure to be accepted or it has no forge.
 pub async fn posting_warning(app: &App, repo: &Repo) -> Option<String> {

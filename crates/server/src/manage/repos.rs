@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::secrets::{self, TokenKind};
 use crate::builds::compute::reconfigure::{self, Changed};
-use crate::forges::privacy;
+use crate::forges::{adding, privacy};
 
 /// These begin addresses of the server's own, and a forge's name begins a repository's.
 const RESERVED_FORGES: [&str; 9] =
@@ -35,10 +35,13 @@ pub async fn add_repo(
     let (forge, path) = (forge.trim(), path.trim().trim_matches('/'));
     check_name(forge, path)?;
     let on_forge = match viewer {
-        Viewer::Administrator => None,
+        Viewer::Administrator => adding::find(app, forge, path).await,
         Viewer::Person(person) => Some(own_repos::find(app, person, forge, path).await?),
         other => return Err(other.refusal("Only the administrator or a repository's maintainer can add it.")),
     };
+    if let Some(found) = &on_forge {
+        adding::make_room(app, forge, found, viewer.name()).await?;
+    }
     let path = on_forge.as_ref().map_or(path, |known| &known.path);
     let token = secrets::new_token(TokenKind::Upload);
     let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());

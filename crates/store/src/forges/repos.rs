@@ -3,9 +3,9 @@
 use coverline_core::{BranchName, RepoId, Time};
 use sqlx::PgExecutor;
 
-use crate::Result;
 use crate::audit::Action;
 use crate::repos::{Repo, repo_columns};
+use crate::{Locked, Result};
 
 pub struct Described<'a> {
     pub forge_repo_id: &'a str,
@@ -26,6 +26,13 @@ pub async fn describe(db: impl PgExecutor<'_>, id: RepoId, now: &Described<'_>) 
     let query = sqlx::query(sql).bind(id).bind(now.forge_repo_id).bind(now.path);
     query.bind(now.default_branch).execute(db).await?;
     Ok(())
+}
+
+/// If the repository is still at `path`, makes it private and gives it a path that no forge allows. Returns that.
+pub async fn set_aside(tx: &mut Locked, path: &str) -> Result<Option<String>> {
+    let sql = "update repos set path = path || '~' || id, visibility = 'private', public_anyway = false
+               where id = $1 and lower(path) = lower($2) returning path";
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(path).fetch_optional(tx.db()).await?)
 }
 
 pub async fn is_described_since(db: impl PgExecutor<'_>, id: RepoId, since: Time) -> Result<bool> {

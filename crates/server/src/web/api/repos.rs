@@ -14,6 +14,7 @@ use utoipa_axum::routes;
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::forges::adding;
 use crate::manage::{self, RepoChanges, VisibilityChange};
 use crate::views::settings_file::SettingsFile;
 use crate::web::access::{ManagedRepo, VisibleRepo};
@@ -69,6 +70,8 @@ struct CreatedRepo {
     repo: RepoView,
     /// Shown only this once.
     upload_token: String,
+    /// Says so if the forge's account cannot post statuses to it.
+    warnings: Vec<String>,
 }
 
 /// Add a repository
@@ -82,7 +85,8 @@ async fn create_repo(
 ) -> Result<(StatusCode, Json<CreatedRepo>)> {
     let (repo, upload_token) =
         manage::add_repo(&app, &viewer, &new.forge, &new.path, new.visibility, new.default_branch.as_ref()).await?;
-    Ok((StatusCode::CREATED, Json(CreatedRepo { repo: RepoView::load(&app, repo).await?, upload_token })))
+    let warnings = Vec::from_iter(adding::posting_warning(&app, &repo).await);
+    Ok((StatusCode::CREATED, Json(CreatedRepo { repo: RepoView::load(&app, repo).await?, upload_token, warnings })))
 }
 
 /// Get a repository

@@ -21,16 +21,22 @@ struct HomeView {
     found: Repos,
     query: RepoQuery,
     is_signed_in: bool,
+    /// Why private repositories may be missing from the list.
+    outage: Option<String>,
     pager: Pager,
 }
 
 pub async fn show(State(app): State<App>, viewer: Viewer, Query(query): Query<RepoQuery>) -> Result<Page> {
     let found = directory::repos(&app, &viewer, &query).await?;
+    let outage = match &viewer {
+        Viewer::Person(person) => person.require_forge(&app).await.err().map(|error| error.to_string()),
+        _ => None,
+    };
     let pager = Pager::new(Link::to("/").with("q", &query.q), query.after.is_empty(), "after", found.next.as_ref());
     let is_signed_in = !matches!(viewer, Viewer::Stranger | Viewer::Uploader(_));
     // An abandoned repository must not keep the page busy for ever.
     let is_new = |repo: &Repo| Utc::now() - repo.created_at < TimeDelta::days(1);
     let awaits_first = found.repos.iter().any(|listed| listed.latest.is_none() && is_new(&listed.repo));
-    let page = Page::new(&viewer, "Repositories", &HomeView { found, query, is_signed_in, pager });
+    let page = Page::new(&viewer, "Repositories", &HomeView { found, query, is_signed_in, outage, pager });
     Ok(if awaits_first { page.refreshing() } else { page })
 }
