@@ -119,7 +119,7 @@ async fn uploads_race_the_removal_of_the_very_content_that_they_bring() {
 }
 
 #[tokio::test]
-async fn a_deleted_job_stays_readable_for_as_long_as_its_build_shows_it() {
+async fn collecting_a_deleted_job_leaves_what_its_open_build_still_needs() {
     let site = Site::configured("").await;
     let server = site.serve().await;
     let repo = server.repo("acme/shop").await;
@@ -129,7 +129,6 @@ async fn a_deleted_job_stays_readable_for_as_long_as_its_build_shows_it() {
     }
     repo.finish("a").await;
     let build = repo.expect("a", json!({"lines": count(2, 2)})).await;
-    // An open run keeps the build from getting new figures.
     repo.upload(Job::of("a", &[0, 0]).run("other").flag("e2e").parallel()).await;
     let route = format!("/api/v2/builds/{}/jobs/{}", build["id"], build["jobs"][0]["id"]);
     json_of(server.admin(reqwest::Method::DELETE, &route)).await;
@@ -139,6 +138,8 @@ async fn a_deleted_job_stays_readable_for_as_long_as_its_build_shows_it() {
     server.kill().await;
     let server = site.serve().await;
     let repo = server.adopt(&repo);
+    repo.finish("other").await;
+    repo.expect("a", json!({"state": "complete", "lines": count(1, 2)})).await;
     repo.upload(job("b").parents(&["a"]).flag("web").with(|job| job.also_tracked = None)).await;
-    repo.expect("b", json!({"lines": count(3, 4)})).await;
+    repo.expect("b", json!({"lines": count(2, 4)})).await;
 }

@@ -29,7 +29,7 @@ async fn a_double_click_or_a_reload_shows_the_same_token() {
     browser.click("button.danger").await;
     let second = browser.texts(SHOWN_TOKEN).await.remove(0);
     browser.reload().await;
-    assert_eq!(browser.texts(SHOWN_TOKEN).await, [second.clone()]);
+    assert_eq!(browser.texts(SHOWN_TOKEN).await, [second.as_str()]);
     assert_ne!(first, second);
 }
 

@@ -191,9 +191,7 @@ impl Judgement {
 
     /// A changed source file that no report mentions, as a report with no record of it would have it.
     pub fn unreported_file(&self, path: &str) -> Option<FileCoverage> {
-        let mut file = FileCoverage::default();
-        file.text = Some(*self.unreported_texts.get(path)?);
-        Some(file)
+        Some(FileCoverage { text: Some(*self.unreported_texts.get(path)?), ..FileCoverage::default() })
     }
 
     /// The texts that it rests on and that no report names.

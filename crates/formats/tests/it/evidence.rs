@@ -213,7 +213,7 @@ fn a_tie_goes_to_the_only_file_that_is_long_enough() {
 
 #[test]
 fn an_ignored_path_stays_but_gets_no_warning() {
-    let resolver = checkout(&["a.c"], &[]).ignore(Globs::try_from(vec!["gen/".to_owned()]).unwrap());
+    let resolver = checkout(&["a.c"], &[]).ignore(Globs::from(vec!["gen/".to_owned()]));
     let expected = ("a.c=1 gen/b.c=1".to_owned(), String::new());
     assert_eq!(outcome(&resolver, "", &lcov(&["/ci/a.c", "/ci/gen/b.c"])), expected);
 }

@@ -13,6 +13,7 @@ use super::WorkingTree;
 use crate::git::{Earlier, GitError, read_inside};
 
 type Texts = HashMap<GitBlobId, Arc<[u8]>>;
+type TextsByPath = HashMap<String, Option<Arc<[u8]>>>;
 
 pub struct Sides<'a> {
     tree: &'a WorkingTree,
@@ -74,14 +75,11 @@ impl<'a> Sides<'a> {
     }
 
     /// Every changed path, with its text in the commit if the report has that file.
-    pub fn earlier_texts(&self) -> Result<HashMap<String, Option<Arc<[u8]>>>, GitError> {
+    pub fn earlier_texts(&self) -> Result<TextsByPath, GitError> {
         self.earlier_texts_of(|path| self.now.files.contains_key(path) || self.settings.may_be_source(path))
     }
 
-    fn earlier_texts_of(
-        &self,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<HashMap<String, Option<Arc<[u8]>>>, GitError> {
+    fn earlier_texts_of(&self, is_wanted: impl Fn(&str) -> bool) -> Result<TextsByPath, GitError> {
         let wanted = |(path, id): (&String, &Option<GitBlobId>)| id.filter(|_| is_wanted(path));
         let texts = self.read(self.changed.iter().filter_map(wanted).collect())?;
         let text = |file| wanted(file).and_then(|id| texts.get(&id).cloned());
