@@ -63,7 +63,12 @@ fn name_texts(checkout: &Checkout, touched: &HashSet<String>, report: &mut Repor
     for (path, coverage) in &mut report.files {
         let named = match filtered.get(path.as_str()) {
             Some(file) => name_filtered(root, file),
-            None => tree.as_ref().and_then(|tree| tree.get(path)).or_else(|| hash(path)).map(|id| (id, Offer::Text)),
+            None => match tree.as_ref().map(|tree| tree.get(path)) {
+                Some(Some(id)) => Some((id, Offer::Text)),
+                // Local settings and submodules may be closed to those who can read the repository.
+                Some(None) => hash(path).map(|id| (id, Offer::DigestAlone)),
+                None => hash(path).map(|id| (id, Offer::Text)),
+            },
         };
         coverage.text = named.map(|(id, _)| TextDigest::Git(id));
         if let Some((id, Offer::Text)) = named {
@@ -137,7 +142,7 @@ mod tests {
     }
 
     #[test]
-    fn digests_and_tree_describe_the_work_tree() {
+    fn digests_describe_the_work_tree_and_only_tracked_text_is_offered() {
         let repo = Scratch::new();
         repo.write("clean.py", "a").write("edited.py", "b").write("unmeasured.py", "c").commit("Start");
         repo.write("edited.py", "B").write("generated.py", "d");
@@ -149,9 +154,7 @@ mod tests {
         let tree: Vec<_> = sources.tree.as_ref().unwrap().iter().collect();
         assert_eq!(tree, [("clean.py", id("a")), ("edited.py", id("B")), ("unmeasured.py", id("c"))]);
         let on_disk = |path: &str| Some(path.to_owned());
-        let texts =
-            [(id("a"), on_disk("clean.py")), (id("B"), on_disk("edited.py")), (id("d"), on_disk("generated.py"))];
-        assert_eq!(sources.texts, texts.into());
+        assert_eq!(sources.texts, [(id("a"), on_disk("clean.py")), (id("B"), on_disk("edited.py"))].into());
     }
 
     #[test]
