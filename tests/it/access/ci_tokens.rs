@@ -59,7 +59,7 @@ async fn a_token_must_be_ours_and_for_the_repository_that_first_had_the_path() {
     let genuine = scene.in_ci(&project, &project.root, json!({}));
     let build = genuine.upload(job_at(&project.root)).await["build_id"].clone();
     let source = scene.app.request(Method::GET, &format!("/api/v2/builds/{build}/file?path=a.py"));
-    assert_eq!(refusal_of(source.bearer_auth(&genuine.token)).await.0, 404);
+    assert_eq!(refusal_of(source.bearer_auth(&genuine.token)).await.0, 403);
 
     let foreign = TestForge::start(Setup::GitHub).await;
     let foreign_token = foreign.stand_in().ci_token(&project.there, &project.root, &scene.app.url, json!({}));
