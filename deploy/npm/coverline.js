@@ -9,6 +9,8 @@ const { join } = require("node:path");
 
 /** Rust's word for each of Node's that differs. @type {Record<string, string>} */
 const RUST_NAMES = { x64: "x86_64", arm64: "aarch64", win32: "windows" };
+/** @type {NodeJS.Signals[]} */
+const FORWARDED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
 /**
  * @param {string} message
@@ -25,6 +27,6 @@ const file = readdirSync(folder).find((name) => words.every((word) => name.split
 if (!file) fail(`this package has no uploader for ${process.platform} on ${process.arch}; build one with cargo`);
 
 const child = spawn(join(folder, file), process.argv.slice(2), { stdio: "inherit" });
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+for (const signal of FORWARDED_SIGNALS) process.on(signal, () => child.kill(signal));
 child.on("error", (error) => fail(`cannot run ${file}: ${error.message}`));
-child.on("exit", (status, signal) => process.exit(status ?? 128 + constants.signals[signal]));
+child.on("exit", (status, signal) => process.exit(signal ? 128 + constants.signals[signal] : (status ?? 1)));
