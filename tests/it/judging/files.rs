@@ -43,6 +43,11 @@ async fn a_file_that_no_test_loads_is_judged_and_shown_and_only_source_is_sent()
         let page = visible(&project.app.page(&format!("/builds/{}/{page}", build["id"])).await);
         assert!(page.replace(' ', "").contains("return-1"), "{page}");
     }
+    let changes = project.app.get(&format!("/api/v2/builds/{}/changes", build["id"])).await;
+    assert_has(
+        &changes["files"][0],
+        &json!({"path": "shop/refund.py", "count": 1, "ranges": [{"first": 2, "last": 2}]}),
+    );
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -53,10 +53,16 @@ impl Show {
     /// The runs of lines that it is about, in order.
     fn ranges(self, file: &FileChange, marks: &FileMarks) -> Vec<LineRange> {
         if self == Self::All {
-            let runs = file.lines.chunk_by(|a, b| a.number + 1 == b.number);
-            return runs
-                .map(|run| LineRange { first: run[0].number, last: run[run.len() - 1].number, function: None })
-                .collect();
+            // A new line that no report has is not in the accounting, only among the findings.
+            let unreported = marks.runs().filter(
+                |(_, _, mark)| matches!(mark, Mark::Finding(finding) if finding.kind == FindingKind::Unreported),
+            );
+            let mut numbers: Vec<u32> = file.lines.iter().map(|line| line.number).collect();
+            numbers.extend(unreported.flat_map(|(first, last, _)| first..=last));
+            numbers.sort_unstable();
+            numbers.dedup();
+            let runs = numbers.chunk_by(|a, b| a + 1 == *b);
+            return runs.map(|run| LineRange { first: run[0], last: run[run.len() - 1], function: None }).collect();
         }
         let range = |(first, last, mark): (u32, u32, &Mark)| match mark {
             Mark::Finding(finding) => {
