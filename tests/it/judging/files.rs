@@ -48,6 +48,8 @@ async fn a_file_that_no_test_loads_is_judged_and_shown_and_only_source_is_sent()
         &changes["files"][0],
         &json!({"path": "shop/refund.py", "count": 1, "ranges": [{"first": 2, "last": 2}]}),
     );
+    let unmeasured = project.app.page(&format!("/builds/{}/changes?show=unreported", build["id"])).await;
+    assert!(unmeasured.contains("source?filename=shop/rates.py"), "{unmeasured}");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

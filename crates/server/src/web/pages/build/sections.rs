@@ -74,10 +74,18 @@ impl<'a> Table<'a> {
         Points::change(file.before.headline(self.changes.summary.measure), self.coverage(file))
     }
 
-    /// A file that has left the report has no page.
+    /// A file that has left the report has no page, unless the change edits it.
     fn link(&self, file: &ChangedFile) -> Option<String> {
         let link = || source_at(self.changes, file, file.ranges.first().map(|range| range.first));
-        (file.now != Totals::default()).then(link)
+        (file.now != Totals::default() || self.is_unreported_with_page(&file.path)).then(link)
+    }
+
+    fn unreported_link(&self, path: &str) -> Option<Link> {
+        self.is_unreported_with_page(path).then(|| source(self.changes, path))
+    }
+
+    fn is_unreported_with_page(&self, path: &str) -> bool {
+        self.changes.judgement.unreported_texts.contains_key(path)
     }
 
     /// Labels and addresses.
@@ -139,7 +147,7 @@ pub struct Excerpts<'a> {
 
 impl Excerpts<'_> {
     fn link(&self, file: &ChangedFile) -> Link {
-        source(self.changes, file)
+        source(self.changes, &file.path)
     }
 
     fn class(&self, row: &Row) -> &'static str {
@@ -193,9 +201,9 @@ impl Excerpts<'_> {
 }
 
 /// A flag's check leads to that flag's hits.
-fn source(changes: &Changes, file: &ChangedFile) -> Link {
+fn source(changes: &Changes, path: &str) -> Link {
     let base = changes.chosen_base.map(|id| format!("builds/{id}"));
-    let link = links::source(changes.head.build.id, &file.path).with_some("base", base);
+    let link = links::source(changes.head.build.id, path).with_some("base", base);
     match changes.check.as_ref().map(|check| &check.scope) {
         Some(Scope::Flag(flag)) => link.with("flag", flag),
         _ => link,
@@ -203,7 +211,7 @@ fn source(changes: &Changes, file: &ChangedFile) -> Link {
 }
 
 fn source_at(changes: &Changes, file: &ChangedFile, line: Option<u32>) -> String {
-    let link = source(changes, file);
+    let link = source(changes, &file.path);
     line.map_or_else(|| link.to_string(), |line| format!("{link}#L{line}"))
 }
 
