@@ -53,6 +53,21 @@ async fn a_file_that_no_test_loads_is_judged_and_shown_and_only_source_is_sent()
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_comparison_with_an_older_build_opens_a_file_that_no_test_loads() {
+    let project = Project::new().await;
+    let report = project.write("shop/cart.py", CART);
+    let first = project.push(&report);
+    project.checkout.write("shop/refund.py", REFUND);
+    project.push(&report);
+    project.checkout.write("notes.md", "Words\n");
+    let last = project.push(&report);
+
+    let address = format!("/builds/{}/source?filename=shop/refund.py&base=builds/{}", last["id"], first["id"]);
+    let page = visible(&project.app.page(&address).await);
+    assert!(page.replace(' ', "").contains("return-1") && page.contains("in no report"), "{page}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_repositorys_sources_say_what_is_sent_and_no_source_sends_nothing() {
     let project = Project::new().await;
     project.repo.configure(json!({"sources": ["scripts/"]})).await;

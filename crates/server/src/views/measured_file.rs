@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use coverline_core::FileCoverage;
-use coverline_core::compare::FileChange;
-use coverline_core::judge::FileMarks;
+use coverline_core::compare::{Details, FileChange};
+use coverline_core::judge::{FileMarks, Judgement};
 use coverline_core::life::Expiry;
 use coverline_core::named_functions::NamedFunctions;
 use coverline_core::outline::Language;
@@ -27,19 +27,29 @@ pub struct MeasuredFile {
 impl Content<'_> {
     pub async fn measured_file(self, full: &FullBuild, path: &str) -> Result<MeasuredFile> {
         Error::if_expired(&full.build, Expiry::Lines)?;
+        let judgement = result::judgement(self.app, full).await?;
+        let details = match full.comparison() {
+            Some(comparison) => self.details(comparison.details).await?,
+            None => Arc::default(),
+        };
+        self.compared_file(full, path, &details, &judgement).await
+    }
+
+    /// As any comparison of the build has it. Each may have other files that no report mentions.
+    pub async fn compared_file(
+        self,
+        full: &FullBuild,
+        path: &str,
+        details: &Details,
+        judgement: &Judgement,
+    ) -> Result<MeasuredFile> {
         let missing = || Error::NotFound("file in this build");
         let figures =
             full.figures.as_ref().filter(|_| !full.status.settings.ignore.matches(path)).ok_or_else(missing)?;
-        let judgement = result::judgement(self.app, full).await?;
         let coverage =
             self.file(figures.report, path).await?.or_else(|| judgement.unreported_file(path)).ok_or_else(missing)?;
         let text = self.measured_text(full, path, &coverage).await?;
-        let change = match &figures.comparison {
-            Some(comparison) => self.details(comparison.details).await?.file(path).cloned(),
-            None => None,
-        };
-        let marks = judgement.marks(path, None);
-        Ok(MeasuredFile { coverage, text, change, marks })
+        Ok(MeasuredFile { coverage, text, change: details.file(path).cloned(), marks: judgement.marks(path, None) })
     }
 
     pub async fn named_functions(self, full: &FullBuild, path: &str, file: &FileCoverage) -> Result<NamedFunctions> {

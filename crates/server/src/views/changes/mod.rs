@@ -111,9 +111,9 @@ impl<'a> Changes<'a> {
         Ok(Self { check: Some(check), ..self })
     }
 
-    /// Gives a file of the head the marks of this comparison.
-    pub fn mark(&self, path: &str, file: MeasuredFile) -> MeasuredFile {
-        MeasuredFile { change: self.details.file(path).cloned(), marks: self.judgement.marks(path, None), ..file }
+    /// A file of the head, with the marks of this comparison.
+    pub async fn file(&self, path: &str) -> Result<MeasuredFile> {
+        self.app.content(self.head.repo.id).compared_file(self.head, path, &self.details, &self.judgement).await
     }
 
     pub fn check_name(&self) -> Option<&str> {

@@ -47,13 +47,13 @@ pub async fn page(
     Query(part): Query<BuildPart>,
 ) -> Result<Page> {
     let (full, path, content) = (&build.item, query.filename, app.content(build.item.repo.id));
-    let mut file = content.counted_file(full, &path, &part.counted()?).await?;
-    let mut chosen_base = None;
-    if let Some(name) = query.base.filter(|_| part.is_whole()) {
+    let (file, chosen_base) = if let Some(name) = query.base.filter(|_| part.is_whole()) {
         let pair = Pair::with_base(&app, full, &name).await?;
-        file = pair.changes(&app, &build.viewer).await?.mark(&path, file);
-        chosen_base = Some(pair.base.build);
-    }
+        let file = pair.changes(&app, &build.viewer).await?.file(&path).await?;
+        (file, Some(pair.base.build))
+    } else {
+        (content.counted_file(full, &path, &part.counted()?).await?, None)
+    };
     let neighbours = content.neighbours_in(full, &part, &path).await?;
     let highlighted = match &file.text {
         Some(text) => content.highlighted(&path, text).await?,
