@@ -50,6 +50,8 @@ async fn a_file_that_no_test_loads_is_judged_and_shown_and_only_source_is_sent()
     );
     let unmeasured = project.app.page(&format!("/builds/{}/changes?show=unreported", build["id"])).await;
     assert!(unmeasured.contains("source?filename=shop/rates.py"), "{unmeasured}");
+    let functions = project.app.page(&format!("/builds/{}/functions?filename=shop/refund.py", build["id"])).await;
+    assert!(functions.contains("No functions were reported"), "{functions}");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -21,6 +21,7 @@ use crate::app::paging::{Paging, page_of};
 use crate::content::{Content, Files};
 use crate::views::file_detail::Counted;
 use crate::views::part::{BuildPart, PathFilter, figures};
+use crate::views::result;
 
 const FILE_PAGE: usize = 500;
 /// Smaller, since each entry may come from another chunk.
@@ -163,7 +164,11 @@ impl Content<'_> {
     async fn counted_coverage(self, full: &FullBuild, path: &str, counted: &Counted) -> Result<FileCoverage> {
         let found = match self.file(self.counted_report(full, counted).await?, path).await? {
             Some(own) => Some(own),
-            None => self.file(figures(full)?.report, path).await?.map(|_| FileCoverage::default()),
+            None => {
+                let is_in_build = self.file(figures(full)?.report, path).await?.is_some()
+                    || result::judgement(self.app, full).await?.unreported_texts.contains_key(path);
+                is_in_build.then(FileCoverage::default)
+            }
         };
         found.filter(|_| !full.status.settings.ignore.matches(path)).ok_or(Error::NotFound("file in this build"))
     }
