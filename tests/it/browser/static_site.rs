@@ -99,6 +99,7 @@ async fn with_a_base_it_leads_with_the_findings() {
     browser.press("]").await;
     arrive_at(&browser, "tax.py").await;
     assert_eq!(browser.texts("#L2 small").await[0].trim(), "in no report");
+    assert_eq!(browser.texts("#listing [data-state=missed] > a").await, ["2"]);
 
     assert_eq!(checkout.coverline("merge a.info --format html --output site --base main").status, 0);
     browser.open("/site/index.html").await;

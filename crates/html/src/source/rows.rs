@@ -72,6 +72,9 @@ impl<'a> Row<'a> {
     }
 
     pub fn state(&self) -> Option<State> {
+        if matches!(self.mark, Some(Mark::Finding(Finding { kind: FindingKind::Unreported, .. }))) {
+            return Some(State::Missed);
+        }
         self.hits.map(|hits| match hits {
             0 => State::Missed,
             _ if self.branches.missed() > 0 => State::Partial,
