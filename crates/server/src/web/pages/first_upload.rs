@@ -59,10 +59,15 @@ impl FirstUpload {
     }
 }
 
+fn download_step(server: &str) -> String {
+    format!("curl -fsS -o /tmp/coverline {server}{EXECUTABLE_ROUTE} && chmod +x /tmp/coverline")
+}
+
 /// `for_oidc` is what lets the job ask for an OIDC token.
 fn actions_job(server: &str, for_oidc: Option<&str>) -> String {
+    let download = download_step(server);
     let steps = format!(
-        "steps:\n  # After the tests:\n  - run: coverline upload\n    env:\n      \
+        "steps:\n  # After the tests:\n  - run: {download}\n  - run: /tmp/coverline upload\n    env:\n      \
          COVERLINE_SERVER: {server}"
     );
     match for_oidc {
@@ -74,8 +79,9 @@ fn actions_job(server: &str, for_oidc: Option<&str>) -> String {
 fn gitlab_job(server: &str, uses_oidc: bool) -> String {
     let id_token =
         if uses_oidc { format!("id_tokens:\n  COVERLINE_ID_TOKEN:\n    aud: {server}\n") } else { String::new() };
+    let download = download_step(server);
     format!(
         "variables:\n  COVERLINE_SERVER: {server}\n{id_token}script:\n  # After the tests:\n  \
-         - coverline upload --name \"$CI_JOB_NAME\""
+         - {download}\n  - /tmp/coverline upload --name \"$CI_JOB_NAME\""
     )
 }
