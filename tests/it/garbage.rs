@@ -141,5 +141,6 @@ async fn collecting_a_deleted_job_leaves_what_its_open_build_still_needs() {
     repo.finish("other").await;
     repo.expect("a", json!({"state": "complete", "lines": count(1, 2)})).await;
     repo.upload(job("b").parents(&["a"]).flag("web").with(|job| job.also_tracked = None)).await;
+    repo.upload(Job::of("b", &[0, 0]).parents(&["a"]).flag("e2e")).await;
     repo.expect("b", json!({"lines": count(2, 4)})).await;
 }

@@ -29,8 +29,10 @@ async fn metrics_count_the_work_and_need_a_token() {
     {
         assert!(metrics.contains(&format!("\ncoverline_{line}\n")), "{line} in {metrics}");
     }
-    for refused in [scrape(&repo.token), scrape("wrong"), web.request(Method::GET, "/metrics")] {
-        assert_eq!(refused.send().await.unwrap().status(), 404);
+    for (refused, status) in
+        [(scrape(&repo.token), 404), (scrape("wrong"), 401), (web.request(Method::GET, "/metrics"), 404)]
+    {
+        assert_eq!(refused.send().await.unwrap().status(), status);
     }
     let elsewhere = web.request(Method::GET, "/api/v2/admin/queue").bearer_auth("only-for-scraping");
     assert_eq!(elsewhere.send().await.unwrap().status(), 401);
