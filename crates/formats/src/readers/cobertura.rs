@@ -25,6 +25,8 @@ struct Line {
     hits: Number,
     /// Covered and total.
     conditions: Option<(u64, u64)>,
+    /// Many tools give a method one line, which says only where it is declared.
+    is_methods_only_line: bool,
 }
 
 struct Method {
@@ -44,9 +46,13 @@ impl XmlReader for Cobertura<'_> {
             ("class", _) => self.path = Some(element.required("filename")?.into_owned()),
             ("method", _) => self.method = Some(Method::new(element)),
             ("line", Some(method)) => {
+                let is_first = method.start.is_none();
                 method.add_line(element.count("number"), element.count("hits"));
                 if !method.is_istanbuls && self.method_lines.len() < MAX_METHOD_LINES {
-                    self.method_lines.push(Line::new(element));
+                    if let Some(previous) = self.method_lines.last_mut().filter(|_| !is_first) {
+                        previous.is_methods_only_line = false;
+                    }
+                    self.method_lines.push(Line { is_methods_only_line: is_first, ..Line::new(element) });
                 }
             }
             ("line", None) if self.path.is_some() => Line::new(element).add_to(self.builder)?,
@@ -74,6 +80,7 @@ impl Cobertura<'_> {
         if !self.method_lines.is_empty() {
             let mut listed: Vec<u64> = self.builder.lines().iter().map(|line| u64::from(line.number)).collect();
             listed.sort_unstable();
+            self.method_lines.retain(|line| listed.is_empty() || !line.is_methods_only_line);
             self.method_lines.retain(|line| listed.binary_search(&line.number.clamped()).is_err());
             self.method_lines.iter().try_for_each(|line| line.add_to(self.builder))?;
         }
@@ -85,7 +92,7 @@ impl Cobertura<'_> {
 impl Line {
     fn new(element: &Element) -> Self {
         let conditions = element.text("condition-coverage").and_then(|text| fraction(&text));
-        Self { number: element.number("number"), hits: element.number("hits"), conditions }
+        Self { number: element.number("number"), hits: element.number("hits"), conditions, is_methods_only_line: false }
     }
 
     fn add_to(&self, builder: &mut Builder) -> Result<(), Problem> {
