@@ -34,7 +34,8 @@ pub fn sow(target: &str, seeds: impl IntoIterator<Item = impl AsRef<[u8]>>) {
 /// At least one in each format.
 pub fn reports() -> Vec<Vec<u8>> {
     let fixtures = project_root().join("crates/formats/tests/fixtures");
-    let files = ["reports", "dialects", "listings"].into_iter().flat_map(|folder| fixtures.join(folder).read_dir().unwrap());
+    let files =
+        ["reports", "dialects", "listings"].into_iter().flat_map(|folder| fixtures.join(folder).read_dir().unwrap());
     files.map(|file| fs::read(file.unwrap().path()).unwrap()).collect()
 }
 
