@@ -71,7 +71,7 @@ async fn the_trend_follows_ancestry_within_its_branch_range_and_flag() {
     assert_eq!(coverage("").await, json!([25.0, 50.0, 75.0]));
     assert_eq!(coverage("flag=unit").await, json!([75.0]));
     assert_eq!(coverage("branch=other").await, json!([]));
-    let age = "update builds set created_at = created_at - interval '8 days' where id < 3";
+    let age = "update branch_builds set dated_at = dated_at - interval '8 days' where build_id < 3";
     sqlx::query(age).execute(&app.database).await.unwrap();
     assert_eq!(coverage("range=week").await, json!([75.0]));
     assert_eq!(coverage("range=month").await, json!([25.0, 50.0, 75.0]));

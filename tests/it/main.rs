@@ -14,6 +14,7 @@ mod changed_settings;
 mod check;
 mod checkouts;
 mod codecov;
+mod commit_dates;
 mod comparing;
 mod compatibility;
 mod coveralls;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchName, GitBlobId, Label, PullNumber, Sha};
+use crate::{BranchName, GitBlobId, Label, PullNumber, Sha, Time};
 
 /// A commit and its parents, first parent first. A root commit has none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +34,10 @@ pub struct CommitFacts {
     /// The base that the uploader asked for.
     pub base: Option<NamedBase>,
     pub message: Option<String>,
+    /// The name of whoever wrote it. A forge that merges it is only its committer.
+    pub author: Option<String>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub committed_at: Option<Time>,
     pub committer: Option<String>,
     pub committer_email: Option<String>,
     /// The content of `.coverline.toml`: empty if the commit has no such file, and `None` if that is unknown.
@@ -78,6 +83,11 @@ impl PullFacts {
 pub enum NamedBase {
     Commit(Sha),
     Branch(BranchName),
+}
+
+/// A commit can claim any date. Tools write the epoch where they have none, and RFC 3339 ends with the year 9999.
+pub fn is_real_date(date: &Time) -> bool {
+    date.timestamp() > 0 && date.year() <= 9999
 }
 
 impl CommitFacts {

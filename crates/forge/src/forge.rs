@@ -1,15 +1,14 @@
 //! The one trait.
 
 use async_trait::async_trait;
-use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use reqwest::header::HeaderMap;
 use url::Url;
 
 use crate::error::{OrAbsent, Result};
 use crate::{
-    ChangedPath, CheckRun, CommentId, FileText, ForgeError, ForgeKind, OAuth, Permission, PostingAccess, PullRequest,
-    RepoRef, Repository, Secret, Status, StatusPlace, TestRun, User, Webhook, WebhookError,
+    Ancestry, ChangedPath, CheckRun, CommentId, FileText, ForgeError, ForgeKind, OAuth, Permission, PostingAccess,
+    PullRequest, RepoRef, Repository, Secret, Status, StatusPlace, TestRun, User, Webhook, WebhookError,
 };
 
 /// A configured forge. Calls that take a `token` act as that person, and the rest as the configured account or App.
@@ -41,7 +40,7 @@ pub trait Forge: Send + Sync {
     async fn has_tag(&self, repo: &RepoRef, name: &str) -> Result<bool>;
 
     /// The commit and its nearest ancestors, as many as one call brings (50 to 100).
-    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>>;
+    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Ancestry>;
 
     /// `None` if the two share no history, or the forge cannot tell.
     async fn merge_base(&self, repo: &RepoRef, base: &Sha, head: &Sha) -> Result<Option<Sha>>;

@@ -19,8 +19,8 @@ use crate::hub::{self, RepoApi, wire};
 use crate::oauth::Provider;
 use crate::report::cut;
 use crate::{
-    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PostingAccess,
-    PullRequest, RepoRef, Repository, Secret, Status, User, Visibility, Webhook, WebhookError,
+    Ancestry, ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission,
+    PostingAccess, PullRequest, RepoRef, Repository, Secret, Status, User, Visibility, Webhook, WebhookError,
 };
 
 const PAGE_SIZE: (&str, &str) = ("limit", "50");
@@ -173,9 +173,9 @@ impl Forge for Gitea {
         Ok(http::descends(name) && self.repo(repo)?.at(&format!("tags/{name}")).exists().await?)
     }
 
-    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {
+    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Ancestry> {
         let call = self.repo(repo)?.at("commits").query(&[("sha", sha.as_str()), PAGE_SIZE]).query(&BARE_COMMITS);
-        Ok(call.json::<Vec<wire::Commit>>().await?.into_iter().map(Ancestor::from).collect())
+        Ok(wire::ancestry(call.json().await?, sha))
     }
 
     /// Gitea has no call for it. It is the newest of the commits where the history of `head` joins that of `base`.

@@ -23,7 +23,7 @@ pub use ci_token::{CiIdentity, CiTokenError};
 pub use config::{ConfigError, ForgeConfig, ForgeKind, Secret};
 pub use error::{ForgeError, OrAbsent};
 pub use forge::Forge;
-pub use model::{ChangedPath, FileText, Permission, PostingAccess, PullRequest, PullState, User};
+pub use model::{Ancestry, ChangedPath, FileText, Permission, PostingAccess, PullRequest, PullState, User};
 pub use oauth::{Login, OAuth, UserTokens};
 pub use registry::Forges;
 pub use repo::{ForgeRepoId, RepoRef, Repository, Visibility};

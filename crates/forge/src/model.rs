@@ -1,7 +1,9 @@
 //! What a forge tells about pull requests, files and people.
 
 use coverline_core::compare::PathChange;
-use coverline_core::{BranchName, PullNumber, Sha};
+use coverline_core::names::one_line;
+use coverline_core::upload::{Ancestor, is_real_date};
+use coverline_core::{BranchName, PullNumber, Sha, Time};
 
 use crate::ForgeRepoId;
 
@@ -36,6 +38,25 @@ impl PullRequest {
 
     pub(crate) fn is_open_at(&self, head: &Sha) -> bool {
         self.state == PullState::Open && self.head == *head
+    }
+}
+
+/// A commit and its nearest ancestors.
+#[derive(Clone, Debug, Default)]
+pub struct Ancestry {
+    pub commits: Vec<Ancestor>,
+    /// Of the commit that was asked about, as is `committed_at`.
+    pub author: Option<String>,
+    pub committed_at: Option<Time>,
+}
+
+impl Ancestry {
+    const MAX_NAME_CHARS: usize = 200;
+
+    /// A forge passes on whatever name and date the commit has.
+    pub(crate) fn new(commits: Vec<Ancestor>, author: Option<&str>, date: Option<&str>) -> Self {
+        let author = author.map(|name| one_line(name, Self::MAX_NAME_CHARS)).filter(|name| !name.is_empty());
+        Self { commits, author, committed_at: date.and_then(|date| date.parse().ok()).filter(is_real_date) }
     }
 }
 

@@ -11,7 +11,8 @@ use crate::{Locked, Result, default_branch, force_pushes, repos};
 /// Returns false if the build was on the branch already.
 pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<bool> {
     let sql = "with created as (insert into branches values ($1, $2) on conflict do nothing)
-               insert into branch_builds values ($1, $2, $3) on conflict do nothing";
+               insert into branch_builds (repo_id, branch, build_id, dated_at)
+               values ($1, $2, $3, (select least(committed_at, created_at) from builds where id = $3)) on conflict do nothing";
     let joined = sqlx::query(sql).bind(tx.repo).bind(branch).bind(build).execute(tx.db()).await?.rows_affected() > 0;
     if joined {
         default_branch::guess_again(tx, branch).await?;

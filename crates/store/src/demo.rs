@@ -23,8 +23,9 @@ pub async fn is_backdated(db: impl PgExecutor<'_>, repo: RepoId) -> Result<bool>
 pub async fn backdate(tx: &mut Locked, build: BuildId, date: Time) -> Result<()> {
     let sql = "with runs as (update runs set started_at = $3 where repo_id = $1 and build_id = $2),
                     jobs as (update jobs set received_at = $3 where repo_id = $1 and build_id = $2),
-                    pulls as (update pull_requests set updated_at = $3 where repo_id = $1 and build_id = $2)
-               update builds set created_at = $3, updated_at = $3 + (updated_at - created_at),
+                    pulls as (update pull_requests set updated_at = $3 where repo_id = $1 and build_id = $2),
+                    dated as (update branch_builds set dated_at = $3 where repo_id = $1 and build_id = $2)
+               update builds set created_at = $3, committed_at = $3, updated_at = $3 + (updated_at - created_at),
                    computed_at = $3 + (computed_at - created_at),
                    figures = jsonb_set(figures, '{jobs}', (
                        select jsonb_agg(jsonb_set(job, '{ran_at}', to_jsonb($3)) order by place)

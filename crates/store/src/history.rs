@@ -9,19 +9,35 @@ use sqlx::PgExecutor;
 use crate::Result;
 use crate::builds::{Build, build_columns};
 
+/// Where a build stands in a branch's history until ancestry says otherwise: by date, and then in order of upload.
+pub type DateOrder = (Time, BuildId);
+
 /// The little of a build that it takes to put it in order and to chart it.
 #[derive(Clone, Copy, Debug, sqlx::FromRow)]
 pub struct Step {
     pub id: BuildId,
+    /// Unset for a base that was only taken from a branch, which may be the newer commit.
     pub base_id: Option<BuildId>,
-    /// The first upload among the branch's builds that are based on this one.
-    pub first_follower: Option<BuildId>,
-    pub created_at: Time,
+    /// The first by date among the branch's builds that are based on this one.
+    follower_id: Option<BuildId>,
+    follower_dated_at: Option<Time>,
+    /// See [`Build::dated_at`].
+    pub dated_at: Time,
     #[sqlx(json)]
     pub measure: Measure,
     /// Of the scope that was asked for, if the build has it.
     #[sqlx(json(nullable))]
     pub totals: Option<Totals>,
+}
+
+impl Step {
+    pub fn order(&self) -> DateOrder {
+        (self.dated_at, self.id)
+    }
+
+    pub fn first_follower(&self) -> Option<DateOrder> {
+        self.follower_dated_at.zip(self.follower_id)
+    }
 }
 
 /// A build with the blobs that say what each file was, and how it changed.
@@ -38,42 +54,49 @@ pub struct Snapshot {
     pub flag_report: Option<Address>,
 }
 
-/// The complete builds `b` on branch `$2` of repository `$1` that were uploaded before `$3`: the last `$4`.
+/// The complete builds `b` on branch `$2` of repository `$1` that come before the date `$3` and the id `$4`: the last `$5`.
 macro_rules! complete_builds {
     () => {
         " from branch_builds on_branch, lateral (select * from builds where id = on_branch.build_id offset 0) b
-          where on_branch.repo_id = $1 and on_branch.branch = $2 and on_branch.build_id < $3
-              and b.completed and not on_branch.dropped
-          order by on_branch.build_id desc limit $4"
+          where on_branch.repo_id = $1 and on_branch.branch = $2 and b.completed and not on_branch.dropped
+              and (on_branch.dated_at, on_branch.build_id) < (coalesce($3, 'infinity'::timestamptz), $4)
+          order by on_branch.dated_at desc, on_branch.build_id desc limit $5"
     };
 }
 
-/// The last uploads first.
+/// The latest first.
 pub async fn steps(
     db: impl PgExecutor<'_>,
     repo: RepoId,
     branch: &BranchName,
     scope: &Scope,
-    before: Option<BuildId>,
+    before: Option<DateOrder>,
     limit: u32,
 ) -> Result<Vec<Step>> {
     let sql = concat!(
-        "select b.id, b.base_id, b.created_at, b.summary -> 'measure' as measure, b.summary #> $5 as totals,
-             (select min(id) from (select id from builds where repo_id = $1 and base_id = b.id offset 0) follower
-              where id < b.id and exists (select from branch_builds
-                  where repo_id = $1 and branch = $2 and build_id = follower.id offset 0)) as first_follower",
-        complete_builds!()
+        "select step.*, follower.build_id as follower_id, follower.dated_at as follower_dated_at from (
+             select b.id, case when not b.base_from_branch then b.base_id end as base_id, on_branch.dated_at,
+                 b.summary -> 'measure' as measure, b.summary #> $6 as totals",
+        complete_builds!(),
+        ") step left join lateral (
+             select joined.* from (
+                 select id from builds where repo_id = $1 and base_id = step.id and not base_from_branch offset 0) based,
+             lateral (select dated_at, build_id from branch_builds
+                      where repo_id = $1 and branch = $2 and build_id = based.id offset 0) joined
+             order by dated_at, build_id limit 1) follower on true
+         order by step.dated_at desc, step.id desc"
     );
     let totals = match scope {
         Scope::Build => vec!["totals"],
         Scope::Flag(flag) => vec!["flags", flag.as_str()],
         Scope::Component(component) => vec!["components", component.as_str()],
     };
-    let query = sqlx::query_as(sql).bind(repo).bind(branch).bind(before.unwrap_or(BuildId(i64::MAX)));
+    let (date, id) = before.unzip();
+    let query = sqlx::query_as(sql).bind(repo).bind(branch).bind(date).bind(id.unwrap_or(BuildId(i64::MAX)));
     Ok(query.bind(i64::from(limit)).bind(totals).fetch_all(db).await?)
 }
 
-/// The flags of the branch's last `builds` uploads, by name.
+/// The flags of the branch's last `builds` builds, by name.
 pub async fn recent_flags(
     db: impl PgExecutor<'_>,
     repo: RepoId,
@@ -85,7 +108,8 @@ pub async fn recent_flags(
         complete_builds!(),
         ") recent order by flag"
     );
-    Ok(sqlx::query_scalar(sql).bind(repo).bind(branch).bind(i64::MAX).bind(i64::from(builds)).fetch_all(db).await?)
+    let query = sqlx::query_scalar(sql).bind(repo).bind(branch).bind(None::<Time>).bind(i64::MAX);
+    Ok(query.bind(i64::from(builds)).fetch_all(db).await?)
 }
 
 /// The build's base and the branch that it was uploaded for, if that base is a known ancestor.

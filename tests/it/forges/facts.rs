@@ -11,6 +11,7 @@ use crate::support::{File, Job, assert_has, count, eventually, file, numbered, v
 
 coverline_forge::on_every_forge!(
     the_forge_shows_that_a_merge_queues_build_has_landed,
+    the_forge_gives_the_author_and_the_date,
     the_forge_gives_the_merge_base_the_title_and_the_texts,
     a_client_with_no_digests_gets_patch_coverage_and_renames,
     the_settings_file_and_the_repositorys_id_come_from_the_forge,
@@ -34,6 +35,14 @@ async fn the_forge_shows_that_a_merge_queues_build_has_landed(setup: Setup) {
     assert_has(&scene.report(job(&queued, &entry, &files)).await, &json!({"branch": null}));
     scene.git.merge("main", &entry).await;
     eventually(async || (scene.repo.builds("branch=main").await.len() == 2).then_some(())).await;
+}
+
+async fn the_forge_gives_the_author_and_the_date(setup: Setup) {
+    let scene = Scene::new(setup).await;
+    let commit = scene.push("main", &a_with("two")).await;
+    let build = scene.report(job(&commit, "main", &a_with("two=1"))).await;
+    let trend = scene.app.get(&format!("/api/v2/repos/{}/trend", scene.repo.id)).await;
+    assert_has(&build["commit"], &json!({"author": "Demo", "committed_at": trend["points"][1]["dated_at"]}));
 }
 
 async fn the_forge_gives_the_merge_base_the_title_and_the_texts(setup: Setup) {

@@ -4,7 +4,6 @@ mod app;
 mod check_run;
 
 use async_trait::async_trait;
-use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
@@ -20,7 +19,7 @@ use crate::hub::{self, RepoApi, wire};
 use crate::oauth::Provider;
 use crate::report::cut;
 use crate::{
-    ChangedPath, CheckRun, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission,
+    Ancestry, ChangedPath, CheckRun, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission,
     PostingAccess, PullRequest, RepoRef, Repository, Secret, Status, User, Webhook, WebhookError,
 };
 
@@ -163,9 +162,9 @@ impl Forge for GitHub {
         Ok(http::descends(name) && self.repo(repo).await?.at(&format!("git/ref/tags/{name}")).exists().await?)
     }
 
-    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {
+    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Ancestry> {
         let call = self.repo(repo).await?.at("commits").query(&[("sha", sha.as_str()), PAGE_SIZE]);
-        Ok(call.json::<Vec<wire::Commit>>().await?.into_iter().map(Ancestor::from).collect())
+        Ok(wire::ancestry(call.json().await?, sha))
     }
 
     async fn merge_base(&self, repo: &RepoRef, base: &Sha, head: &Sha) -> Result<Option<Sha>> {

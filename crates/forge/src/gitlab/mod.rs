@@ -5,7 +5,6 @@ mod webhook;
 mod wire;
 
 use async_trait::async_trait;
-use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use reqwest::header::HeaderMap;
 use serde_json::json;
@@ -17,8 +16,8 @@ use crate::error::{OrAbsent, Result};
 use crate::http::{self, Api, Call};
 use crate::oauth::Provider;
 use crate::{
-    ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission, PostingAccess,
-    PullRequest, RepoRef, Repository, Secret, Status, StatusPlace, TestRun, User, Webhook, WebhookError,
+    Ancestry, ChangedPath, CommentId, FileText, Forge, ForgeConfig, ForgeError, ForgeKind, OAuth, Permission,
+    PostingAccess, PullRequest, RepoRef, Repository, Secret, Status, StatusPlace, TestRun, User, Webhook, WebhookError,
 };
 
 const PAGE_SIZE: (&str, &str) = ("per_page", "100");
@@ -132,11 +131,11 @@ impl Forge for GitLab {
         Ok(http::descends(name) && self.at(repo, &["repository", "tags", name])?.exists().await?)
     }
 
-    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Vec<Ancestor>> {
+    async fn ancestry(&self, repo: &RepoRef, sha: &Sha) -> Result<Ancestry> {
         let call = self.at(repo, &["repository", "commits"])?.query(&[("ref_name", sha.as_str()), PAGE_SIZE]);
         match call.json::<Vec<wire::Commit>>().await? {
             commits if commits.is_empty() => Err(ForgeError::NotFound(format!("there is no commit {sha}"))),
-            commits => Ok(commits.into_iter().map(Ancestor::from).collect()),
+            commits => Ok(wire::ancestry(commits, sha)),
         }
     }
 

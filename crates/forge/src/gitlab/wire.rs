@@ -5,7 +5,9 @@ use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use serde::Deserialize;
 
-use crate::{ChangedPath, CommentId, ForgeRepoId, Permission, PullRequest, PullState, Repository, Visibility};
+use crate::{
+    Ancestry, ChangedPath, CommentId, ForgeRepoId, Permission, PullRequest, PullState, Repository, Visibility,
+};
 
 /// A Guest, below this, sees a private project but not its code.
 const REPORTER: u8 = 20;
@@ -114,6 +116,14 @@ pub struct Commit {
     pub id: Sha,
     #[serde(default)]
     pub parent_ids: Vec<Sha>,
+    author_name: Option<String>,
+    committed_date: Option<String>,
+}
+
+pub fn ancestry(commits: Vec<Commit>, asked: &Sha) -> Ancestry {
+    let asked = commits.iter().find(|commit| commit.id.as_str().starts_with(asked.as_str()));
+    let (author, date) = asked.map(|it| (it.author_name.clone(), it.committed_date.clone())).unwrap_or_default();
+    Ancestry::new(commits.into_iter().map(Ancestor::from).collect(), author.as_deref(), date.as_deref())
 }
 
 impl From<Commit> for Ancestor {

@@ -5,7 +5,9 @@ use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, PullNumber, Sha};
 use serde::Deserialize;
 
-use crate::{ChangedPath, CommentId, ForgeRepoId, Permission, PullRequest, PullState, Repository, Visibility};
+use crate::{
+    Ancestry, ChangedPath, CommentId, ForgeRepoId, Permission, PullRequest, PullState, Repository, Visibility,
+};
 
 #[derive(Deserialize)]
 pub struct Repo {
@@ -126,6 +128,27 @@ pub struct Commit {
     pub sha: Sha,
     pub parents: Vec<Pointer>,
     pub files: Option<Vec<File>>,
+    commit: Option<GitCommit>,
+}
+
+/// What git stores, as opposed to the forge's accounts.
+#[derive(Clone, Default, Deserialize)]
+struct GitCommit {
+    author: Option<GitPerson>,
+    committer: Option<GitPerson>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+struct GitPerson {
+    name: Option<String>,
+    date: Option<String>,
+}
+
+pub fn ancestry(commits: Vec<Commit>, asked: &Sha) -> Ancestry {
+    let asked = commits.iter().find(|commit| commit.sha.as_str().starts_with(asked.as_str()));
+    let GitCommit { author, committer } = asked.and_then(|asked| asked.commit.clone()).unwrap_or_default();
+    let (author, date) = (author.unwrap_or_default().name, committer.unwrap_or_default().date);
+    Ancestry::new(commits.into_iter().map(Ancestor::from).collect(), author.as_deref(), date.as_deref())
 }
 
 impl From<Commit> for Ancestor {

@@ -6,10 +6,17 @@ use std::sync::Arc;
 
 use coverline_core::Sha;
 use coverline_core::compare::PathChange;
-use coverline_core::upload::Ancestor;
 use tempfile::TempDir;
 
 use crate::ChangedPath;
+
+pub struct Commit {
+    pub sha: Sha,
+    pub parents: Vec<Sha>,
+    pub author: String,
+    /// In RFC 3339.
+    pub committed_at: String,
+}
 
 #[derive(Clone)]
 pub struct Git(Arc<TempDir>);
@@ -49,11 +56,13 @@ impl Git {
         Sha::parse(&self.text(&["merge-base", one, other])?)
     }
 
-    pub fn log(&self, revision: &str) -> Option<Vec<Ancestor>> {
-        let log = self.text(&["rev-list", "--parents", revision, "--"])?;
+    pub fn log(&self, revision: &str) -> Option<Vec<Commit>> {
+        let log = self.text(&["log", "--format=%H %P%x09%an%x09%cI", revision, "--"])?;
         let commit = |line: &str| {
-            let mut shas = line.split(' ').filter_map(Sha::parse);
-            Some(Ancestor { sha: shas.next()?, parents: shas.collect() })
+            let mut fields = line.split('\t');
+            let mut shas = fields.next()?.split(' ').filter_map(Sha::parse);
+            let (author, committed_at) = (fields.next()?.to_owned(), fields.next()?.to_owned());
+            Some(Commit { sha: shas.next()?, parents: shas.collect(), author, committed_at })
         };
         log.lines().map(commit).collect()
     }

@@ -75,7 +75,7 @@ async fn the_merge_base_moves_when_the_target_is_merged_in(setup: Setup) {
     assert_eq!(forge.merge_base(name, &tip, &merge).await.unwrap().as_ref(), Some(&taken));
     assert_eq!(names(forge.changed_paths(name, &topic, &merge).await.unwrap()), ["b.py"]);
 
-    let ancestry = forge.ancestry(name, &merge).await.unwrap();
+    let ancestry = forge.ancestry(name, &merge).await.unwrap().commits;
     let parents = |sha: &Sha| ancestry.iter().find(|commit| commit.sha == *sha).unwrap().parents.clone();
     assert_eq!((ancestry.len(), parents(&merge), parents(root)), (4, vec![topic, taken], vec![]));
     let unknown = "1".repeat(40).parse().unwrap();

@@ -45,7 +45,7 @@ async fn tests_head(forge: &dyn Forge, repo: &Repo, tested: &Sha, head: &Sha) ->
         return Ok(true);
     }
     let ancestry = unless_absent(forge.ancestry(&repo_ref(repo), tested).await)?.unwrap_or_default();
-    Ok(ancestry.iter().any(|commit| commit.sha == *tested && commit.parents.get(1) == Some(head)))
+    Ok(ancestry.commits.iter().any(|commit| commit.sha == *tested && commit.parents.get(1) == Some(head)))
 }
 
 fn unless_absent<T>(answer: Result<T, ForgeError>) -> Result<Option<T>> {

@@ -35,13 +35,16 @@ pub struct Recorded {
 /// Finds or creates the build. What is said now replaces what was said before, and silence replaces nothing.
 pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded> {
     let sql = "with old as (
-                   select row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree) as inputs
-                   from builds where repo_id = $1 and commit_key = $2 and pull_request is not distinct from $3 and trust = $4)
+                   select id, committed_at,
+                       row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree) as inputs
+                   from builds where repo_id = $1 and commit_key = $2 and pull_request is not distinct from $3 and trust = $4),
+               dated as (update branch_builds set dated_at = $24 where repo_id = $1 and dated_at > $24
+                         and build_id = (select id from old where committed_at is null))
                insert into builds as b (repo_id, commit_key, pull_request, trust, sha, parents, number, service, branch,
                    queued_for, head_sha, target, merge_base, changed_paths, named_base, message, committer, committer_email,
-                   settings_file, tree, start_texts, created_at, updated_at, state, settings, status)
-               select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $22, $21, $21,
-                   'processing', settings, jsonb_build_object('settings', settings) from repos where id = $1
+                   settings_file, tree, start_texts, author, committed_at, created_at, updated_at, state, settings, status)
+               select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $22, $23, $24,
+                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings) from repos where id = $1
                on conflict (repo_id, commit_key, pull_request, trust) do update set
                    service = coalesce(b.service, $8), branch = coalesce(b.branch, $9), parents = coalesce($6, b.parents),
                    queued_for = case when $9 is distinct from b.queued_for then b.queued_for end,
@@ -50,7 +53,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    named_base = coalesce($15, b.named_base), message = coalesce(b.message, $16),
                    committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
                    settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree),
-                   start_texts = coalesce($22, b.start_texts)
+                   start_texts = coalesce($22, b.start_texts),
+                   author = coalesce(b.author, $23), committed_at = coalesce(b.committed_at, $24)
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
                    row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news,
                    queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued";
@@ -79,8 +83,20 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
         .bind(&commit.settings_file)
         .bind(facts.tree)
         .bind(tx.now)
-        .bind(pull.and_then(|pull| pull.start_texts.as_ref()).map(Json));
+        .bind(pull.and_then(|pull| pull.start_texts.as_ref()).map(Json))
+        .bind(&commit.author)
+        .bind(commit.committed_at);
     Ok(query.fetch_one(tx.db()).await?)
+}
+
+/// Sets the commit's author and date, where no upload has. Nothing that is computed depends on them.
+pub async fn attribute(tx: &mut Locked, build: BuildId, author: Option<&str>, date: Option<Time>) -> Result<()> {
+    let sql = "with told as (
+                   update builds set author = coalesce(author, $3), committed_at = coalesce(committed_at, $4)
+                   where repo_id = $1 and id = $2 returning least(committed_at, created_at) as date)
+               update branch_builds set dated_at = date from told where repo_id = $1 and build_id = $2";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(author).bind(date).execute(tx.db()).await?;
+    Ok(())
 }
 
 /// After an upload or a finish call: the build is `open` if a run is, else `processing`, and is computed at `run_at`.

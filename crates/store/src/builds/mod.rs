@@ -46,6 +46,8 @@ pub struct Build {
     /// The first branch that it was uploaded for, or the one that its pull request comes from.
     pub branch: Option<BranchName>,
     pub message: Option<String>,
+    pub author: Option<String>,
+    pub committed_at: Option<Time>,
     pub committer: Option<String>,
     pub committer_email: Option<String>,
     /// The manifest of the commit's file list.
@@ -92,6 +94,17 @@ impl Build {
     /// The commit that people see: the pull request's head, or else the tested one.
     pub fn head(&self) -> Option<&Sha> {
         self.head_sha.as_ref().or(self.sha.as_ref())
+    }
+
+    /// Its place on a time axis: its commit's date, unless that is unknown or later than the first upload.
+    pub fn dated_at(&self) -> Time {
+        self.committed_at.map_or(self.created_at, |date| date.min(self.created_at))
+    }
+
+    /// The author or, where only that is known, the committer. GitHub commits its merges in its own name.
+    pub fn written_by(&self) -> Option<&str> {
+        let is_person = self.committer_email.as_deref() != Some("noreply@github.com");
+        self.author.as_deref().or(self.committer.as_deref().filter(|_| is_person))
     }
 
     pub fn text_scope(&self) -> TextScope {
@@ -188,6 +201,7 @@ macro_rules! build_columns {
     () => {
         concat!("b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
          coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push, b.expired,
+         b.author, b.committed_at,
          b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
          coalesce(b.pull_request, b.judged_as) is not null
              and b.status @> '{\"settings_check\": {\"informational\": false}}' as breaks_settings,

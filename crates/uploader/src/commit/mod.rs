@@ -93,6 +93,8 @@ impl CommitArgs {
             default_branch: git.default_branch(),
             base,
             message: history.subject,
+            author: history.author,
+            committed_at: history.committed_at,
             committer: history.committer,
             committer_email: history.committer_email,
             settings_file: settings_file(git, &mut warnings),

@@ -3,13 +3,15 @@
 use std::io::{self, BufRead, Read};
 
 use coverline_core::upload::Ancestor;
-use coverline_core::{GitBlobId, Sha, blob};
+use coverline_core::{GitBlobId, Sha, Time, blob};
 
 /// The checked-out commit.
 pub struct History {
     pub sha: Sha,
     pub parents: Vec<Sha>,
     pub subject: Option<String>,
+    pub author: Option<String>,
+    pub committed_at: Option<Time>,
     pub committer: Option<String>,
     pub committer_email: Option<String>,
     /// This commit and its first-parent ancestors, each with all its parents.
@@ -34,16 +36,33 @@ pub fn history(printed: &str) -> Option<History> {
     let ancestry: Vec<_> = printed.split('\0').filter_map(parse_ancestor).collect();
     let Ancestor { sha, parents } = ancestry.first().cloned()?;
     let stored = printed.split('\0').next().unwrap_or_default();
-    let committer = headers(stored, "committer ").next().and_then(|who| who.rsplit_once('>')?.0.split_once('<'));
+    let [author, committer] = ["author ", "committer "].map(|role| headers(stored, role).next().and_then(parse_person));
     let subject = stored.lines().skip_while(|line| !line.is_empty()).map(str::trim).find(|line| !line.is_empty());
     Some(History {
         sha,
         parents,
         subject: subject.map(str::to_owned),
-        committer: committer.map(|(name, _)| name.trim().to_owned()),
-        committer_email: committer.map(|(_, email)| email.to_owned()),
+        author: author.map(|author| author.name.to_owned()),
+        committed_at: committer.and_then(|committer| committer.time),
+        committer: committer.map(|committer| committer.name.to_owned()),
+        committer_email: committer.map(|committer| committer.email.to_owned()),
         ancestry,
     })
+}
+
+#[derive(Clone, Copy)]
+struct Person<'a> {
+    name: &'a str,
+    email: &'a str,
+    time: Option<Time>,
+}
+
+/// From `NAME <EMAIL> SECONDS ZONE`. The seconds are UTC's, whatever the zone.
+fn parse_person(header: &str) -> Option<Person<'_>> {
+    let (who, when) = header.rsplit_once('>')?;
+    let (name, email) = who.split_once('<')?;
+    let time = when.split_whitespace().next().and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0));
+    Some(Person { name: name.trim(), email, time })
 }
 
 fn parse_ancestor(stored: &str) -> Option<Ancestor> {

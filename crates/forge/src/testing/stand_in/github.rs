@@ -1,12 +1,12 @@
 //! GitHub's REST API, with its documented limits. Replies have only the fields that Coverline reads.
 
 use aws_lc_rs::hmac;
-use coverline_core::upload::Ancestor;
 use serde_json::{Value, json};
 
 use super::message::{Answer, Reply, Request, found, require};
 use super::world::{Comment, Delivery, Happening, Pull, Repo, World, account_id};
 use super::{keys, sign_in};
+use crate::testing::git::Commit;
 use crate::testing::{Person, Setup, ShownStatus, WEBHOOK_SECRET};
 use crate::{ChangedPath, PullChange, Visibility};
 
@@ -206,8 +206,12 @@ fn pull_request(repo: &Repo, pull: &Pull) -> Value {
     })
 }
 
-fn commit(commit: &Ancestor) -> Value {
-    json!({ "sha": commit.sha, "parents": Vec::from_iter(commit.parents.iter().map(|sha| json!({ "sha": sha }))) })
+fn commit(commit: &Commit) -> Value {
+    json!({
+        "sha": commit.sha,
+        "parents": Vec::from_iter(commit.parents.iter().map(|sha| json!({ "sha": sha }))),
+        "commit": { "author": { "name": commit.author }, "committer": { "date": commit.committed_at } },
+    })
 }
 
 fn file(change: &ChangedPath) -> Value {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::message::{Answer, Reply, Request, found, require};
 use super::pipelines;
 use super::world::{Comment, Delivery, Happening, Pull, Repo, World, account_id};
+use crate::testing::git::Commit;
 use crate::testing::{Person, WEBHOOK_SECRET};
 use crate::{ChangedPath, PullChange, Visibility};
 
@@ -46,15 +47,12 @@ fn read(repo: &Repo, request: &Request, tail: &[&str]) -> Answer {
         }
         ["repository", "commits"] => {
             let commits = repo.git.log(request.param("ref_name")).unwrap_or_default();
-            request.page(commits.iter().map(|commit| json!({ "id": commit.sha, "parent_ids": commit.parents })))
+            request.page(commits.iter().map(commit))
         }
         ["repository", "commits", sha, "merge_requests"] => {
             request.page(repo.pulls_with(&found(repo.git.resolve(sha))?).map(|pull| merge_request(repo, pull)))
         }
-        ["repository", "commits", sha] => {
-            let commit = found(repo.git.log(sha))?.swap_remove(0);
-            Reply::ok(json!({ "id": commit.sha, "parent_ids": commit.parents }))
-        }
+        ["repository", "commits", sha] => Reply::ok(commit(&found(repo.git.log(sha))?[0])),
         ["repository", kind @ ("branches" | "tags"), name] => {
             let folder = if *kind == "tags" { "tags" } else { "heads" };
             Reply::ok(json!({ "commit": { "id": found(repo.git.resolve(&format!("refs/{folder}/{name}")))? } }))
@@ -187,6 +185,15 @@ fn diff(change: &ChangedPath) -> Value {
         "old_path": change.renamed_from.as_ref().unwrap_or(&change.path),
         "new_file": change.change == PathChange::Added,
         "deleted_file": change.change == PathChange::Removed,
+    })
+}
+
+fn commit(commit: &Commit) -> Value {
+    json!({
+        "id": commit.sha,
+        "parent_ids": commit.parents,
+        "author_name": commit.author,
+        "committed_date": commit.committed_at,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use coverline_core::names::one_line;
 use coverline_core::path;
-use coverline_core::upload::{CommitFacts, JobFacts};
+use coverline_core::upload::{CommitFacts, JobFacts, is_real_date};
 use url::Url;
 
 const MAX_ANCESTRY: usize = 2000;
@@ -17,6 +17,8 @@ pub fn commit(mut commit: CommitFacts) -> CommitFacts {
     let line = |text: Option<String>| text.map(|text| one_line(&text, 200)).filter(|text| !text.is_empty());
     commit.message =
         commit.message.map(|text| storable(text.trim(), MAX_MESSAGE_CHARS)).filter(|text| !text.is_empty());
+    commit.author = line(commit.author);
+    commit.committed_at = commit.committed_at.filter(is_real_date);
     commit.committer = line(commit.committer);
     commit.committer_email = line(commit.committer_email);
     commit.settings_file = commit.settings_file.map(|text| storable(&text, MAX_SETTINGS_CHARS));

@@ -2,7 +2,7 @@
 
 use coverline_core::upload::{Ancestor, BranchTip, PullFacts};
 use coverline_core::wire::SETTINGS_FILE;
-use coverline_core::{BuildId, Label, RepoId, Sha};
+use coverline_core::{BuildId, Label, RepoId, Sha, Time};
 use coverline_forge::{FileText, ForgeKind, OrAbsent, PullRequest, TestRun};
 use coverline_store::builds::Trust;
 use coverline_store::builds::results::{self, Inputs};
@@ -18,6 +18,8 @@ const MAX_SETTINGS_BYTES: usize = 100_000;
 pub struct Answer {
     pub ancestry: Vec<Ancestor>,
     pub parents: Option<Vec<Sha>>,
+    pub author: Option<String>,
+    pub committed_at: Option<Time>,
     pub settings_file: Option<String>,
     pub pull: Option<(PullRequest, PullFacts)>,
     /// The forge does not show the commit or its pull request, or not with this head, which may be because it lags.
@@ -86,8 +88,10 @@ impl Asking {
             Some([]) => true,
             None => false,
         };
-        if !is_enough {
-            self.add_ancestry(tested).await?;
+        if !is_enough || self.inputs.stored.build.committed_at.is_none() {
+            let found = self.remote.forge.ancestry(&self.remote.repo, tested).await.or_absent()?.unwrap_or_default();
+            self.answer.ancestry.extend(found.commits);
+            (self.answer.author, self.answer.committed_at) = (found.author, found.committed_at);
         }
         let found = self.answer.ancestry.iter().find(|commit| names(tested, &commit.sha));
         self.answer.is_behind = found.is_none() && said.is_none();
@@ -116,7 +120,7 @@ impl Asking {
 
     async fn add_ancestry(&mut self, sha: &Sha) -> Attempt<()> {
         let found = self.remote.forge.ancestry(&self.remote.repo, sha).await.or_absent()?;
-        self.answer.ancestry.extend(found.into_iter().flatten());
+        self.answer.ancestry.extend(found.unwrap_or_default().commits);
         Ok(())
     }
 

@@ -34,6 +34,9 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
         watches::wake(tx, id, &topics).await?;
     }
     has_news |= lookups::set_commit_facts(tx, id, answer.parents.as_deref(), answer.settings_file.as_deref()).await?;
+    if answer.author.is_some() || answer.committed_at.is_some() {
+        facts::attribute(tx, id, answer.author.as_deref(), answer.committed_at).await?;
+    }
     if let Some((pull, facts)) = &answer.pull {
         has_news |= record_pull(tx, &full.build, pull, facts).await?;
     }

@@ -101,7 +101,7 @@ pub fn commits() -> Vec<Commit> {
                     ..PullFacts::numbered(number)
                 }),
                 message: Some(message.to_owned()),
-                committer: Some(if pull_request.is_some() { "Demo Contributor" } else { "Demo Maintainer" }.to_owned()),
+                author: Some(if pull_request.is_some() { "Demo Contributor" } else { "Demo Maintainer" }.to_owned()),
                 sha: sha.clone(),
                 ..CommitFacts::default()
             };

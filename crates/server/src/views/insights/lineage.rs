@@ -1,6 +1,6 @@
-//! A branch's complete builds in order of ancestry. The trend, sparklines, hot spots and file histories all use it.
+//! A branch's complete builds in order of ancestry, and else of date. The trend, sparklines, hot spots and file histories all use it.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use coverline_core::gates::Scope;
 use coverline_core::{BranchName, BuildId};
@@ -43,12 +43,14 @@ impl OnBranch<'_> {
     ) -> Result<()> {
         let (kept, mut uploads, mut size) = (lineage.len(), Vec::<Step>::new(), FIRST_BATCH);
         loop {
-            let before = uploads.last().map(|step| step.id);
+            let before = uploads.last().map(Step::order);
             let batch = history::steps(self.app.store.pool(), self.repo.id, branch, scope, before, size).await?;
             let is_all = batch.len() < size as usize;
             uploads.extend(batch);
             lineage.truncate(kept);
-            lineage.extend(oldest_first(&uploads, is_all).into_iter().rev().skip_while(|step| step.id != newest));
+            // A backfill whose ancestry is unknown is the branch's head, and must not hide the builds from before it.
+            let is_on_line = |step: &Step| step.id == newest || (kept == 0 && step.id < newest);
+            lineage.extend(oldest_first(&uploads, is_all).into_iter().rev().skip_while(|step| !is_on_line(step)));
             if is_all || is_enough(lineage) {
                 return Ok(());
             }
@@ -63,21 +65,17 @@ impl OnBranch<'_> {
     }
 }
 
-/// In order of upload, except that an old commit that was uploaded late goes before the builds that are based on it.
+/// In order of date, except that a build always goes before those that are based on it.
 /// Unless the `uploads` are all there are, that can be before the first of them, and then it is left out.
 fn oldest_first(uploads: &[Step], is_all: bool) -> Vec<Step> {
-    let mut left: BTreeMap<_, _> = uploads.iter().map(|step| (step.id, *step)).collect();
-    let first = left.keys().next().copied().filter(|_| !is_all);
-    for late in uploads.iter().filter(|step| step.first_follower.is_some_and(|follower| Some(follower) < first)) {
+    let mut left: HashMap<_, _> = uploads.iter().map(|step| (step.id, *step)).collect();
+    let first = uploads.last().map(Step::order).filter(|_| !is_all);
+    for late in uploads.iter().filter(|step| step.first_follower().is_some_and(|follower| Some(follower) < first)) {
         take_with_bases(&mut left, late.id);
     }
-    let mut ordered = Vec::new();
-    while let Some(&earliest) = left.keys().next() {
-        ordered.extend(take_with_bases(&mut left, earliest).into_iter().rev());
-    }
-    ordered
+    uploads.iter().rev().flat_map(|step| take_with_bases(&mut left, step.id).into_iter().rev()).collect()
 }
 
-fn take_with_bases(left: &mut BTreeMap<BuildId, Step>, build: BuildId) -> Vec<Step> {
+fn take_with_bases(left: &mut HashMap<BuildId, Step>, build: BuildId) -> Vec<Step> {
     std::iter::successors(left.remove(&build), |step| left.remove(&step.base_id?)).collect()
 }

@@ -122,9 +122,9 @@ impl OnBranch<'_> {
             Period::Last(Range::Recent) => self.recent(series, RECENT_POINTS).await?,
             Period::Last(range) => {
                 let since = range.days().map(|days| Utc::now() - TimeDelta::days(days));
-                let is_earlier = |step: &Step| Some(step.created_at) < since;
-                let lineage = self.lineage(&series.scope, |steps| steps.iter().any(is_earlier)).await?;
-                figures(series, lineage.iter().take_while(|step| !is_earlier(step))).collect()
+                let is_earlier = |step: &Step| Some(step.dated_at) < since;
+                let lineage = self.lineage(&series.scope, |steps| steps.last().is_some_and(is_earlier)).await?;
+                figures(series, lineage.iter().filter(|step| !is_earlier(step))).collect()
             }
             Period::Between { from, to } => {
                 let place = |steps: &[Step], id| steps.iter().position(|step| step.id == id);

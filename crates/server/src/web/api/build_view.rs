@@ -59,6 +59,8 @@ struct CommitView {
     /// The pull request's head, else the same.
     head_sha: Option<Sha>,
     message: Option<String>,
+    author: Option<String>,
+    committed_at: Option<DateTime<Utc>>,
     committer: Option<String>,
 }
 
@@ -118,6 +120,8 @@ impl BuildFacts {
                 head_sha: build.head().cloned(),
                 sha: build.sha,
                 message: build.message,
+                author: build.author,
+                committed_at: build.committed_at,
                 committer: build.committer,
             },
             number: build.number,

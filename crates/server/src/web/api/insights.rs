@@ -43,12 +43,15 @@ struct OfBranch {
 struct Moment {
     build_id: BuildId,
     sha: Option<Sha>,
+    /// Its place on a time axis: the commit's date where that is known, and else `created_at`.
+    dated_at: DateTime<Utc>,
+    /// The time of the first upload.
     created_at: DateTime<Utc>,
 }
 
 impl From<Build> for Moment {
     fn from(build: Build) -> Self {
-        Self { build_id: build.id, sha: build.sha, created_at: build.created_at }
+        Self { build_id: build.id, dated_at: build.dated_at(), sha: build.sha, created_at: build.created_at }
     }
 }
 

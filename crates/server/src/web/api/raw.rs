@@ -5,6 +5,7 @@ use std::io::Read;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::HeaderMap;
+use chrono::{DateTime, Utc};
 use coverline_core::upload::{Ancestor, CommitFacts, JobFacts, NamedBase, PullFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{BranchName, Label, PullNumber, ReportLimits, Sha};
@@ -50,6 +51,11 @@ struct RawQuery {
     base: Option<Sha>,
     /// The commit's message.
     message: Option<String>,
+    /// The name of the commit's author.
+    author: Option<String>,
+    /// The commit's date, as `git log --format=%cI` prints it. Write its `+` as `%2B`.
+    #[serde(default, deserialize_with = "blank_as_none")]
+    committed_at: Option<DateTime<Utc>>,
     /// The CI run's number.
     #[serde(default, deserialize_with = "blank_as_none")]
     run: Option<Label>,
@@ -115,6 +121,8 @@ impl RawQuery {
             pull_request: pull.map(|number| PullFacts { target: branch(&self.target), ..PullFacts::numbered(number) }),
             base: self.base.clone().map(NamedBase::Commit),
             message: self.message.clone(),
+            author: self.author.clone(),
+            committed_at: self.committed_at,
             ..CommitFacts::default()
         }
     }

@@ -39,7 +39,7 @@ fn describe(app: &App, repo: &Repo, build: &Build) -> Value {
         "branch": build.branch,
         "commit_sha": build.sha,
         "commit_message": build.message,
-        "committer_name": build.committer,
+        "committer_name": build.committer.as_ref().or(build.author.as_ref()),
         "committer_email": build.committer_email,
         "covered_percent": summary.and_then(|it| it.headline().percent()),
         "coverage_change": summary.map(|it| it.delta().map_or(0.0, Points::as_f64)),

@@ -37,7 +37,7 @@ impl Chart {
     pub fn new(what: &str, points: Vec<(&Build, Count, Link)>) -> Option<Self> {
         let (first, last) = (points.first()?, points.last()?);
         let description = format!("{what}, from {} to {}", show::percent(first.1), show::percent(last.1));
-        let time_format = match (last.0.created_at - first.0.created_at).num_days() {
+        let time_format = match (last.0.dated_at() - first.0.dated_at()).num_days() {
             ..2 => "%b %-d, %H:%M",
             2..300 => "%b %-d",
             _ => "%b %Y",
@@ -47,14 +47,14 @@ impl Chart {
         let x = |at: usize| round(column * (at as f64 + 0.5));
         let labelled = (0..TIME_LABELS).map(|nth| nth * (points.len() - 1) / (TIME_LABELS - 1));
         let mut times: Vec<_> =
-            labelled.map(|at| (x(at), points[at].0.created_at.format(time_format).to_string())).collect();
+            labelled.map(|at| (x(at), points[at].0.dated_at().format(time_format).to_string())).collect();
         times.dedup_by(|next, kept| next.1 == kept.1);
         let dots = points.into_iter().enumerate().map(|(at, (build, count, href))| Dot {
             x: x(at),
             y: axis.place(percent(count)),
             href,
             figure: show::percent(count),
-            build: format!("{}, {}", show::build_name(build), build.created_at.date_naive()),
+            build: format!("{}, {}", show::build_name(build), build.dated_at().date_naive()),
         });
         let dots: Vec<_> = dots.collect();
         let line = polyline(dots.iter().map(|dot| (dot.x, dot.y)));

@@ -178,7 +178,7 @@ fn stretches(trend: &Trend, repo: &Repo, choices: &Choices) -> Vec<(String, Link
         let ((from, _), (to, _)) = (edge(nth)?, edge(nth + 1)?);
         let narrowed = Choices { range: Some(Period::Between { from: from.id, to: to.id }), ..choices.clone() };
         Some((
-            format!("{} to {}", from.created_at.date_naive(), to.created_at.date_naive()),
+            format!("{} to {}", from.dated_at().date_naive(), to.dated_at().date_naive()),
             narrowed.keep(links::repo(repo)),
         ))
     };

@@ -54,6 +54,8 @@ impl Fields {
             pull_request: pull.map(PullFacts::numbered),
             base: base_commit.or(self.0.first(&["/compare_ref"], BranchName::parse).map(NamedBase::Branch)),
             message: self.0.text("/git/head/message"),
+            author: self.0.text("/git/head/author_name"),
+            committed_at: self.0.first(&["/git/head/committed_at"], |date| date.parse().ok()),
             committer: self.0.text("/git/head/committer_name").or(self.0.text("/git/head/author_name")),
             committer_email: self.0.text("/git/head/committer_email").or(self.0.text("/git/head/author_email")),
             ..CommitFacts::default()
