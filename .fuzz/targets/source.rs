@@ -1,7 +1,7 @@
-//! Outlining source text. The first byte chooses the language.
+//! Outlining source text. The first byte chooses the language and the focus.
 #![no_main]
 
-use coverline_core::outline::Language;
+use coverline_core::outline::{Focus, Language};
 use coverline_fuzz::{project_root, sow};
 
 const EXTENSIONS: [&str; 12] = ["c", "cpp", "cs", "go", "java", "js", "kt", "php", "py", "rb", "rs", "ts"];
@@ -19,7 +19,11 @@ fn seeds() -> Vec<Vec<u8>> {
 libfuzzer_sys::fuzz_target!(init: sow("source", seeds()), |input: &[u8]| {
     let Some((choice, text)) = input.split_first() else { return };
     let language = Language::of(&format!("a.{}", EXTENSIONS[usize::from(*choice) % EXTENSIONS.len()])).unwrap();
-    let Some(outline) = coverline_syntax::outline(language, text) else { return };
+    let focus = match u32::from(*choice) / EXTENSIONS.len() as u32 {
+        0 => Focus::Whole,
+        line => Focus::Lines([line].into_iter().collect()),
+    };
+    let Some(outline) = coverline_syntax::outline(language, text, &focus) else { return };
     assert!(outline.statements.is_sorted_by_key(|statement| statement.span.first));
     assert!(outline.functions.is_sorted_by_key(|function| function.span.first));
     for statement in &outline.statements {

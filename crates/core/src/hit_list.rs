@@ -65,8 +65,11 @@ impl<R: Record> HitList<R> {
     }
 
     pub fn on_line(&self, line: u32) -> impl Iterator<Item = R> {
-        let from = self.low.partition_point(|&(key, _)| R::line(key) < line);
-        self.within(from..self.len()).take_while(move |record| R::line(record.key()) == line)
+        self.starting_at(line).take_while(move |record| R::line(record.key()) == line)
+    }
+
+    pub fn starting_at(&self, line: u32) -> impl Iterator<Item = R> {
+        self.within(self.low.partition_point(|&(key, _)| R::line(key) < line)..self.len())
     }
 
     fn within(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = R> + ExactSizeIterator {

@@ -2,10 +2,20 @@
 
 use std::sync::Arc;
 
+pub use crate::line_set::LineSet;
 use crate::path;
 
 /// Gives a text's outline, or `None` if it does not parse.
-pub type Outliner<'a> = &'a dyn Fn(Language, &[u8]) -> Option<Arc<Outline>>;
+pub type Outliner<'a> = &'a (dyn Fn(Language, &[u8], &Focus) -> Option<Arc<Outline>> + Sync);
+
+/// How much of a text its outline must describe.
+#[derive(Debug)]
+pub enum Focus {
+    Whole,
+    /// The statements, blocks and functions that hold these lines, and every region. Other statements may be missing,
+    /// with whatever is in them and the comments between them.
+    Lines(LineSet),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {

@@ -39,6 +39,8 @@ pub struct Grammar {
     pub has_macros: bool,
     /// The grammar wrongly refuses a `&` in the text and the attributes of JSX.
     pub refuses_ampersands: bool,
+    /// Its brackets, comments and strings are like C's, so `skim` can tell where its statements end.
+    pub can_be_skimmed: bool,
     /// Whether the text could crash the grammar's scanner.
     pub is_hazard: fn(&str) -> bool,
 }
@@ -90,13 +92,18 @@ impl Grammar {
             has_if_directives: false,
             has_macros: false,
             refuses_ampersands: false,
+            can_be_skimmed: false,
             is_hazard: |_| false,
         }
     }
 
+    pub fn is_block(&self, kind: &str) -> bool {
+        self.blocks.split_ascii_whitespace().any(|listed| listed == kind)
+    }
+
     pub fn traits(&self, kind: &str) -> Traits {
         let is_in = |kinds: Kinds| kinds.split_ascii_whitespace().any(|listed| listed == kind);
-        let block = is_in(self.blocks);
+        let block = self.is_block(kind);
         Traits {
             comment: kind.ends_with("comment"),
             block,

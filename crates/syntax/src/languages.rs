@@ -35,6 +35,7 @@ const C: Grammar = Grammar {
     separator: "::",
     has_if_directives: true,
     has_macros: true,
+    can_be_skimmed: true,
     ..Grammar::of(|| tree_sitter_c::LANGUAGE.into())
 };
 
@@ -71,6 +72,7 @@ const C_SHARP: Grammar = Grammar {
         region: Excluded,
     }],
     has_if_directives: true,
+    can_be_skimmed: true,
     ..Grammar::of(|| tree_sitter_c_sharp::LANGUAGE.into())
 };
 
@@ -83,6 +85,7 @@ const GO: Grammar = Grammar {
     strings: "interpreted_string_literal raw_string_literal",
     stubs: &[r#"panic("not implemented"#, r#"panic("unimplemented"#],
     marks: &[Mark { kind: "comment", starts: &["//go:build", "// +build"], region: Conditional }],
+    can_be_skimmed: true,
     ..Grammar::of(|| tree_sitter_go::LANGUAGE.into())
 };
 
@@ -100,6 +103,7 @@ const JAVA: Grammar = Grammar {
         Mark { kind: "marker_annotation", starts: JACOCO_EXCLUSIONS, region: Excluded },
         Mark { kind: "annotation", starts: JACOCO_EXCLUSIONS, region: Excluded },
     ],
+    can_be_skimmed: true,
     ..Grammar::of(|| tree_sitter_java::LANGUAGE.into())
 };
 
@@ -205,6 +209,7 @@ const RUST: Grammar = Grammar {
         Mark { kind: "type_parameter", starts: &[], region: Template },
     ],
     separator: "::",
+    can_be_skimmed: true,
     ..Grammar::of(|| tree_sitter_rust::LANGUAGE.into())
 };
 

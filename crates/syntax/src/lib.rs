@@ -6,13 +6,15 @@ mod hazards;
 mod languages;
 mod lines;
 mod names;
+mod skim;
 mod walk;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use coverline_core::outline::{Language, Outline};
-use tree_sitter::{ParseOptions, ParseState, Parser};
+use coverline_core::outline::{Focus, Language, LineSet, Outline};
+use coverline_core::text;
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::grammar::Grammar;
 
@@ -23,8 +25,8 @@ const MAX_LINE_BYTES: usize = 20_000;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// `None` if the text does not parse, or is past a limit of size, depth or time.
-pub fn outline(language: Language, text: &[u8]) -> Option<Outline> {
-    if text.len() > MAX_BYTES || text.split(|&byte| byte == b'\n').any(|line| line.len() > MAX_LINE_BYTES) {
+pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline> {
+    if text.len() > MAX_BYTES || text::lines(text).any(|line| line.len() > MAX_LINE_BYTES) {
         return None;
     }
     let mut text = String::from_utf8_lossy(text).trim_start_matches('\u{FEFF}').to_owned();
@@ -33,10 +35,28 @@ pub fn outline(language: Language, text: &[u8]) -> Option<Outline> {
         text.push('\n');
     }
     let deadline = Instant::now() + TIME_LIMIT;
-    languages::grammars(language).iter().find_map(|grammar| parse(grammar, &text, deadline))
+    let grammars = languages::grammars(language);
+    let of_part = match (focus, grammars.first()) {
+        (Focus::Lines(lines), Some(grammar)) if grammar.can_be_skimmed => outline_part(grammar, &text, lines, deadline),
+        _ => None,
+    };
+    let of_whole = |grammar| walk::outline(grammar, &text, &parse(grammar, &text, deadline)?, deadline);
+    of_part.or_else(|| grammars.iter().find_map(of_whole))
 }
 
-fn parse(grammar: &Grammar, text: &str, deadline: Instant) -> Option<Outline> {
+/// `None` unless the tree shows that only whole statements were left out.
+fn outline_part(grammar: &Grammar, text: &str, lines: &LineSet, deadline: Instant) -> Option<Outline> {
+    let skimmed = skim::skim(text, lines).filter(|skimmed| !skimmed.gaps.is_empty())?;
+    let tree = parse(grammar, &skimmed.text, deadline).filter(|tree| !tree.root_node().has_error())?;
+    let is_between_statements = |&gap: &usize| {
+        let around = tree.root_node().named_descendant_for_byte_range(gap, gap + 1);
+        around.is_none_or(|node| grammar.is_block(node.kind()))
+    };
+    skimmed.gaps.iter().all(is_between_statements).then_some(())?;
+    Some(Outline { code: skimmed.code, ..walk::outline(grammar, &skimmed.text, &tree, deadline)? })
+}
+
+fn parse(grammar: &Grammar, text: &str, deadline: Instant) -> Option<Tree> {
     if (grammar.is_hazard)(text) {
         return None;
     }
@@ -49,9 +69,7 @@ fn parse(grammar: &Grammar, text: &str, deadline: Instant) -> Option<Outline> {
     let respelt = grammar.refuses_ampersands.then(|| with_bars_for_ampersands(text));
     let bytes = respelt.as_deref().unwrap_or(text.as_bytes());
     let mut read = |offset, _| bytes.get(offset..).unwrap_or_default();
-    let tree =
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
-    walk::outline(grammar, text, &tree, deadline)
+    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))
 }
 
 /// A `|` parses wherever a lone `&` belongs. Only the parser sees it: the outline takes its tokens from the real text.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::moved::{MovedMisses, moved_misses};
 use super::pairing::{Pair, Pairing, Presence, Version};
 use super::{Cause, Excuse, FileChange, Flips, LineChange, LineMap, TextChange};
-use crate::{Count, FileCoverage, Report, text};
+use crate::{Count, FileCoverage, Report, parallel, text};
 
 /// What the base's history and jobs can excuse.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +49,14 @@ impl Pairing {
             Followed::alone(None, Some(now), if may_be_a_rename { TextChange::Unknown } else { TextChange::Added })
         });
         let deleted = self.deleted.into_iter().map(|before| Followed::alone(Some(before), None, TextChange::Deleted));
-        let files: Vec<_> = self.pairs.into_iter().map(Followed::from).chain(added).chain(deleted).collect();
+        let followed = parallel::map(&self.pairs, Pair::follow).into_iter().zip(self.pairs);
+        let paired = followed.map(|((text, diff), Pair { before, now, .. })| Followed {
+            before: Some(before),
+            now: Some(now),
+            text,
+            diff,
+        });
+        let files: Vec<_> = paired.chain(added).chain(deleted).collect();
         let moved = moved_misses(&files);
         let mut changes: Vec<_> =
             files.into_iter().zip(moved).filter_map(|(file, moved)| file.classify(moved, excuses)).collect();
@@ -58,22 +65,22 @@ impl Pairing {
     }
 }
 
-impl From<Pair> for Followed {
-    fn from(Pair { before, now, same_text }: Pair) -> Self {
-        let (text, diff) = match (&before.text, &now.text) {
-            _ if same_text => (TextChange::Unchanged, LineMap::default()),
+impl Pair {
+    fn follow(&self) -> (TextChange, LineMap) {
+        let Self { before, now, same_text } = self;
+        match (&before.text, &now.text) {
+            _ if *same_text => (TextChange::Unchanged, LineMap::default()),
             (Some(old), Some(new)) => match LineMap::between(old, new) {
                 diff if diff.hunks().is_empty() => (TextChange::Unchanged, diff),
                 diff => (TextChange::Edited, diff),
             },
-            _ if before.has_text_of(&now) || now.has_text_of(&before) => (TextChange::Unchanged, LineMap::default()),
+            _ if before.has_text_of(now) || now.has_text_of(before) => (TextChange::Unchanged, LineMap::default()),
             // With nothing measured now there is no patch to find, so the file has simply left the report.
             _ if now.coverage.is_empty() => (TextChange::Edited, LineMap::default()),
             // No change of this repository's can have edited it.
             _ if now.presence == Presence::Foreign => (TextChange::Unchanged, LineMap::default()),
             _ => (TextChange::Unknown, LineMap::default()),
-        };
-        Self { before: Some(before), now: Some(now), text, diff }
+        }
     }
 }
 

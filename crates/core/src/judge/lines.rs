@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::focus::Outlines;
 use super::markers::MarkerKind;
-use super::syntax::{self, Outlines};
-use super::{FindingKind, Fit};
+use super::{FindingKind, Fit, syntax};
 use crate::compare::{Cause, ComparedFile, Excuse, FileChange, FileCount, LineMap, Presence, Tally, TextChange};
 use crate::settings::Settings;
 use crate::{Count, FileCoverage, Totals, text};

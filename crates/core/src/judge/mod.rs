@@ -4,7 +4,7 @@
 //! print what it gives.
 
 mod findings;
-mod line_set;
+mod focus;
 mod lines;
 pub mod markdown;
 mod markers;
@@ -19,11 +19,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 pub use self::findings::{Escape, EscapeKind, ExcusedLines, FileMarks, Finding, FindingKind, Judgement, Mark};
+use self::focus::Outlines;
 pub use self::lines::Judged;
 pub(crate) use self::lines::{JudgedFile, JudgedLine, LineKind};
 use self::markers::MarkerKind;
 pub use self::result::{BuildResult, ComparedWith, ComparisonResult, Difference, FindingList, Headline, Patch};
-use self::syntax::Outlines;
 use crate::compare::{ComparedFile, Excuses, FileChange, Pairing, Tally};
 use crate::explain::list;
 use crate::figures::Summary;
@@ -31,7 +31,7 @@ use crate::gates::{Check, CheckState, Gate, Measured, Scope};
 use crate::outline::Outliner;
 use crate::percent::Points;
 use crate::settings::Settings;
-use crate::{GitBlobId, Label, Totals};
+use crate::{GitBlobId, Label, Totals, parallel};
 
 /// By the name of a `max_below_peak` check.
 pub type Peaks = BTreeMap<String, Totals>;
@@ -135,8 +135,9 @@ impl WeighedChange {
     fn new(change: Change, settings: &Settings) -> Self {
         let Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines, outliner } = change;
         let weigh = |pairing: Pairing, excuses| {
-            let (compared, outlines) = (pairing.compare(excuses, max_diff_lines), Outlines::new(outliner));
-            let judged = compared.iter().map(|file| JudgedFile::new(file, &fit, settings, &outlines)).collect();
+            let compared = pairing.compare(excuses, max_diff_lines);
+            let outlines = Outlines::new(outliner, &compared);
+            let judged = parallel::map(&compared, |file| JudgedFile::new(file, &fit, settings, &outlines));
             Weighed { judged, compared }
         };
         let of_one_flag = Excuses { without_absent_flags: None, ..excuses };

@@ -1,38 +1,17 @@
 //! Correcting a file's lines by what its outline shows.
 
-use std::cell::{Cell, LazyCell};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::line_set::LineSet;
+use super::focus::{self, Outlines};
 use super::markers::{self, MarkerKind, Markers};
 use super::statements::{self, Origin};
 use super::{JudgedLine, LineKind};
 use crate::FileCoverage;
-use crate::compare::{ComparedFile, Excuse, LineMap, Presence, TextChange, Version};
-use crate::outline::{Language, Outline, Outliner, RegionKind, Role, Span, Statement};
+use crate::compare::{ComparedFile, Excuse, LineMap, Presence, TextChange};
+use crate::outline::{Focus, LineSet, Outline, RegionKind, Role, Statement};
 use crate::settings::Settings;
-
-/// Past this much text in one change, the report's lines stand.
-const MAX_OUTLINED_BYTES: usize = 32 << 20;
-
-/// Gives the outlines of one change.
-pub(super) struct Outlines<'a> {
-    outliner: Outliner<'a>,
-    bytes: Cell<usize>,
-}
-
-impl<'a> Outlines<'a> {
-    pub fn new(outliner: Outliner<'a>) -> Self {
-        Self { outliner, bytes: Cell::new(0) }
-    }
-
-    fn of(&self, version: Option<&Version>) -> Option<Arc<Outline>> {
-        let (language, text) = (Language::of(&version?.path)?, version?.text.as_deref()?);
-        self.bytes.set(self.bytes.get() + text.len());
-        (self.bytes.get() <= MAX_OUTLINED_BYTES).then(|| (self.outliner)(language, text))?
-    }
-}
 
 /// What an outline says of a file, besides its lines.
 #[derive(Default)]
@@ -54,12 +33,14 @@ pub(super) fn refine(
     let is_edited = matches!(file.change.text, TextChange::Added | TextChange::Edited);
     let is_needed = is_edited || lines.iter().any(|line| line.finding().is_some());
     let Some(version) = file.now.as_ref().filter(|_| is_needed) else { return Refinement::default() };
-    let Some(outline) = outlines.of(Some(version)) else { return Refinement::default() };
     let (diff, nothing) = (&file.change.diff, FileCoverage::default());
-    let old_outline = LazyCell::new(|| outlines.of(file.before.as_ref()).unwrap_or_default());
-    let no_outline = Outline::default();
-    let compared_outline = if statements::may_have_edits(&outline, diff) { &**old_outline } else { &no_outline };
     let old_coverage = file.before.as_ref().map_or(&nothing, |before| &before.coverage);
+    let is_stale = is_of_earlier_text(&version.coverage, old_coverage, diff) && settings.may_be_source(&version.path);
+    let focus = if is_stale { Focus::Whole } else { focus::now(version, diff, lines) };
+    let Some(outline) = outlines.of(Some(version), &focus) else { return Refinement::default() };
+    let old_outline = |focus| outlines.of(file.before.as_ref(), &focus).unwrap_or_default();
+    let compared_outline = statements::may_have_edits(&outline, diff).then(|| old_outline(focus::before(diff)));
+    let compared_outline = &compared_outline.unwrap_or_default();
     let edit = Edit {
         before: Measured::new(compared_outline, old_coverage, settings),
         now: Measured::new(&outline, &version.coverage, settings),
@@ -67,15 +48,22 @@ pub(super) fn refine(
         diff,
     };
 
+    // A stale report's hits on new lines are those of other lines.
+    lines.retain(|line| !(is_stale && line.kind == LineKind::NewCovered));
     let mut by_number: BTreeMap<_, _> = lines.drain(..).map(|line| (line.number, line)).collect();
     let mut spent = edit.spent_lines();
     edit.excuse_reformatted(&mut by_number);
-    edit.add_continued(&mut by_number, &mut spent);
+    if !is_stale {
+        edit.add_continued(&mut by_number, &mut spent);
+    }
     let is_generated = settings.sources.is_none() && markers::is_generated(&outline);
     let unreported = match version.presence {
         _ if is_generated => Vec::new(),
         Presence::UnreportedSource => edit.unreported(|_| true),
-        Presence::Measured if settings.may_be_source(&version.path) => edit.in_stale_functions(|| &**old_outline),
+        Presence::Measured if is_stale => edit.unreported(|_| true),
+        Presence::Measured if settings.may_be_source(&version.path) => {
+            edit.in_stale_functions(|| old_outline(Focus::Whole))
+        }
         _ => Vec::new(),
     };
     for number in unreported {
@@ -88,6 +76,14 @@ pub(super) fn refine(
         line.function = line.finding().and_then(|_| outline.function_at(line.number)).map(str::to_owned);
     }
     Refinement { spent, new_markers: edit.new_markers(), is_generated }
+}
+
+/// Whether the report has exactly the base's lines, although the change has moved some of them away.
+fn is_of_earlier_text(now: &FileCoverage, before: &FileCoverage, diff: &LineMap) -> bool {
+    let numbers = || before.lines().map(|line| line.number);
+    !diff.hunks().is_empty()
+        && numbers().eq(now.lines().map(|line| line.number))
+        && numbers().filter_map(|old| diff.now_of(old)).any(|moved| now.hits(moved).is_none())
 }
 
 /// One side's outline, with its coverage.
@@ -161,7 +157,8 @@ impl Edit<'_> {
             self.before.excuse(*line).is_some()
                 || owners.get(line).is_some_and(|owners| owners.iter().all(|old| survivors.contains(old)))
         };
-        (1..=self.before.outline.code.len() as u32).filter(is_spent).collect()
+        let removed = (1..=self.before.outline.code.len() as u32).filter(|&line| self.diff.now_of(line).is_none());
+        removed.filter(is_spent).collect()
     }
 
     fn excuse_reformatted(&self, lines: &mut BTreeMap<u32, JudgedLine>) {
@@ -227,13 +224,13 @@ impl Edit<'_> {
     }
 
     /// A report with no record of a new function was made before the function was written.
-    fn in_stale_functions<'o>(&self, old_outline: impl Fn() -> &'o Outline) -> Vec<u32> {
+    fn in_stale_functions(&self, old_outline: impl Fn() -> Arc<Outline>) -> Vec<u32> {
         let Measured { outline, coverage, .. } = self.now;
         let records = coverage.lines().map(|line| line.number).chain(coverage.functions().map(|found| found.line));
-        let recorded: LineSet = records.map(|line| Span { first: line, last: line }).collect();
+        let recorded: LineSet = records.collect();
         let templates = regions(outline, RegionKind::Template);
         let old_names: LazyCell<HashSet<_>, _> =
-            LazyCell::new(|| old_outline().functions.iter().filter_map(|old| old.name.as_deref()).collect());
+            LazyCell::new(|| old_outline().functions.iter().filter_map(|old| old.name.clone()).collect());
         let mut is_stale: Vec<bool> = Vec::new();
         for function in &outline.functions {
             let is_unrecorded = self.is_new(function.span.first)

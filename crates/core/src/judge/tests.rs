@@ -29,7 +29,7 @@ fn decide(rules: &str, now: &Report, whole: Pairing, adjust: impl FnOnce(&mut Ch
         fit: Fit::Exact,
         peaks: Peaks::new(),
         max_diff_lines: 1000,
-        outliner: &|_, _| None,
+        outliner: &|_, _, _| None,
     };
     adjust(&mut change);
     judge(&settings, &summary, Some(change))

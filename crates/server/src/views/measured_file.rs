@@ -7,7 +7,7 @@ use coverline_core::compare::{Details, FileChange};
 use coverline_core::judge::{FileMarks, Judgement};
 use coverline_core::life::Expiry;
 use coverline_core::named_functions::NamedFunctions;
-use coverline_core::outline::Language;
+use coverline_core::outline::{Focus, Language};
 use coverline_store::builds::FullBuild;
 
 use super::result;
@@ -58,8 +58,9 @@ impl Content<'_> {
             return Ok(NamedFunctions::default());
         };
         let Some(text) = self.measured_text(full, path, file).await? else { return Ok(NamedFunctions::default()) };
-        let (outlines, file) = (Outlines::new(self.app, full.build.text_scope()), file.clone());
-        let naming = move || outlines.of(language, &text).map(|outline| NamedFunctions::new(&file, &outline));
+        let (outlines, file) = (Outlines::new(self.app, full.build.repo_id), file.clone());
+        let naming =
+            move || outlines.of(language, &text, &Focus::Whole).map(|outline| NamedFunctions::new(&file, &outline));
         Ok(self.app.cpu.run_for_reader(naming).await.unwrap_or_default())
     }
 

@@ -1,5 +1,7 @@
 //! Texts that are broken, huge or made to hurt.
 
+use coverline_core::outline::{Focus, Language};
+
 use crate::{outline, try_outline};
 
 const NAMES: [&str; 12] =
@@ -21,7 +23,7 @@ fn a_macro_that_the_grammar_cannot_read_does_not_cost_the_file() {
 
 #[test]
 fn bytes_of_another_encoding_cost_nothing() {
-    let outline = coverline_syntax::outline(coverline_core::outline::Language::Python, b"# caf\xE9\na('\xE9')\n");
+    let outline = coverline_syntax::outline(Language::Python, b"# caf\xE9\na('\xE9')\n", &Focus::Whole);
     assert_eq!(outline.map(|outline| outline.code), Some(vec![false, true]));
 }
 

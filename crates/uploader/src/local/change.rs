@@ -59,12 +59,6 @@ impl<'a> Sides<'a> {
         Ok(Self { tree, now, settings, evidence, changed, already_read })
     }
 
-    /// The changed files that the report has and that count, in order.
-    pub fn changed_code(&self) -> Vec<&str> {
-        let counts = |path: &&str| self.now.files.contains_key(*path) && !self.settings.ignore.matches(path);
-        self.changed.keys().map(String::as_str).filter(counts).collect()
-    }
-
     /// Stands in for the base's coverage: every line is missed, in the changed files that it is likely to have measured.
     pub fn all_missed(&self) -> Result<Report, GitError> {
         let kinds: HashSet<_> = self.now.files.keys().filter_map(|path| path::extension(path)).collect();

@@ -2,11 +2,11 @@
 
 mod baseline;
 mod change;
-mod outlines;
 mod settings;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use coverline_core::base::BaseReason;
 use coverline_core::compare::{Cause, Excuses, FileChange};
@@ -73,28 +73,26 @@ impl WorkingTree {
             baseline.unwrap_or_else(|| Baseline::new(self.merge_base.clone(), Report::default()));
         let sides = Sides::new(self, &commit, report, &settings)?;
         let mut summary = summary(report, flag, &settings);
-        let decision = outlines::parsing_ahead(&self.checkout.root, sides.changed_code(), |outliner| {
-            let before = if base_coverage == BaseCoverage::Assumed { sides.all_missed()? } else { before };
-            let fit = match commit == self.merge_base {
-                true => Fit::Exact,
-                false => Fit::OwnPaths(Sides::new(self, &self.merge_base, report, &settings)?.earlier_texts()?),
-            };
-            let mut flags = BTreeMap::new();
-            if let Some(flag) = flag.filter(|flag| settings.flags.contains_key(flag)) {
-                flags.insert(flag.clone(), sides.pairing_of_flag(of_flag.as_ref().unwrap_or(&before), base_coverage)?);
-            }
-            let change = Change {
-                whole: sides.pairing(&before, base_coverage)?,
-                flags,
-                excuses: Excuses { flips: &flips, without_absent_flags: of_flag.as_ref() },
-                base_coverage,
-                fit,
-                peaks,
-                max_diff_lines: MAX_DIFF_LINES,
-                outliner,
-            };
-            Ok::<_, GitError>(judge(&settings, &summary, Some(change)))
-        })?;
+        let before = if base_coverage == BaseCoverage::Assumed { sides.all_missed()? } else { before };
+        let fit = match commit == self.merge_base {
+            true => Fit::Exact,
+            false => Fit::OwnPaths(Sides::new(self, &self.merge_base, report, &settings)?.earlier_texts()?),
+        };
+        let mut flags = BTreeMap::new();
+        if let Some(flag) = flag.filter(|flag| settings.flags.contains_key(flag)) {
+            flags.insert(flag.clone(), sides.pairing_of_flag(of_flag.as_ref().unwrap_or(&before), base_coverage)?);
+        }
+        let change = Change {
+            whole: sides.pairing(&before, base_coverage)?,
+            flags,
+            excuses: Excuses { flips: &flips, without_absent_flags: of_flag.as_ref() },
+            base_coverage,
+            fit,
+            peaks,
+            max_diff_lines: MAX_DIFF_LINES,
+            outliner: &|language, text, focus| coverline_syntax::outline(language, text, focus).map(Arc::new),
+        };
+        let decision = judge(&settings, &summary, Some(change));
         decision.record_in(&mut summary);
         let mut change = decision.change.expect("the judge was given a change");
         if base_coverage == BaseCoverage::Assumed {

@@ -1,18 +1,16 @@
 //! From a plan to figures: merging the jobs, and bringing the judge what it needs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use coverline_core::base::Base;
 use coverline_core::blob::Address;
-use coverline_core::compare::{Details, Evidence, Excuses, Flips, Pairing, TextChange};
+use coverline_core::compare::{Details, Excuses, Flips, Pairing, TextChange};
 use coverline_core::explain::{list, plural};
 use coverline_core::figures::{Comparison, Figures, Part, Summary};
 use coverline_core::gates::{Gate, Scope};
 use coverline_core::judge::{BaseCoverage, Change, Decision, Fit, JudgedChange, Peaks, judge};
 use coverline_core::listing::{FileTotals, Listing};
-use coverline_core::outline::Language;
 use coverline_core::settings::{Rules, Settings};
 use coverline_core::{Label, Report};
 use coverline_store::branches;
@@ -29,9 +27,6 @@ use crate::app::error::Result;
 use crate::builds::waivers;
 use crate::content::{Outlines, Unsaved};
 use crate::forges::learn::Reader;
-
-/// A smaller change is parsed in less time than it takes to fetch its texts twice.
-const FILES_WORTH_PREPARING: RangeInclusive<usize> = 5..=1000;
 
 /// Also returns what there is to warn of.
 pub async fn results(
@@ -51,9 +46,6 @@ pub async fn results(
         }
         None => Arc::default(),
     };
-
-    let outlines = Outlines::new(app, stored.build.text_scope());
-    prepare_outlines(&outlines, &evidence, settings);
 
     let mut merger = Merger::new(app, stored, settings);
     merger.add(&planned.plan.own).await?;
@@ -85,6 +77,7 @@ pub async fn results(
     results.warnings.extend(disputed_warning(&merged.disputed_paths));
     if planned.need == Need::Verdict {
         let (gathered, settings, max_diff_lines) = (gathered?, settings.clone(), app.config.limits.diff_lines);
+        let outlines = Outlines::new(app, stored.repo.id);
         results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines, &outlines)).await;
     }
     let Results { mut summary, figures, unsaved, warnings } = results;
@@ -93,20 +86,6 @@ pub async fn results(
     // Freeing millions of lines takes long enough to keep off the way to the verdict.
     tokio::task::spawn_blocking(move || drop(merged));
     Ok(((summary, figures), warnings))
-}
-
-/// Parses the changed files while the build awaits and merges its jobs. It starts from the last, so that it meets the
-/// judge halfway if that catches up.
-fn prepare_outlines(outlines: &Outlines, evidence: &Evidence, settings: &Settings) {
-    let (Some(before), Some(now)) = (&evidence.tree_before, &evidence.tree_now) else { return };
-    let changed = now.changed_since(before).filter_map(|path| Some((path, Language::of(path)?)));
-    let judged = changed.filter(|(path, _)| !settings.ignore.matches(path) && !settings.is_test(path));
-    let mut texts: Vec<_> = judged.filter_map(|(path, language)| Some((language, now.get(path)?))).collect();
-    texts.reverse();
-    if FILES_WORTH_PREPARING.contains(&texts.len()) {
-        // The judge parses whatever this leaves, so its failure needs no report.
-        tokio::spawn(outlines.clone().prepare(texts));
-    }
 }
 
 /// A build's results, and the blobs that they name.
@@ -150,7 +129,7 @@ impl Results {
             return self;
         };
         let excuses = Excuses { flips: &flips, without_absent_flags: present.as_ref() };
-        let outliner = &|language, text: &[u8]| outlines.of(language, text);
+        let outliner = &|language, text: &[u8], focus: &_| outlines.of(language, text, focus);
         let change = Change {
             whole,
             flags,

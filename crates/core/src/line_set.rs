@@ -3,8 +3,8 @@
 use crate::outline::Span;
 
 /// Its spans are in order, and apart.
-#[derive(Default)]
-pub(super) struct LineSet(Vec<Span>);
+#[derive(Debug, Default)]
+pub struct LineSet(Vec<Span>);
 
 impl LineSet {
     pub fn contains(&self, line: u32) -> bool {
@@ -27,5 +27,11 @@ impl FromIterator<Span> for LineSet {
             overlaps
         });
         Self(spans)
+    }
+}
+
+impl FromIterator<u32> for LineSet {
+    fn from_iter<I: IntoIterator<Item = u32>>(lines: I) -> Self {
+        lines.into_iter().map(|line| Span { first: line, last: line }).collect()
     }
 }

@@ -1,0 +1,69 @@
+//! Which texts of a change are outlined, and how much of each.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{JudgedLine, markers};
+use crate::compare::{ComparedFile, LineMap, Presence, Version};
+use crate::outline::{Focus, Language, LineSet, Outline, Outliner, Span};
+
+/// Past this much text in one change, the report's lines stand.
+const MAX_OUTLINED_BYTES: usize = 64 << 20;
+
+/// Gives the outlines of one change.
+pub(super) struct Outlines<'a> {
+    outliner: Outliner<'a>,
+    past_the_limit: HashSet<&'a str>,
+}
+
+impl<'a> Outlines<'a> {
+    pub fn new(outliner: Outliner<'a>, files: &'a [ComparedFile]) -> Self {
+        let versions = files.iter().flat_map(|file| file.before.iter().chain(&file.now));
+        let mut bytes = 0;
+        let late = versions.filter(|version| Language::of(&version.path).is_some()).skip_while(|version| {
+            bytes += version.text.as_ref().map_or(0, |text| text.len());
+            bytes <= MAX_OUTLINED_BYTES
+        });
+        Self { outliner, past_the_limit: late.map(|version| version.path.as_str()).collect() }
+    }
+
+    pub fn of(&self, version: Option<&Version>, focus: &Focus) -> Option<Arc<Outline>> {
+        let version = version.filter(|version| !self.past_the_limit.contains(version.path.as_str()))?;
+        let (language, text) = (Language::of(&version.path)?, version.text.as_deref()?);
+        // A marker can reach any line of its file.
+        (self.outliner)(language, text, if markers::may_be_in(text) { &Focus::Whole } else { focus })
+    }
+}
+
+/// The lines of this build's text that syntax could say something about: the findings, the edits, and the new lines
+/// that the report has no record of.
+pub(super) fn now(version: &Version, diff: &LineMap, judged: &[JudgedLine]) -> Focus {
+    if version.presence != Presence::Measured {
+        return Focus::Whole;
+    }
+    let findings = judged.iter().filter(|line| line.finding().is_some());
+    let mut spans: Vec<_> = findings.map(|line| Span { first: line.number, last: line.number }).collect();
+    for hunk in diff.hunks() {
+        if !hunk.before.is_empty() {
+            spans.push(with_neighbours(&hunk.now));
+            continue;
+        }
+        let mut first = hunk.now.start;
+        let records = version.coverage.lines_in(hunk.now.clone()).map(|line| line.number);
+        for recorded in records.chain([hunk.now.end]) {
+            spans.extend((first < recorded).then(|| Span { first, last: recorded - 1 }));
+            first = recorded.saturating_add(1);
+        }
+    }
+    Focus::Lines(LineSet::from_iter(spans))
+}
+
+/// The lines of the base's text that a statement of this build could have come from.
+pub(super) fn before(diff: &LineMap) -> Focus {
+    Focus::Lines(diff.hunks().iter().map(|hunk| with_neighbours(&hunk.before)).collect())
+}
+
+fn with_neighbours(lines: &Range<u32>) -> Span {
+    Span { first: lines.start.saturating_sub(1), last: lines.end }
+}

@@ -1,0 +1,193 @@
+//! Leaving out the statements that nobody asks about, in the languages whose brackets show where each one ends.
+//!
+//! A grammar reads about 2 MB a second, and a change touches little of most files. Whatever this scan is unsure of
+//! makes it give up, and the caller checks each gap against the parsed tree.
+
+use std::ops::Range;
+
+use coverline_core::outline::{LineSet, Span};
+
+use crate::lines::is_bracket;
+
+/// Each goes on with the statement before it.
+const CONTINUATIONS: [&str; 12] = ["else", "catch", "finally", "while", ".", ",", ";", "?", ":", "|", "&", "="];
+
+pub struct Skimmed {
+    /// Every line keeps its number, and those that were left out are empty.
+    pub text: String,
+    /// Where in `text` each run of statements was left out.
+    pub gaps: Vec<usize>,
+    /// For each line of the whole text, whether it holds more than comments and brackets.
+    pub code: Vec<bool>,
+}
+
+/// `text` ends with a line break.
+pub fn skim(text: &str, focus: &LineSet) -> Option<Skimmed> {
+    let mut scan = Scan {
+        text,
+        focus,
+        line_starts: vec![0],
+        code: Vec::new(),
+        line: Line::default(),
+        blocks: vec![Block::default()],
+        last_directive: 0,
+        ended: None,
+        left_out: Vec::new(),
+    };
+    scan.run()?;
+    let (mut kept, mut gaps, mut from) = (String::new(), Vec::new(), 0);
+    for run in &scan.left_out {
+        kept += text.get(from..scan.line_starts[run.first as usize - 1])?;
+        gaps.push(kept.len());
+        kept.extend(run.lines().map(|_| '\n'));
+        from = scan.line_starts[run.last as usize];
+    }
+    kept += text.get(from..)?;
+    Some(Skimmed { text: kept, gaps, code: scan.code })
+}
+
+/// The file, or a pair of braces.
+#[derive(Default)]
+struct Block {
+    /// How many round and square brackets are open in it.
+    depth: u32,
+    statement: Option<Start>,
+    /// The first line of the run of left-out statements that the next one would join.
+    run_from: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Start {
+    line: u32,
+    has_line_to_itself: bool,
+}
+
+#[derive(Default)]
+struct Line {
+    last_token: Option<u8>,
+    has_code: bool,
+    begins_in_comment: bool,
+}
+
+struct Scan<'a> {
+    text: &'a str,
+    focus: &'a LineSet,
+    line_starts: Vec<usize>,
+    code: Vec<bool>,
+    line: Line,
+    blocks: Vec<Block>,
+    /// The last line that began with `#`. Directives and attributes bear on other lines, so they always stay.
+    last_directive: u32,
+    /// The line at whose end the open statement may have ended. The next token decides.
+    ended: Option<u32>,
+    /// In order, and apart.
+    left_out: Vec<Span>,
+}
+
+impl Scan<'_> {
+    fn run(&mut self) -> Option<()> {
+        let (bytes, mut at) = (self.text.as_bytes(), 0);
+        while let Some(&byte) = bytes.get(at) {
+            at = match (byte, bytes.get(at + 1)) {
+                (b'\n', _) => self.end_line(at)?,
+                (b' ' | b'\t' | b'\r', _) => at + 1,
+                (b'/', Some(b'/')) => at + memchr::memchr(b'\n', &bytes[at..])?,
+                (b'/', Some(b'*')) => self.pass_comment(at + 2..at + 2 + self.text.get(at + 2..)?.find("*/")?)?,
+                _ => self.pass_token(at, byte)?,
+            };
+        }
+        self.end_statement()?;
+        matches!(self.blocks[..], [Block { depth: 0, .. }]).then_some(())
+    }
+
+    fn number(&self) -> u32 {
+        self.line_starts.len() as u32
+    }
+
+    fn end_line(&mut self, at: usize) -> Option<usize> {
+        if matches!(self.line.last_token, Some(b';' | b'}')) && self.blocks.last()?.depth == 0 {
+            self.ended = Some(self.number());
+        }
+        Some(self.begin_line(at + 1))
+    }
+
+    fn begin_line(&mut self, start: usize) -> usize {
+        self.code.push(std::mem::take(&mut self.line).has_code);
+        self.line_starts.push(start);
+        start
+    }
+
+    fn pass_comment(&mut self, inside: Range<usize>) -> Option<usize> {
+        // Only Rust's comments nest.
+        let comment = self.text.get(inside.clone()).filter(|comment| !comment.contains("/*"))?;
+        for (offset, _) in comment.match_indices('\n') {
+            self.begin_line(inside.start + offset + 1);
+            self.line.begins_in_comment = true;
+        }
+        Some(inside.end + 2)
+    }
+
+    fn pass_token(&mut self, at: usize, byte: u8) -> Option<usize> {
+        let rest = &self.text.as_bytes()[at..];
+        if self.ended.is_some() && !CONTINUATIONS.iter().any(|word| rest.starts_with(word.as_bytes())) {
+            self.end_statement()?;
+        }
+        let (line, is_first) = (self.number(), self.line.last_token.is_none());
+        if is_first && byte == b'#' {
+            self.last_directive = line;
+        }
+        (self.ended, self.line.last_token) = (None, Some(byte));
+        self.line.has_code |= !is_bracket(byte);
+        let block = self.blocks.last_mut()?;
+        block.statement.get_or_insert(Start { line, has_line_to_itself: is_first && !self.line.begins_in_comment });
+        match byte {
+            b'(' | b'[' => block.depth += 1,
+            b')' | b']' => block.depth = block.depth.checked_sub(1)?,
+            b'{' => self.blocks.push(Block::default()),
+            b'}' => drop(self.blocks.pop().filter(|block| block.depth == 0)?),
+            b'"' | b'`' => return end_of_string(self.text.as_bytes(), at),
+            b'\'' if is_character(self.text.get(at + 1..)?) => return end_of_string(self.text.as_bytes(), at),
+            b'a'..=b'z' => return Some(at + rest.iter().take_while(|byte| byte.is_ascii_lowercase()).count()),
+            _ => {}
+        }
+        Some(at + 1)
+    }
+
+    fn end_statement(&mut self) -> Option<()> {
+        let block = self.blocks.last_mut()?;
+        let Some((last, start)) = self.ended.take().zip(block.statement.take()) else { return Some(()) };
+        let is_wanted = self.last_directive >= start.line || self.focus.meets(Span { first: start.line, last });
+        if is_wanted || !start.has_line_to_itself {
+            block.run_from = None;
+        } else {
+            let first = *block.run_from.get_or_insert(start.line);
+            self.left_out.truncate(self.left_out.partition_point(|run| run.first < first));
+            self.left_out.push(Span { first, last });
+        }
+        Some(())
+    }
+}
+
+/// A quote also starts a lifetime in Rust, and parts digits in C++.
+fn is_character(after_quote: &str) -> bool {
+    let mut characters = after_quote.chars();
+    characters.next() == Some('\\') || characters.next() == Some('\'')
+}
+
+/// `None` for a string that may be raw, or that goes past its line.
+fn end_of_string(bytes: &[u8], start: usize) -> Option<usize> {
+    let quote = bytes[start];
+    let may_be_raw = matches!(bytes[..start], [.., b'R' | b'r' | b'#' | b'@'] | [.., b'@', b'$']);
+    if quote == b'"' && (may_be_raw || bytes[start..].starts_with(b"\"\"\"")) {
+        return None;
+    }
+    let mut at = start + 1;
+    loop {
+        match bytes.get(at..)? {
+            [b'\n', ..] | [b'\\', b'\r' | b'\n', ..] | [] => return None,
+            [b'\\', ..] if quote != b'`' => at += 2,
+            [byte, ..] if *byte == quote => return Some(at + 1),
+            _ => at += 1,
+        }
+    }
+}
