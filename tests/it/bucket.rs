@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 use crate::support::{
-    Job, S3_SECRET, Site, TestBucket, TestRepo, count, encode, eventually, json_of, numbered, output_of, refusal_of,
+    Job, S3_SECRET, Site, TestBucket, TestRepo, count, encode, json_of, numbered, output_of, refusal_of,
 };
 
 const FILES: u64 = 600;
@@ -186,7 +186,7 @@ async fn a_service_without_bulk_delete_is_enough() {
     let server = site.serve().await;
     let repo = server.repo("acme/shop").await;
     json_of(repo.post(CONTENT_ROUTE).body(encode(Job::of("a", &[1])).0.encode())).await;
-    eventually(async || (bucket.objects(repo.id).await.len() == 2).then_some(())).await;
+    assert_eq!(bucket.objects(repo.id).await.len(), 2);
     site.collect_all(&server).await;
     assert_eq!(bucket.objects(repo.id).await, [""; 0]);
 }

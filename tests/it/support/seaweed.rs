@@ -62,7 +62,9 @@ impl TestBucket {
         static CREATED: AtomicU32 = AtomicU32::new(0);
 
         let prefix = format!("test-{}", CREATED.fetch_add(1, Ordering::Relaxed));
-        let bucket = Self { prefix, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap() };
+        // After one slow request, the filer cancels every listing on that connection, and answers each with a 404.
+        let client = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap();
+        let bucket = Self { prefix, client };
         // The first write creates the bucket, and works only once there is a volume for it.
         eventually(async || {
             bucket.filer(Method::PUT, "ready").body("ready").send().await.ok()?.error_for_status().ok()
