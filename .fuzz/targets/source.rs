@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(init: sow("source", seeds()), |input: &[u8]| {
     let language = Language::of(&format!("a.{}", EXTENSIONS[usize::from(*choice) % EXTENSIONS.len()])).unwrap();
     let focus = match u32::from(*choice) / EXTENSIONS.len() as u32 {
         0 => Focus::Whole,
-        line => Focus::Lines([line].into_iter().collect()),
+        line => Focus::Part { statements: [line].into_iter().collect(), functions: [2 * line].into_iter().collect() },
     };
     let Some(outline) = coverline_syntax::outline(language, text, &focus) else { return };
     assert!(outline.statements.is_sorted_by_key(|statement| statement.span.first));

@@ -263,10 +263,11 @@ impl FileCoverage {
     }
 
     pub fn totals(&self) -> Totals {
+        let records = &self.records;
         Totals {
-            lines: Count::of(self.lines().map(|line| line.hits)),
-            branches: Count::of(self.branches().map(|branch| branch.hits)),
-            functions: Count::of(self.functions().map(|function| function.hits)),
+            lines: records.lines.count(),
+            branches: records.branches.count(),
+            functions: records.functions.count(),
         }
     }
 

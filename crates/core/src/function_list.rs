@@ -3,9 +3,9 @@
 
 use std::mem::replace;
 
-use crate::Function;
 use crate::coverage::add_repeats;
 use crate::numbering::{self, ANONYMOUS};
+use crate::{Count, Function};
 
 /// In order of key, and free of repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,10 @@ impl FunctionList {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    pub fn count(&self) -> Count {
+        Count::of(self.entries.iter().map(|entry| entry.hits))
     }
 
     pub fn bytes(&self) -> usize {

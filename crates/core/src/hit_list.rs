@@ -4,6 +4,8 @@
 use std::fmt::Debug;
 use std::ops::Range;
 
+use crate::Count;
+
 /// Something that is counted.
 pub(crate) trait Record: Copy {
     type Key: Copy + Debug + Ord;
@@ -54,6 +56,13 @@ impl<R: Record> HitList<R> {
 
     pub fn len(&self) -> usize {
         self.low.len()
+    }
+
+    pub fn count(&self) -> Count {
+        if !self.high.is_empty() {
+            return Count::of(self.iter().map(|record| record.hits()));
+        }
+        Count::of(self.low.iter().map(|&(_, hits)| hits.into()))
     }
 
     pub fn bytes(&self) -> usize {

@@ -12,9 +12,13 @@ pub type Outliner<'a> = &'a (dyn Fn(Language, &[u8], &Focus) -> Option<Arc<Outli
 #[derive(Debug)]
 pub enum Focus {
     Whole,
-    /// The statements, blocks and functions that hold these lines, and every region. Other statements may be missing,
-    /// with whatever is in them and the comments between them.
-    Lines(LineSet),
+    /// Every region is described too. Other statements may be missing, with whatever is in them and between them.
+    Part {
+        /// The statements that hold these lines are wanted.
+        statements: LineSet,
+        /// Only the functions that hold these are.
+        functions: LineSet,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

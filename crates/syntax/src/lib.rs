@@ -12,11 +12,12 @@ mod walk;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use coverline_core::outline::{Focus, Language, LineSet, Outline};
+use coverline_core::outline::{Focus, Language, Outline};
 use coverline_core::text;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::grammar::Grammar;
+use crate::skim::Skimmed;
 
 pub const MAX_BYTES: usize = 1 << 20;
 /// Some scanners take time in the square of a line's length. A longer line is minified code or data.
@@ -37,7 +38,9 @@ pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline
     let deadline = Instant::now() + TIME_LIMIT;
     let grammars = languages::grammars(language);
     let of_part = match (focus, grammars.first()) {
-        (Focus::Lines(lines), Some(grammar)) if grammar.can_be_skimmed => outline_part(grammar, &text, lines, deadline),
+        (Focus::Part { statements, functions }, Some(grammar)) if grammar.can_be_skimmed => {
+            skim::skim(&text, statements, functions).and_then(|skimmed| outline_part(grammar, skimmed, deadline))
+        }
         _ => None,
     };
     let of_whole = |grammar| walk::outline(grammar, &text, &parse(grammar, &text, deadline)?, deadline);
@@ -45,8 +48,7 @@ pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline
 }
 
 /// `None` unless the tree shows that only whole statements were left out.
-fn outline_part(grammar: &Grammar, text: &str, lines: &LineSet, deadline: Instant) -> Option<Outline> {
-    let skimmed = skim::skim(text, lines).filter(|skimmed| !skimmed.gaps.is_empty())?;
+fn outline_part(grammar: &Grammar, skimmed: Skimmed, deadline: Instant) -> Option<Outline> {
     let tree = parse(grammar, &skimmed.text, deadline).filter(|tree| !tree.root_node().has_error())?;
     let is_between_statements = |&gap: &usize| {
         let around = tree.root_node().named_descendant_for_byte_range(gap, gap + 1);

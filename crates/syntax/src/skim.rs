@@ -12,6 +12,9 @@ use crate::lines::is_bracket;
 /// Each goes on with the statement before it.
 const CONTINUATIONS: [&str; 12] = ["else", "catch", "finally", "while", ".", ",", ";", "?", ":", "|", "&", "="];
 
+/// The braces that follow one of these hold no function's body.
+const CONTROL_WORDS: [&str; 8] = ["if ", "if(", "for ", "for(", "switch ", "switch(", "try ", "do "];
+
 pub struct Skimmed {
     /// Every line keeps its number, and those that were left out are empty.
     pub text: String,
@@ -21,16 +24,18 @@ pub struct Skimmed {
     pub code: Vec<bool>,
 }
 
-/// `text` ends with a line break.
-pub fn skim(text: &str, focus: &LineSet) -> Option<Skimmed> {
+/// `None` if nothing can be left out. `text` ends with a line break.
+pub fn skim(text: &str, statements: &LineSet, functions: &LineSet) -> Option<Skimmed> {
     let mut scan = Scan {
         text,
-        focus,
+        statements,
+        functions,
         line_starts: vec![0],
         code: Vec::new(),
         line: Line::default(),
         blocks: vec![Block::default()],
         last_directive: 0,
+        last_definition: 0,
         ended: None,
         left_out: Vec::new(),
     };
@@ -43,7 +48,7 @@ pub fn skim(text: &str, focus: &LineSet) -> Option<Skimmed> {
         from = scan.line_starts[run.last as usize];
     }
     kept += text.get(from..)?;
-    Some(Skimmed { text: kept, gaps, code: scan.code })
+    (!gaps.is_empty()).then_some(Skimmed { text: kept, gaps, code: scan.code })
 }
 
 /// The file, or a pair of braces.
@@ -60,6 +65,7 @@ struct Block {
 struct Start {
     line: u32,
     has_line_to_itself: bool,
+    is_control: bool,
 }
 
 #[derive(Default)]
@@ -71,13 +77,16 @@ struct Line {
 
 struct Scan<'a> {
     text: &'a str,
-    focus: &'a LineSet,
+    statements: &'a LineSet,
+    functions: &'a LineSet,
     line_starts: Vec<usize>,
     code: Vec<bool>,
     line: Line,
     blocks: Vec<Block>,
     /// The last line that began with `#`. Directives and attributes bear on other lines, so they always stay.
     last_directive: u32,
+    /// The last line on which the body of a function may have begun.
+    last_definition: u32,
     /// The line at whose end the open statement may have ended. The next token decides.
     ended: Option<u32>,
     /// In order, and apart.
@@ -129,7 +138,8 @@ impl Scan<'_> {
 
     fn pass_token(&mut self, at: usize, byte: u8) -> Option<usize> {
         let rest = &self.text.as_bytes()[at..];
-        if self.ended.is_some() && !CONTINUATIONS.iter().any(|word| rest.starts_with(word.as_bytes())) {
+        let starts_with_any = |words: &[&str]| words.iter().any(|word| rest.starts_with(word.as_bytes()));
+        if self.ended.is_some() && !starts_with_any(&CONTINUATIONS) {
             self.end_statement()?;
         }
         let (line, is_first) = (self.number(), self.line.last_token.is_none());
@@ -139,7 +149,12 @@ impl Scan<'_> {
         (self.ended, self.line.last_token) = (None, Some(byte));
         self.line.has_code |= !is_bracket(byte);
         let block = self.blocks.last_mut()?;
-        block.statement.get_or_insert(Start { line, has_line_to_itself: is_first && !self.line.begins_in_comment });
+        let has_line_to_itself = is_first && !self.line.begins_in_comment;
+        let start = || Start { line, has_line_to_itself, is_control: starts_with_any(&CONTROL_WORDS) };
+        let is_control = block.statement.get_or_insert_with(start).is_control && block.depth == 0;
+        if (byte == b'{' && !is_control) || rest.starts_with(b"=>") {
+            self.last_definition = line;
+        }
         match byte {
             b'(' | b'[' => block.depth += 1,
             b')' | b']' => block.depth = block.depth.checked_sub(1)?,
@@ -156,7 +171,10 @@ impl Scan<'_> {
     fn end_statement(&mut self) -> Option<()> {
         let block = self.blocks.last_mut()?;
         let Some((last, start)) = self.ended.take().zip(block.statement.take()) else { return Some(()) };
-        let is_wanted = self.last_directive >= start.line || self.focus.meets(Span { first: start.line, last });
+        let span = Span { first: start.line, last };
+        let is_wanted = self.last_directive >= start.line
+            || self.statements.meets(span)
+            || (self.last_definition >= start.line && self.functions.meets(span));
         if is_wanted || !start.has_line_to_itself {
             block.run_from = None;
         } else {

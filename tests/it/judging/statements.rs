@@ -113,3 +113,26 @@ async fn the_reports_lines_stand_in_a_text_that_does_not_parse() {
     let (findings, _) = change("a.go", "package a @1", "package a @1\n// Why. @0\nfunc ( @1").await;
     assert_eq!(findings, ["a.go:2 new_missed null"]);
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_stale_report_whose_hits_fall_on_the_new_lines_does_not_pass_them() {
+    let project = Project::new().await;
+    let report = project.write("a.py", "def pay(): @1\n    charge() @1\n    send() @1\n    log() @1");
+    project.push(&report);
+    project.write("a.py", "def pay():\n    charge()\n    refund()\n    send()\n    log()");
+    let build = project.push(&report);
+    assert_eq!(project.findings(&build).await, ["a.py:3 unreported pay"]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_edit_among_untouched_functions_is_followed() {
+    let around = |call: &str| {
+        format!(
+            "int one() {{ @1\n  return 1; @1\n}}\nvoid two() {{ @1\n  a(); @1\n  if (x) {{ @1\n{call}\n  }}\n  b(); @1\n}}\n\
+             int three() {{ @1\n  return 3; @1\n}}"
+        )
+    };
+    let (findings, _) =
+        change("a.c", &around("    send(1, @0\n         2);"), &around("    send(1, @0\n         3);")).await;
+    assert_eq!(findings, ["a.c:8 edited two"]);
+}

@@ -36,14 +36,13 @@ impl<'a> Outlines<'a> {
     }
 }
 
-/// The lines of this build's text that syntax could say something about: the findings, the edits, and the new lines
-/// that the report has no record of.
+/// What syntax could say of this build's text: the statements that were edited, or are new and have no record in the
+/// report, and the function of each finding.
 pub(super) fn now(version: &Version, diff: &LineMap, judged: &[JudgedLine]) -> Focus {
     if version.presence != Presence::Measured {
         return Focus::Whole;
     }
-    let findings = judged.iter().filter(|line| line.finding().is_some());
-    let mut spans: Vec<_> = findings.map(|line| Span { first: line.number, last: line.number }).collect();
+    let mut spans = Vec::new();
     for hunk in diff.hunks() {
         if !hunk.before.is_empty() {
             spans.push(with_neighbours(&hunk.now));
@@ -56,12 +55,14 @@ pub(super) fn now(version: &Version, diff: &LineMap, judged: &[JudgedLine]) -> F
             first = recorded.saturating_add(1);
         }
     }
-    Focus::Lines(LineSet::from_iter(spans))
+    let findings = judged.iter().filter(|line| line.finding().is_some()).map(|line| line.number);
+    Focus::Part { statements: spans.into_iter().collect(), functions: findings.collect() }
 }
 
 /// The lines of the base's text that a statement of this build could have come from.
 pub(super) fn before(diff: &LineMap) -> Focus {
-    Focus::Lines(diff.hunks().iter().map(|hunk| with_neighbours(&hunk.before)).collect())
+    let statements = diff.hunks().iter().map(|hunk| with_neighbours(&hunk.before)).collect();
+    Focus::Part { statements, functions: LineSet::default() }
 }
 
 fn with_neighbours(lines: &Range<u32>) -> Span {

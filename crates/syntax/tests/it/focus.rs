@@ -118,13 +118,14 @@ fn first<'a>(text: &'a str) -> &'a str {
         size => size,
     }
     .min(3);
+    &text[..size]
+}
+fn second() {
     table! {
         one;
         two;
     }
-    &text[..size]
 }
-fn second() {}
 #[cfg(test)]
 mod tests {
     fn helper() {
@@ -133,8 +134,8 @@ mod tests {
 }
 "#;
 
-fn focused(name: &str, text: &str, line: u32) -> Outline {
-    let focus = Focus::Lines([line].into_iter().collect());
+fn focused(name: &str, text: &str, statement: Option<u32>, function: Option<u32>) -> Outline {
+    let focus = Focus::Part { statements: statement.into_iter().collect(), functions: function.into_iter().collect() };
     coverline_syntax::outline(Language::of(name).unwrap(), text.as_bytes(), &focus).unwrap()
 }
 
@@ -149,8 +150,13 @@ fn each_line_is_described_as_in_the_whole_text() {
                 let own: Vec<_> = own.map(|found| (found.lines.clone(), found.role, found.fingerprint)).collect();
                 (own, outline.function_at(line).map(str::to_owned), outline.code.clone(), outline.regions.clone())
             };
-            let part = focused(name, text, line);
+            let part = focused(name, text, Some(line), None);
             assert_eq!(view(&part), view(&whole), "{name}:{line}");
+            assert_eq!(
+                focused(name, text, None, Some(line)).function_at(line),
+                whole.function_at(line),
+                "{name}:{line}"
+            );
             shortened += usize::from(part.statements.len() < whole.statements.len());
         }
         assert!(shortened > text.lines().count() / 2, "{name}: {shortened}");
@@ -160,5 +166,5 @@ fn each_line_is_described_as_in_the_whole_text() {
 #[test]
 fn a_text_with_a_raw_string_is_outlined_whole() {
     let text = "void a() {\n    b(R\"(\n}\nvoid c() {\n)\");\n}\nvoid d() {\n    e();\n}\n";
-    assert_eq!(focused("a.cpp", text, 8), outline("a.cpp", text));
+    assert_eq!(focused("a.cpp", text, Some(8), None), outline("a.cpp", text));
 }

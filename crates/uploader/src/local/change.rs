@@ -1,5 +1,6 @@
 //! A commit and the working tree as the two sides of a comparison, with the texts that the judge asks for.
 
+use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -22,8 +23,8 @@ pub struct Sides<'a> {
     evidence: Evidence,
     /// Each path that differs, with its text in the commit if it was there.
     changed: BTreeMap<String, Option<GitBlobId>>,
-    /// The earlier texts that git has under other ids.
-    already_read: Texts,
+    /// From the start, it has the earlier texts that git knows under other ids.
+    already_read: RefCell<Texts>,
 }
 
 impl<'a> Sides<'a> {
@@ -56,7 +57,7 @@ impl<'a> Sides<'a> {
         changed.retain(|path, earlier| tree_now.get(path) != *earlier);
         let evidence =
             Evidence { tree_before: Some(tree_before.into()), tree_now: Some(tree_now.into()), changed: None };
-        Ok(Self { tree, now, settings, evidence, changed, already_read })
+        Ok(Self { tree, now, settings, evidence, changed, already_read: already_read.into() })
     }
 
     /// Stands in for the base's coverage: every line is missed, in the changed files that it is likely to have measured.
@@ -127,8 +128,9 @@ impl<'a> Sides<'a> {
         Ok(pairing)
     }
 
-    fn read(&self, mut ids: Vec<GitBlobId>) -> Result<Texts, GitError> {
-        let (git, mut texts) = (&self.tree.git, self.already_read.clone());
+    fn read(&self, mut ids: Vec<GitBlobId>) -> Result<RefMut<'_, Texts>, GitError> {
+        let (git, mut texts) = (&self.tree.git, self.already_read.borrow_mut());
+        ids.retain(|id| !texts.contains_key(id));
         for is_last_try in [false, true] {
             git.read_texts(&ids, |text| {
                 texts.insert(GitBlobId::of(text), text::decode(text).into());
