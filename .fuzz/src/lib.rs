@@ -5,7 +5,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use coverline_core::blob::Address;
+use coverline_core::mutants::Mutants;
+use coverline_core::test_results::TestResults;
 use coverline_core::{Report, ReportLimits, chunk, path};
+use coverline_formats::outcomes::{self, OutcomeFormat, Outcomes};
 use coverline_formats::paths::Resolver;
 use coverline_formats::{Parsed, write};
 
@@ -64,4 +67,32 @@ pub fn check_report(report: &Report) {
     let files = || report.files.iter().map(|(path, file)| (path.as_str(), file));
     write::lcov(files(), std::io::sink()).unwrap();
     write::cobertura(files(), std::io::sink()).unwrap();
+}
+
+/// The test results and mutation reports whose names end in this way.
+pub fn outcome_reports(ending: &str) -> Vec<Vec<u8>> {
+    let fixtures = project_root().join("crates/formats/tests/fixtures/outcomes");
+    let files = fixtures.join("reports").read_dir().unwrap().map(|file| file.unwrap().path());
+    let files = files.chain([fixtures.join("pit.xml")]).filter(|file| file.to_string_lossy().ends_with(ending));
+    files.map(|file| fs::read(file).unwrap()).collect()
+}
+
+/// Whatever these readers give must be something that the server stores unchanged.
+pub fn check_outcomes(format: OutcomeFormat, input: &[u8]) {
+    match outcomes::read(format, input, &LIMITS) {
+        Ok(Outcomes::Tests(results)) if !results.is_empty() => {
+            assert_eq!(TestResults::decode(&results.encode()).unwrap(), results);
+            assert!(results.summary().is_some());
+            for (suite, name, _) in results.iter().take(10) {
+                results.outcome_of(&format!("{suite}::{name}"));
+            }
+        }
+        Ok(Outcomes::Mutants(report)) => {
+            let resolver = Resolver::new(["a/src/lib.rs", "b/src/lib.rs", "tariff.js", "src/shop/Tariff.java"]);
+            let (mutants, _) = report.resolve(&resolver.root("/ci/demo/js"), Some("a/report"));
+            assert!(mutants.files.keys().all(|name| path::is_clean(name)), "{:?}", mutants.files.keys());
+            assert_eq!(Mutants::decode(&mutants.encode()).unwrap(), mutants);
+        }
+        _ => {}
+    }
 }

@@ -47,6 +47,10 @@ pub enum Kind {
     Comparison = 6,
     Flips = 7,
     Judgement = 8,
+    TestNames = 9,
+    TestLines = 10,
+    TestResults = 11,
+    Mutants = 12,
 }
 
 impl Kind {

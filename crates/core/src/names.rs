@@ -26,6 +26,37 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line.chars().filter(|c| !c.is_control()).take(max_chars).collect::<String>().trim().to_owned()
 }
 
+/// A tool's text, such as a test's name, on one line and cut to 400 characters. Decoding keeps to that too.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String")]
+pub struct Phrase(String);
+
+impl Phrase {
+    const MAX_CHARS: usize = 400;
+
+    pub fn new(text: &str) -> Self {
+        let rows = text.split(char::is_control).map(str::trim).filter(|row| !row.is_empty());
+        let line: String = rows.flat_map(|row| row.chars().chain([' '])).take(Self::MAX_CHARS).collect();
+        Self(line.trim_end().to_owned())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Phrase {
+    fn from(text: String) -> Self {
+        Self::new(&text)
+    }
+}
+
+impl std::borrow::Borrow<str> for Phrase {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $expected:literal) => {
         $(#[$doc])*

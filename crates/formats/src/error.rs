@@ -25,6 +25,8 @@ pub enum Problem {
     NotAReport(&'static str),
     #[error("the report has no line data; check that the tests ran with coverage on and that the tool lists lines")]
     NoLineData,
+    #[error("no mutant was tried: {0}")]
+    NoMutants(&'static str),
     #[error("the report is cut short: {0}; check that its tool had finished writing it")]
     Truncated(&'static str),
     #[error("the report is damaged: {0}; have its tool write it again")]
@@ -53,7 +55,7 @@ impl ReadError {
     pub fn kind(&self) -> ErrorKind {
         match self.problem {
             Problem::NotAReport(_) => ErrorKind::NotAReport,
-            Problem::NoLineData => ErrorKind::NoLineData,
+            Problem::NoLineData | Problem::NoMutants(_) => ErrorKind::NoLineData,
             Problem::Truncated(_) | Problem::Damaged(_) => ErrorKind::Damaged,
             Problem::Limit(_) | Problem::TooLarge { .. } => ErrorKind::PastLimit,
             Problem::Io(_) => ErrorKind::Io,

@@ -8,6 +8,7 @@ pub mod form;
 mod format;
 mod input;
 mod number;
+pub mod outcomes;
 pub mod paths;
 mod readers;
 pub mod scan;

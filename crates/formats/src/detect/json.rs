@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::{NoReport, raw};
+use crate::outcomes::OutcomeFormat;
 use crate::syntax::json::{self, ITEM, JsonReader, Step, Taken};
 use crate::{Format, Problem};
 
@@ -53,6 +54,7 @@ impl JsonReader for Sniffer {
 
 fn by_keys(keys: &[&str]) -> Option<Result<Format, NoReport>> {
     let is_number = |key: &str| key.parse::<u32>().is_ok();
+    let outcomes = |format| Some(Err(NoReport::Outcomes(format)));
     Some(Ok(match keys {
         [_, "statementMap" | "fnMap" | "branchMap"] | [_, "data", "statementMap"] => Format::Istanbul,
         ["files", _, "executed_lines"] => Format::CoveragePy,
@@ -72,7 +74,10 @@ fn by_keys(keys: &[&str]) -> Option<Result<Format, NoReport>> {
         ["result", "line" | "covered_percent"] => return Some(Err(NoReport::Totals)),
         ["result", ITEM, "scriptId"] => return Some(Err(NoReport::Raw(&raw::V8))),
         ["fileReports"] | ["ci_service"] => return Some(Err(NoReport::OtherService)),
-        ["files", _, "mutants"] | ["numTotalTests"] => return Some(Err(NoReport::TestResults)),
+        ["files", path, "mutants" | "language"] if *path != ITEM => return outcomes(OutcomeFormat::MutationSchema),
+        ["thresholds", "high"] => return outcomes(OutcomeFormat::MutationSchema),
+        ["outcomes", ITEM, "scenario"] | ["total_mutants"] => return outcomes(OutcomeFormat::CargoMutants),
+        ["numTotalTests"] => return Some(Err(NoReport::OtherTestResults)),
         _ => return None,
     }))
 }

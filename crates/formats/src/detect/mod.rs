@@ -7,6 +7,7 @@ mod xml;
 
 pub use raw::RawData;
 
+use crate::outcomes::OutcomeFormat;
 use crate::{Format, Problem};
 
 /// Each is parsed, so their number is bounded.
@@ -21,8 +22,10 @@ pub enum NoReport {
     Totals,
     /// What another service's uploader made of a report.
     OtherService,
-    /// The outcomes of tests or of mutants.
-    TestResults,
+    /// The outcomes of tests or of mutants, which [`crate::outcomes`] reads.
+    Outcomes(OutcomeFormat),
+    /// Test results in a format that is not read.
+    OtherTestResults,
     Raw(&'static RawData),
     Zip,
 }
@@ -35,7 +38,10 @@ impl NoReport {
             Self::Unknown => "its content is in no known format; try the tool's LCOV or Cobertura output",
             Self::Totals => "it has only totals, no lines; use the tool's LCOV, Cobertura or detailed output",
             Self::OtherService => "it is another service's upload; use the report that it was made from",
-            Self::TestResults => "it has the results of tests, not their coverage",
+            Self::Outcomes(_) => {
+                "it has the results of tests, not their coverage; only `coverline upload` and `coverline check` read those"
+            }
+            Self::OtherTestResults => "it has the results of tests in a format that is not read; use JUnit XML",
             Self::Raw(data) => data.advice,
             Self::Zip => "it is a zip archive; unpack it first",
         }

@@ -4,6 +4,7 @@ use quick_xml::events::Event;
 
 use super::NoReport;
 use crate::Format;
+use crate::outcomes::OutcomeFormat;
 use crate::syntax::xml::Element;
 
 /// Goes by the root element and, where formats share its name, by its attributes or its first child.
@@ -32,9 +33,9 @@ pub fn format(head: &str) -> Result<Format, NoReport> {
         ("coverage", _) if root.has("generated") => Format::Clover,
         ("coverage", _) if root.has("profilerVersion") => Format::NCover,
         ("Root", _) if root.has("CoveredStatements") => return Err(NoReport::Totals),
-        ("testsuites" | "testsuite" | "testExecutions" | "TestRun" | "test-run" | "mutations", _) => {
-            return Err(NoReport::TestResults);
-        }
+        ("testsuites" | "testsuite", _) => return Err(NoReport::Outcomes(OutcomeFormat::Junit)),
+        ("mutations", None | Some("mutation")) => return Err(NoReport::Outcomes(OutcomeFormat::Pit)),
+        ("testExecutions" | "TestRun" | "test-run", _) => return Err(NoReport::OtherTestResults),
         _ => return Err(NoReport::Unknown),
     })
 }

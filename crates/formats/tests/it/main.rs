@@ -5,6 +5,7 @@ mod dialects;
 mod evidence;
 mod listings;
 mod mutations;
+mod outcomes;
 mod paths;
 mod real_tools;
 mod refusals;

@@ -55,7 +55,7 @@ impl Found {
             };
             match content {
                 Ok(_) => self.reports.push(file),
-                Err(NoReport::TestResults) => {}
+                Err(NoReport::Outcomes(_) | NoReport::OtherTestResults) => {}
                 Err(other) if promises_coverage(&name) || RawData::named(&name).is_some() => {
                     self.others.push((file, other));
                 }

@@ -1,0 +1,9 @@
+//! PIT's XML.
+#![no_main]
+
+use coverline_formats::outcomes::OutcomeFormat;
+use coverline_fuzz::{check_outcomes, outcome_reports, sow};
+
+libfuzzer_sys::fuzz_target!(init: sow("pit", outcome_reports("pit.xml")), |input: &[u8]| {
+    check_outcomes(OutcomeFormat::Pit, input);
+});
