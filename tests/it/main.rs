@@ -33,6 +33,7 @@ mod judging;
 mod life;
 mod operations;
 mod order;
+mod owners;
 mod pipelines;
 mod queue;
 mod raw;

@@ -22,10 +22,12 @@ macro_rules! id {
 
 id!(
     RepoId,
+    OwnerId,
     /// Within a repository, a higher id was first uploaded later.
     BuildId,
     JobId,
     UserId,
     PersonalTokenId,
+    ReadTokenId,
     AuditId
 );

@@ -41,7 +41,7 @@ pub mod wire;
 
 pub use count::{Count, Totals};
 pub use coverage::{Branch, BranchId, FileCoverage, Function, Line, Report};
-pub use ids::{AuditId, BuildId, JobId, PersonalTokenId, RepoId, UserId};
+pub use ids::{AuditId, BuildId, JobId, OwnerId, PersonalTokenId, ReadTokenId, RepoId, UserId};
 pub use limits::{LimitExceeded, ReportLimits};
 pub use names::{BranchName, Label, PullNumber, Sha};
 pub use text::{GitBlobId, TextDigest};

@@ -9,7 +9,7 @@ use crate::blob::{Address, DecodeError};
 use crate::chunk::ChunkRef;
 use crate::compare::Flips;
 use crate::judge::Peaks;
-use crate::settings::Layer;
+use crate::settings::{Inherited, Layer};
 use crate::upload::{CommitFacts, FinishFacts, JobFacts};
 use crate::{BuildId, GitBlobId, Label, Sha};
 
@@ -27,7 +27,9 @@ pub const FINISH_ROUTE: &str = "/api/v2/uploads/finish";
 /// The most commits in one question for a [`Baseline`], which keeps its address under the usual proxy's 8 KB.
 pub const MAX_BASELINE_COMMITS: usize = 150;
 
-/// With no token, the `owner/name` or `forge/owner/name` of the repository that a fork's pull request is for.
+/// How an owner's upload token begins. It names no repository, so a request with it has [`REPOSITORY_HEADER`].
+pub const OWNER_TOKEN_PREFIX: &str = "cvl_owner_";
+/// The `owner/name` or `forge/owner/name` of the repository, for an owner's token or a fork's pull request.
 pub const REPOSITORY_HEADER: &str = "coverline-repository";
 /// With no token, that pull request's number.
 pub const PULL_REQUEST_HEADER: &str = "coverline-pull-request";
@@ -134,6 +136,10 @@ pub struct Baseline {
     /// The keys that are set on the server.
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     pub settings: Layer,
+    /// The `owner`, `settings` and `locked` keys of each of the repository's owners, the nearest first.
+    #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Object>))]
+    pub inherited: Inherited,
     pub build: Option<BaselineBuild>,
 }
 

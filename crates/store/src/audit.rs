@@ -1,6 +1,6 @@
 //! The record of what was done to a repository or to the server, by whom and when.
 
-use coverline_core::{AuditId, RepoId, Time, UserId};
+use coverline_core::{AuditId, OwnerId, RepoId, Time, UserId};
 use serde::Serialize;
 use sqlx::PgExecutor;
 
@@ -20,6 +20,8 @@ pub enum Action {
     BranchRemoved,
     RepoRenamed,
     RepoDeleted,
+    OwnerAdded,
+    OwnerDeleted,
     SignedIn,
     SignedOutEverywhere,
     GrantWithdrawn,
@@ -58,9 +60,23 @@ pub async fn record_for_server(
     Ok(())
 }
 
+pub(crate) async fn record_for_owner(
+    db: impl PgExecutor<'_>,
+    owner: OwnerId,
+    actor: &str,
+    action: Action,
+    detail: &str,
+) -> Result<()> {
+    let sql = "insert into server_audit_log (owner_id, actor, action, detail) values ($1, $2, $3, $4)";
+    sqlx::query(sql).bind(owner).bind(actor).bind(action).bind(detail).execute(db).await?;
+    Ok(())
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Log {
     Repo(RepoId),
+    /// The part of the server's that concerns one owner.
+    Owner(OwnerId),
     Server,
     /// The part of the server's that concerns one person's account.
     Account(UserId),
@@ -84,6 +100,7 @@ pub async fn page(db: impl PgExecutor<'_>, log: Log, before: Option<AuditId>) ->
     }
     let query = match log {
         Log::Repo(repo) => entries_from!("audit_log where id < $1 and repo_id = $3").bind(repo),
+        Log::Owner(owner) => entries_from!("server_audit_log where id < $1 and owner_id = $3").bind(owner),
         Log::Server => entries_from!("server_audit_log where id < $1"),
         Log::Account(user) => entries_from!("server_audit_log where id < $1 and user_id = $3").bind(user),
     };

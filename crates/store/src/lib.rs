@@ -31,10 +31,13 @@ pub mod merge_queue;
 pub mod notices;
 pub mod outside_names;
 pub mod overview;
+pub mod owners;
 pub mod personal_tokens;
 pub mod picked_bases;
 pub mod pulls;
 pub mod queue;
+pub mod read_tokens;
+mod repo_or_owner;
 pub mod repos;
 pub mod runs;
 pub mod secrets;
@@ -51,6 +54,7 @@ pub mod waivers;
 pub mod watches;
 
 pub use self::database::{Durability, Locked, Store};
+pub use self::repo_or_owner::{LockedEither, RepoOrOwner};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -74,6 +74,22 @@ macro_rules! enqueue_rows {
     };
 }
 
+/// A `with` query that has the settings passed on to the builds of each repository that `$ids` selects, after all
+/// awaited work.
+macro_rules! reconfigure_repos {
+    ($ids:expr) => {
+        concat!(
+            "reconfigured as (
+                 insert into queue (repo_id, task, subject, run_at, priority)
+                 select id, 'reconfigure', 0, now(), 1 from (",
+            $ids,
+            ") changed on conflict (repo_id, task, subject) do update
+                 set revision = excluded.revision, attempts = 0, run_at = least(queue.run_at, now()))"
+        )
+    };
+}
+pub(crate) use reconfigure_repos;
+
 pub async fn enqueue_as(
     db: impl PgExecutor<'_>,
     repo: RepoId,

@@ -161,12 +161,23 @@ pub async fn set_default_branch(tx: &mut Locked, branch: Option<&BranchName>) ->
     Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
 }
 
+/// Begins a statement that gives the repository `$1` the path `$2`. If that is a move, the old path is remembered, and
+/// the settings are passed on again, since the owners may be others.
+macro_rules! moving_to_path {
+    () => {
+        concat!(
+            "with moved as (
+                 insert into former_paths select id, forge, lower(path) from repos where id = $1 and lower(path) <> lower($2)
+                 on conflict (forge, path) do update set repo_id = $1 returning repo_id), ",
+            crate::queue::reconfigure_repos!("select repo_id as id from moved")
+        )
+    };
+}
+pub(crate) use moving_to_path;
+
 /// The old path goes on leading to the repository. Returns false if another one has the new path.
 pub async fn rename(tx: &mut Locked, path: &str) -> Result<bool> {
-    let sql = "with moved as (
-                   insert into former_paths select id, forge, lower(path) from repos where id = $1 and lower(path) <> lower($2)
-                   on conflict (forge, path) do update set repo_id = $1)
-               update repos set path = $2 where id = $1";
+    let sql = concat!(moving_to_path!(), " update repos set path = $2 where id = $1");
     match sqlx::query(sql).bind(tx.repo).bind(path).execute(tx.db()).await {
         Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(false),
         done => Ok(done?.rows_affected() > 0),

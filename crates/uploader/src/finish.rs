@@ -38,7 +38,8 @@ impl FinishArgs {
         let ci = Ci::detect(&env);
         let (checkout, Tested { facts: commit, warnings, .. }) = Checkout::inspect(&self.commit, &ci, Origin::MayAsk)?;
         warnings.iter().for_each(console::warn);
-        let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
+        let pull = commit.pull_request.as_ref().map(|pull| pull.number);
+        let client = self.server.client(&env, &ci, checkout.git.as_ref(), pull)?;
         let facts = FinishFacts {
             run: self.run.as_deref().and_then(Label::parse).or(ci.run),
             carryforward: self.carryforward.as_deref().map(Carry::parse).unwrap_or_default(),

@@ -1,11 +1,10 @@
 //! Writes the static site to a folder.
 
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::{fs, thread};
 
 use coverline_core::Time;
 use coverline_core::text::decode;

@@ -80,7 +80,8 @@ impl UploadArgs {
             return Ok(self.show(&counting, &merged.warnings));
         }
 
-        let client = self.server.client(&env, &ci, commit.pull_request.as_ref().map(|pull| pull.number))?;
+        let pull = commit.pull_request.as_ref().map(|pull| pull.number);
+        let client = self.server.client(&env, &ci, checkout.git.as_ref(), pull)?;
         let (parcel, report, tree) =
             sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
         let question =

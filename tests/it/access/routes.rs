@@ -10,6 +10,8 @@ use crate::support::Api;
 
 /// Stands for `{forge}/{path}`.
 pub const REPO: &str = "{repo}";
+/// The same for an owner.
+pub const OWNER: &str = "{group}";
 
 /// Coveralls' addresses are answered by a layer, which no search for routes finds.
 const COVERALLS_ADDRESSES: [&str; 8] = [
@@ -40,7 +42,7 @@ pub async fn all(api: &Api, fill: impl Fn(&str) -> String) -> BTreeSet<Route> {
         for written in first_arguments(&source, ".route(") {
             // Where a router is mounted cannot be read from its file, so the server is asked.
             let mut prefixes = first_arguments(&source, ".nest(");
-            prefixes.extend([format!("/{REPO}/-"), String::new()]);
+            prefixes.extend([format!("/{REPO}/-"), format!("/{OWNER}/-"), String::new()]);
             let mut is_served = false;
             for pattern in prefixes.iter().map(|prefix| format!("{prefix}{written}")) {
                 let pattern = pattern.strip_suffix("/-/").unwrap_or(&pattern);

@@ -1,14 +1,15 @@
 //! Every route, as a stranger, another repository's token, an outsider, a reader and a maintainer.
 //!
 //! A route that names a repository or a build is taken to be for its readers if it is a `GET`, and otherwise for its
-//! maintainers. Any other route fails the walk until `EXCEPTIONS` says whom it is for.
+//! maintainers. An owner's are the same, but with the administrator for maintainers. Any other route fails the walk
+//! until `EXCEPTIONS` says whom it is for.
 
 use coverline_forge::Visibility;
 use coverline_forge::testing::{Person, Setup};
 use reqwest::Method;
 use serde_json::json;
 
-use super::routes::{self, REPO, Route};
+use super::routes::{self, OWNER, REPO, Route};
 use super::{Scene, job_at};
 use crate::support::{Visit, Visitor, file, visible};
 
@@ -33,6 +34,11 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/{repo}/-/tokens", For::Maintainers),
     ("/api/v2/repos/{repo_id}/audit", For::Maintainers),
     ("/api/v2/repos/{repo_id}/upload-access", For::Maintainers),
+    ("/api/v2/repos/{repo_id}/read-tokens", For::Maintainers),
+    ("/{group}/-/", For::Administrator),
+    ("/api/v2/owners/{owner_id}/audit", For::Administrator),
+    ("/api/v2/owners/{owner_id}/read-tokens", For::Administrator),
+    ("/api/v2/owners/{owner_id}/settings", For::Administrator),
     ("/api/v2/baseline", For::Readers),
     ("/-/account", For::SignedIn),
     ("/-/new", For::SignedIn),
@@ -59,10 +65,14 @@ const EXCEPTIONS: &[(&str, For)] = &[
 
 fn audience(Route { pattern, method }: &Route) -> For {
     let owned = [REPO, "{repo_id}", "{build_id}", "{job_id}", "{commit}", "{path}", "{*address}"];
+    let is_owners = pattern.contains(OWNER) || pattern.contains("{owner_id}");
     match (EXCEPTIONS.iter().find(|(start, _)| pattern.starts_with(start)), method.as_str(), pattern.as_str()) {
         (Some((_, audience)), ..) => *audience,
         (None, "GET", "/" | "/api/v2/repos") => For::Anyone,
         (None, "POST", "/api/v2/repos") => For::SignedIn,
+        (None, _, "/api/v2/owners") => For::Administrator,
+        (None, "GET", _) if is_owners => For::Readers,
+        _ if is_owners => For::Administrator,
         _ if !owned.iter().any(|name| pattern.contains(name)) => panic!("say whom {method} {pattern} is for"),
         (None, "GET", _) => For::Readers,
         (None, ..) => For::Maintainers,
@@ -74,6 +84,7 @@ fn audience(Route { pattern, method }: &Route) -> For {
 struct Names {
     path: String,
     repo: String,
+    owner: String,
     build: String,
     job: String,
     commit: String,
@@ -82,14 +93,23 @@ struct Names {
 impl Names {
     fn missing() -> Self {
         let id = || "999999".to_owned();
-        Self { path: "acme/missing".to_owned(), repo: id(), build: id(), job: id(), commit: "0".repeat(39) + "1" }
+        Self {
+            path: "nobody/missing".to_owned(),
+            repo: id(),
+            owner: id(),
+            build: id(),
+            job: id(),
+            commit: "0".repeat(39) + "1",
+        }
     }
 
     fn fill(&self, pattern: &str) -> String {
-        let Self { path, repo, build, job, commit } = self;
+        let Self { path, repo, owner, build, job, commit } = self;
         let values = [
             (REPO, &*format!("work/{path}")),
             ("{*address}", &format!("work/{path}/badge.svg")),
+            (OWNER, &format!("work/{}", path.split_once('/').unwrap().0)),
+            ("{owner_id}", owner),
             ("{path}", path),
             ("{repo_id}", repo),
             ("{build_id}", build),
@@ -172,7 +192,8 @@ impl Walker {
             For::Readers => is_served,
             // The body suits few routes, so getting as far as its refusal is enough.
             For::Maintainers if self.role == Role::Maintainer => {
-                is_served || (route.method != "GET" && matches!(status, 409 | 422))
+                let is_missing = status == 404 && route.pattern.contains("{token_id}");
+                is_served || is_missing || (route.method != "GET" && matches!(status, 409 | 422))
             }
             For::Maintainers => status == refused,
             For::Administrator => status == refused || status == 404,
@@ -208,7 +229,9 @@ async fn walk(visibility: Visibility) {
     scene.app.drain().await;
     let of_build = format!("/api/v2/builds/{build_id}");
     let build = scene.app.get(&of_build).await;
+    let owner = scene.app.owner_on("work", project.there.path.split_once('/').unwrap().0).await;
     let names = Names {
+        owner: owner.route.rsplit('/').next().unwrap().to_owned(),
         path: project.there.path.clone(),
         repo: project.here.id.to_string(),
         build: build_id.to_string(),
@@ -248,7 +271,11 @@ async fn walk(visibility: Visibility) {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     let finds = |pattern: &str| routes.iter().any(|route| route.pattern == pattern);
-    assert!(["/", "/{repo}", "/{repo}/-/tokens", "/builds/{build_id}/source", "/api/v2/repos"].into_iter().all(finds));
+    assert!(
+        ["/", "/{repo}", "/{group}", "/{repo}/-/tokens", "/builds/{build_id}/source", "/api/v2/repos"]
+            .into_iter()
+            .all(finds)
+    );
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ mod checkout;
 mod cleaning;
 pub mod forge;
 mod job;
+mod owner;
 mod page;
 mod process;
 mod repo;

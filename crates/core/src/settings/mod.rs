@@ -2,6 +2,7 @@
 
 mod file;
 mod globs;
+mod inherited;
 mod layer;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::file::{Mistake, SettingsFile};
 pub use self::globs::Globs;
+pub use self::inherited::{Inherited, OwnerSettings};
 pub use self::layer::{Layer, SettingsError};
 use crate::Label;
 use crate::count::Measure;

@@ -6,13 +6,17 @@ use coverline_forge::{CiIdentity, CiTokenError, Secret};
 use coverline_store::repos::Repo;
 use coverline_store::upload_access;
 
-use super::heads;
+use super::{Destination, heads, owner_uploads};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 
 /// Whether the repository's forge has an issuer in the configuration.
 pub fn are_trusted(app: &App, repo: &Repo) -> bool {
-    app.config.forges.get(&repo.forge).is_some_and(|forge| forge.oidc_issuer.is_some())
+    are_trusted_on(app, &repo.forge)
+}
+
+pub fn are_trusted_on(app: &App, forge: &str) -> bool {
+    app.config.forges.get(forge).is_some_and(|forge| forge.oidc_issuer.is_some())
 }
 
 /// Whether it is a valid OIDC token, for whichever repository.
@@ -20,8 +24,9 @@ pub async fn is_genuine(app: &App, token: &str) -> bool {
     app.forges.verify_ci_token(&Secret::from(token), &app.public_url).await.is_ok()
 }
 
-/// The job and its repository. `None` if it is not an OIDC token.
-pub async fn identify(app: &App, token: &str) -> Result<Option<(Repo, CiIdentity)>> {
+/// The job and its repository. `None` if it is not an OIDC token. An upload gives its `destination`, and may add the
+/// repository.
+pub async fn identify(app: &App, token: &str, destination: Option<&Destination>) -> Result<Option<(Repo, CiIdentity)>> {
     let (forge, job) = match app.forges.verify_ci_token(&Secret::from(token), &app.public_url).await {
         Ok(verified) => verified,
         Err(CiTokenError::NotOidc) => return Ok(None),
@@ -30,7 +35,12 @@ pub async fn identify(app: &App, token: &str) -> Result<Option<(Repo, CiIdentity
         }
         Err(error) => return Err(Error::Unauthorized(format!("Refused: {error}."))),
     };
-    let repo = upload_access::bind_forge_id(app.store.pool(), forge, &job.repo_id.to_string(), &job.repo_path).await?;
+    let mut repo =
+        upload_access::bind_forge_id(app.store.pool(), forge, &job.repo_id.to_string(), &job.repo_path).await?;
+    // A fork's job is for the repository that it names, even if an owner holds the fork too.
+    if repo.is_none() && destination.is_some_and(|asked| !asked.is_pull_into_other(forge, &job.repo_path)) {
+        repo = owner_uploads::repo_for_ci_job(app, forge, &job).await?;
+    }
     let repo = repo.ok_or_else(|| {
         Error::Unauthorized(format!(
             "The OIDC token is for {forge}/{} (id {} on the forge), which has not been added to {}.",

@@ -1,27 +1,39 @@
-//! Who may upload: the holder of an upload token, a CI job with an OIDC token, or a fork's pull request with neither.
+//! Who may upload: the holder of a repository's or an owner's upload token, a CI job with an OIDC token, or a fork's
+//! pull request with neither.
 
 use coverline_core::PullNumber;
 use coverline_core::upload::CommitFacts;
 use coverline_forge::CiIdentity;
 use coverline_store::builds::Trust;
+use coverline_store::owners;
 use coverline_store::repos::{self, Repo};
 use coverline_store::texts::TextScope;
 
-use crate::accounts::{ci_jobs, forks};
+use crate::accounts::{ci_jobs, forks, owner_uploads};
+use crate::app::App;
 use crate::app::client::Client;
 use crate::app::error::{Error, Result};
-use crate::app::{App, secrets};
+use crate::app::secrets::{self, TokenKind};
 
 /// How a workflow's `GITHUB_TOKEN` begins. It does not show which branch or commit the job is for.
 pub(super) const WORKFLOW_TOKEN: &str = "ghs_";
 
-/// What a request says of the pull request that it is for, in case it has no token that counts.
-pub struct ForkClaim {
+/// What a request says that it is for. It counts with an owner's token, and for a fork's pull request with none.
+#[derive(Default)]
+pub struct Destination {
     /// `owner/name` or `forge/owner/name`.
-    pub repository: String,
-    pub pull: PullNumber,
+    pub repository: Option<String>,
+    pub pull: Option<PullNumber>,
     /// The size of the request.
     pub bytes: u64,
+}
+
+impl Destination {
+    pub(super) fn is_pull_into_other(&self, forge: &str, path: &str) -> bool {
+        let is_other =
+            |name: &String| ![path, &format!("{forge}/{path}")].iter().any(|own| own.eq_ignore_ascii_case(name));
+        self.pull.is_some() && self.repository.as_ref().is_some_and(is_other)
+    }
 }
 
 /// Whoever has shown that they may upload to a repository.
@@ -58,7 +70,7 @@ impl Sender {
         Ok(commit)
     }
 
-    async fn identify(app: &App, token: Option<&str>) -> Result<Self> {
+    async fn identify(app: &App, token: Option<&str>, destination: &Destination) -> Result<Self> {
         let refusal = |problem: &str| {
             Error::Unauthorized(format!(
                 "{problem} Use the upload token that {} gave when the repository was added, or make a new one on its \
@@ -73,7 +85,14 @@ impl Sender {
                  an upload token instead.",
             ));
         }
-        if let Some((repo, job)) = ci_jobs::identify(app, token).await? {
+        if TokenKind::OwnerUpload.is_kind_of(token) {
+            let owner = owners::by_upload_token(app.store.pool(), secrets::hash(token)).await?;
+            let owner = owner.ok_or_else(|| Error::Unauthorized("No owner has this upload token.".to_owned()))?;
+            return owner_uploads::repo_for_token(app, &owner, destination.repository.as_deref())
+                .await
+                .map(Self::trusted);
+        }
+        if let Some((repo, job)) = ci_jobs::identify(app, token, Some(destination)).await? {
             return Ok(Self { ci_job: Some(job), ..Self::trusted(repo) });
         }
         let repo = repos::by_upload_token(app.store.pool(), secrets::hash(token)).await?;
@@ -82,10 +101,13 @@ impl Sender {
 
     /// A fork's job has no token, or the workflow's own, or an OIDC token that names the fork. Any other token that is
     /// refused is a mistake to mend, and must not quietly become an unverified upload.
-    pub async fn with_token_or_fork(app: &App, token: Option<&str>, claim: Option<ForkClaim>) -> Result<Self> {
+    pub async fn with_token_or_fork(app: &App, token: Option<&str>, destination: Destination) -> Result<Self> {
         let token = token.map(str::trim).filter(|token| !token.is_empty());
-        let outcome = Self::identify(app, token).await.inspect(|_| Client::note_upload_token());
-        let (Err(Error::Unauthorized(_)), Some(claim)) = (&outcome, claim) else { return throttled(app, outcome) };
+        let outcome = Self::identify(app, token, &destination).await.inspect(|_| Client::note_upload_token());
+        let Destination { repository, pull, bytes } = destination;
+        let (Err(Error::Unauthorized(_)), Some(repository), Some(pull)) = (&outcome, repository, pull) else {
+            return throttled(app, outcome);
+        };
         if let Some(token) = token
             && !token.starts_with(WORKFLOW_TOKEN)
             && !ci_jobs::is_genuine(app, token).await
@@ -93,8 +115,8 @@ impl Sender {
             return throttled(app, outcome);
         }
         app.throttle.stranger()?;
-        match forks::admit(app, &claim.repository, claim.pull, claim.bytes).await {
-            Ok(repo) => Ok(Self { unverified_in: Some(claim.pull), ..Self::trusted(repo) }),
+        match forks::admit(app, &repository, pull, bytes).await {
+            Ok(repo) => Ok(Self { unverified_in: Some(pull), ..Self::trusted(repo) }),
             Err(Error::Unauthorized(_)) if token.is_some() => outcome,
             Err(error) => Err(error),
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use coverline_core::RepoId;
 use coverline_forge::Permission;
 use coverline_store::audit::{self, Action};
-use coverline_store::personal_tokens;
+use coverline_store::owners::{self, Owner};
 use coverline_store::repos::{self, Repo};
+use coverline_store::{RepoOrOwner, personal_tokens, read_tokens};
 
 use super::sender::WORKFLOW_TOKEN;
 use crate::accounts::{Person, ci_jobs};
@@ -36,10 +37,28 @@ impl From<Permission> for Access {
     }
 }
 
+/// The repositories that a token is for.
+#[derive(Clone, Debug)]
+pub enum Reach {
+    Repo(RepoId),
+    Owner(Arc<Owner>),
+}
+
+impl Reach {
+    fn includes(&self, repo: &Repo) -> bool {
+        match self {
+            Self::Repo(own) => *own == repo.id,
+            Self::Owner(owner) => owner.holds(&repo.forge, &repo.path),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Viewer {
     Stranger,
-    Uploader(RepoId),
+    Uploader(Reach),
+    /// The holder of a read-only token.
+    Reader(Reach),
     Person(Arc<Person>),
     Administrator,
 }
@@ -70,13 +89,21 @@ impl Viewer {
 
     pub async fn access_for(&self, intent: Intent, app: &App, repo: &Repo) -> Result<Access> {
         let granted = match (self, intent) {
-            (Self::Administrator, _) => Access::Manage,
             (Self::Person(person), Intent::Read) => person.permission(app, repo).await?.into(),
             (Self::Person(person), Intent::Change) => person.fresh_permission(app, repo).await?.into(),
-            (Self::Uploader(own), _) if *own == repo.id => Access::Verdicts,
-            (Self::Uploader(_) | Self::Stranger, _) => Access::None,
+            _ => self.access_by_token(repo),
         };
         Ok(if granted < Access::Read && privacy::is_public(app, repo).await { Access::Read } else { granted })
+    }
+
+    /// What they may do without the forge's word.
+    pub(super) fn access_by_token(&self, repo: &Repo) -> Access {
+        match self {
+            Self::Administrator => Access::Manage,
+            Self::Reader(reach) if reach.includes(repo) => Access::Read,
+            Self::Uploader(reach) if reach.includes(repo) => Access::Verdicts,
+            Self::Reader(_) | Self::Uploader(_) | Self::Person(_) | Self::Stranger => Access::None,
+        }
     }
 
     /// A token that is wrong, revoked or expired is refused, so that a script learns of it.
@@ -100,17 +127,30 @@ impl Viewer {
             let owner = personal_tokens::owner(db, hash).await?;
             return Ok(owner.and_then(|user| Person::of(app, user)).map(Self::Person));
         }
+        if TokenKind::OwnerUpload.is_kind_of(token) {
+            return Ok(owners::by_upload_token(db, hash)
+                .await?
+                .map(|owner| Self::Uploader(Reach::Owner(owner.into()))));
+        }
+        if TokenKind::Read.is_kind_of(token) {
+            let reach = match read_tokens::find(db, hash).await? {
+                Some(RepoOrOwner::Repo(id)) => Some(Reach::Repo(id)),
+                Some(RepoOrOwner::Owner(id)) => owners::by_id(db, id).await?.map(|owner| Reach::Owner(owner.into())),
+                None => None,
+            };
+            return Ok(reach.map(Self::Reader));
+        }
         if token.trim().is_empty() || token.starts_with(WORKFLOW_TOKEN) {
             return Ok(Some(Self::Stranger));
         }
-        let repo = match ci_jobs::identify(app, token).await {
+        let repo = match ci_jobs::identify(app, token, None).await {
             Ok(Some((repo, _))) => Some(repo),
             Ok(None) => repos::by_upload_token(db, hash).await?,
             Err(Error::Unauthorized(_)) if ci_jobs::is_genuine(app, token).await => return Ok(Some(Self::Stranger)),
             Err(error @ Error::Unauthorized(_)) => return app.throttle.failed_token().and(Err(error)),
             Err(error) => return Err(error),
         };
-        Ok(repo.map(|repo| Self::Uploader(repo.id)))
+        Ok(repo.map(|repo| Self::Uploader(Reach::Repo(repo.id))))
     }
 
     /// Writes what they did to the server's audit log.
@@ -127,6 +167,7 @@ impl Viewer {
         match self {
             Self::Stranger => "a stranger",
             Self::Uploader(_) => "an upload token",
+            Self::Reader(_) => "a read-only token",
             Self::Person(person) => &person.user.login,
             Self::Administrator => "the administrator",
         }

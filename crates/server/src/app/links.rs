@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
+use coverline_store::owners::Owner;
 use coverline_store::repos::Repo;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -52,6 +53,14 @@ pub fn repo(repo: &Repo) -> Link {
 /// One of a repository's other pages, such as `settings`.
 pub fn repo_page(of: &Repo, page: &str) -> Link {
     Link(format!("{}/-/{page}", repo(of)))
+}
+
+pub fn owner(owner: &Owner) -> Link {
+    Link(format!("/{}", utf8_percent_encode(&owner.slug(), ENCODED)))
+}
+
+pub fn owner_page(of: &Owner, page: &str) -> Link {
+    Link(format!("{}/-/{page}", owner(of)))
 }
 
 pub fn pull(repo: &Repo, number: impl Display) -> Link {

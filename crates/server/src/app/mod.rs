@@ -10,6 +10,7 @@ pub mod links;
 pub mod paging;
 pub mod proxies;
 pub mod query;
+pub mod repo_names;
 pub mod sealing;
 pub mod secrets;
 pub mod spool;

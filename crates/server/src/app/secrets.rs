@@ -1,6 +1,7 @@
 //! Tokens: made from the system's randomness, shown once, and stored hashed.
 
 use aws_lc_rs::digest::{SHA256, digest};
+use coverline_core::wire::OWNER_TOKEN_PREFIX;
 use coverline_store::audit::{self, Action};
 use coverline_store::repos::TokenHash;
 use coverline_store::{Store, StoreError};
@@ -10,6 +11,8 @@ use coverline_store::{Store, StoreError};
 pub enum TokenKind {
     Admin,
     Upload,
+    OwnerUpload,
+    Read,
     Personal,
     Session,
     AdminSession,
@@ -20,6 +23,8 @@ impl TokenKind {
         match self {
             Self::Admin => "cvl_admin_",
             Self::Upload => "cvl_upload_",
+            Self::OwnerUpload => OWNER_TOKEN_PREFIX,
+            Self::Read => "cvl_read_",
             Self::Personal => "cvl_personal_",
             Self::Session => "cvl_session_",
             Self::AdminSession => "cvl_adminsession_",
@@ -29,6 +34,11 @@ impl TokenKind {
     pub fn is_kind_of(self, token: &str) -> bool {
         token.trim_start().starts_with(self.prefix())
     }
+}
+
+/// Whether it looks like a repository's or an owner's.
+pub fn is_upload_token(token: &str) -> bool {
+    TokenKind::Upload.is_kind_of(token) || TokenKind::OwnerUpload.is_kind_of(token)
 }
 
 pub fn random_bytes<const N: usize>() -> [u8; N] {

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use coverline_forge::{OrAbsent, RepoRef, Repository};
-use coverline_store::Durability;
+use coverline_forge::{OrAbsent, RepoRef, Repository, Visibility};
 use coverline_store::audit::{self, Action};
 use coverline_store::forges::repos;
-use coverline_store::repos::Repo;
+use coverline_store::repos::{NewRepo, Repo};
+use coverline_store::{Durability, owners};
 
 use super::{Remote, within};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::app::secrets::{self, TokenKind};
 
 /// How long adding waits for each of the forge's answers. It goes on without them.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -21,8 +22,26 @@ pub async fn find(app: &App, forge: &str, path: &str) -> Option<Repository> {
     within(app, PATIENCE, async { Ok(forge.repository(&name).await.or_absent()?) }).await.ok()?
 }
 
+/// Returns the repository and its upload token. What the forge has said, in `on_forge`, wins over `new`.
+pub async fn create<'a>(app: &App, mut new: NewRepo<'a>, on_forge: Option<&'a Repository>) -> Result<(Repo, String)> {
+    if let Some(found) = on_forge {
+        make_room(app, new.forge, found, new.added_by).await?;
+        new.path = &found.path;
+        new.forge_repo_id = Some(found.id.to_string());
+        new.forge_is_private = Some(found.visibility == Visibility::Private);
+    }
+    let (db, NewRepo { forge, path, .. }) = (app.store.pool(), &new);
+    if owners::by_name(db, forge, path).await?.is_some() {
+        return Err(Error::Conflict(format!("{forge}/{path} is an owner here. Name a repository below it.")));
+    }
+    let token = secrets::new_token(TokenKind::Upload);
+    let repo = coverline_store::repos::create(db, &new, secrets::hash(&token)).await?;
+    let taken = || Error::Conflict(format!("The repository {forge}/{path} has already been added."));
+    Ok((repo.ok_or_else(taken)?, token))
+}
+
 /// Frees the path if another repository had it before, and fails if this one is here under an earlier name.
-pub async fn make_room(app: &App, forge: &str, new: &Repository, by: &str) -> Result<()> {
+async fn make_room(app: &App, forge: &str, new: &Repository, by: &str) -> Result<()> {
     let (db, id) = (app.store.pool(), new.id.to_string());
     if let Some(former) = coverline_store::repos::by_name(db, forge, &new.path).await?
         && former.forge_repo_id.as_ref().is_some_and(|known| *known != id)

@@ -2,11 +2,11 @@
 
 use coverline_core::{BranchName, RepoId};
 use coverline_store::audit::{self, Action};
-use coverline_store::{Durability, branches, repos};
+use coverline_store::{Durability, branches, owners, repos};
 
-use super::repos::check_name;
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::app::repo_names::check_name;
 
 pub async fn rename_repo(app: &App, repo: RepoId, path: &str, by: &str) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;
@@ -19,6 +19,9 @@ pub async fn rename_repo(app: &App, repo: RepoId, path: &str, by: &str) -> Resul
         return Ok(());
     }
     check_name(&was.forge, path)?;
+    if owners::by_name(tx.db(), &was.forge, path).await?.is_some() {
+        return Err(Error::Conflict(format!("An owner is called {}/{path}.", was.forge)));
+    }
     if !repos::rename(&mut tx, path).await? {
         return Err(Error::Conflict(format!("Another repository is called {}/{path}.", was.forge)));
     }

@@ -3,24 +3,19 @@
 use std::collections::BTreeSet;
 
 use coverline_core::names::one_line;
-use coverline_core::settings::Settings;
 use coverline_core::{BranchName, RepoId};
 use coverline_store::audit::{self, Action};
 use coverline_store::repos::{self, NewRepo, Repo, Visibility};
-use coverline_store::{Durability, badges, upload_access};
+use coverline_store::{Durability, badges, owners, upload_access};
 use serde_json::{Map, Value, json};
 
 use crate::accounts::{Viewer, own_repos};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::app::repo_names::check_name;
 use crate::app::secrets::{self, TokenKind};
 use crate::builds::compute::reconfigure::{self, Changed};
 use crate::forges::{adding, privacy};
-
-/// These begin addresses of the server's own, and a forge's name begins a repository's.
-const RESERVED_FORGES: [&str; 9] =
-    ["api", "builds", "healthz", "jobs", "metrics", "repos", "rerun_build", "upload", "webhook"];
-const MAX_PATH_BYTES: usize = 255;
 
 /// The administrator may add any, and a person those that they administer on their forge. Returns the repository
 /// and its upload token.
@@ -39,42 +34,21 @@ pub async fn add_repo(
         Viewer::Person(person) => Some(own_repos::find(app, person, forge, path).await?),
         other => return Err(other.refusal("Only the administrator or a repository's maintainer can add it.")),
     };
-    if let Some(found) = &on_forge {
-        adding::make_room(app, forge, found, viewer.name()).await?;
-    }
-    let path = on_forge.as_ref().map_or(path, |known| &known.path);
-    let token = secrets::new_token(TokenKind::Upload);
-    let forge_repo_id = on_forge.as_ref().map(|known| known.id.to_string());
-    let forge_is_private = on_forge.as_ref().map(|known| known.visibility == coverline_forge::Visibility::Private);
-    let new =
-        NewRepo { forge, path, visibility, default_branch, forge_repo_id, forge_is_private, added_by: viewer.name() };
-    let repo = repos::create(app.store.pool(), &new, secrets::hash(&token)).await?;
-    let mut repo =
-        repo.ok_or_else(|| Error::Conflict(format!("The repository {forge}/{path} has already been added.")))?;
+    let new = NewRepo {
+        forge,
+        path,
+        visibility,
+        default_branch,
+        forge_repo_id: None,
+        forge_is_private: None,
+        added_by: viewer.name(),
+    };
+    let (mut repo, token) = adding::create(app, new, on_forge.as_ref()).await?;
     viewer.record(app, Action::RepoAdded, &format!("Added the repository {}.", repo.slug())).await?;
     if visibility == Visibility::Public && privacy::check(app, &repo).await == Some(false) {
         repo.visibility = Visibility::Private;
     }
     Ok((repo, token))
-}
-
-pub(super) fn check_name(forge: &str, path: &str) -> Result<()> {
-    let is_part = |part: &str| {
-        !matches!(part, "" | "." | ".." | "-")
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-    };
-    if !is_part(forge) || forge.len() > MAX_PATH_BYTES || RESERVED_FORGES.contains(&forge) {
-        return Err(Error::Invalid(format!(
-            "A forge's name is one word of letters, digits, `.`, `_` and `-`, such as `github`, and none of: {}.",
-            RESERVED_FORGES.join(", ")
-        )));
-    }
-    if !path.split('/').all(is_part) || path.len() > MAX_PATH_BYTES {
-        let remedy =
-            "A repository's path is its name on the forge, such as `acme/shop`: letters, digits, `.`, `_` and `-`.";
-        return Err(Error::Invalid(remedy.to_owned()));
-    }
-    Ok(())
 }
 
 #[derive(Debug, Default)]
@@ -95,7 +69,8 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
         move || before.patched(changes.settings)
     };
     let settings = app.cpu.run(patching).await?;
-    let mut differences = differences("", &json!(Settings::resolve([&before])), &json!(Settings::resolve([&settings])));
+    let inherited = owners::inherited(tx.db(), &was.forge, &was.path).await?;
+    let mut differences = differences("", &json!(inherited.asked_by(&before)), &json!(inherited.asked_by(&settings)));
     let mut changed = Changed::Settings;
     if let Some(branch) = &changes.default_branch
         && repos::set_default_branch(&mut tx, branch.as_ref()).await?
@@ -109,14 +84,14 @@ pub async fn change_repo(app: &App, repo: RepoId, changes: RepoChanges, by: &str
     if settings != before {
         repos::set_settings(&mut tx, &settings).await?;
     }
-    if !differences.is_empty() {
+    if settings != before || !differences.is_empty() {
         reconfigure::request(app, &mut tx, changed).await?;
     }
     Ok(tx.commit().await?)
 }
 
 /// A sentence for each setting that differs.
-fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
+pub(super) fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
     let keys: BTreeSet<_> = [before, after].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
     let changed = keys.into_iter().filter(|&key| before[key] != after[key]);
     let describe = |key: &String| match (&before[key], &after[key]) {

@@ -77,7 +77,7 @@ impl Guarded for FullBuild {
     }
 }
 
-async fn id_in_path(parts: &mut Parts, name: &str) -> Option<i64> {
+pub(super) async fn id_in_path(parts: &mut Parts, name: &str) -> Option<i64> {
     let params = RawPathParams::from_request_parts(parts, &()).await.ok()?;
     params.iter().find(|(key, _)| *key == name)?.1.parse().ok()
 }

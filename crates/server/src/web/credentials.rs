@@ -6,8 +6,9 @@ use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH};
 use axum::http::request::Parts;
 use coverline_core::PullNumber;
 use coverline_core::wire::{PULL_REQUEST_HEADER, REPOSITORY_HEADER};
+use url::form_urlencoded;
 
-use crate::accounts::{ForkClaim, Sender, Viewer, sessions};
+use crate::accounts::{Destination, Sender, Viewer, sessions};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 
@@ -38,21 +39,25 @@ impl FromRequestParts<App> for Viewer {
     }
 }
 
-impl ForkClaim {
-    fn in_headers(headers: &HeaderMap) -> Option<Self> {
+impl Destination {
+    /// As Coverline's own protocol gives it: in headers or, for a raw upload, as `repo` in the query.
+    fn of(Parts { headers, uri, .. }: &Parts) -> Self {
         let text = |name: &str| headers.get(name)?.to_str().ok();
-        Some(Self {
-            repository: text(REPOSITORY_HEADER)?.to_owned(),
-            pull: PullNumber::parse(text(PULL_REQUEST_HEADER)?)?,
-            bytes: text(CONTENT_LENGTH.as_str())?.parse().ok()?,
-        })
+        let in_query = || form_urlencoded::parse(uri.query()?.as_bytes()).find(|(name, _)| name == "repo");
+        let bytes = text(CONTENT_LENGTH.as_str()).and_then(|length| length.parse().ok());
+        Self {
+            repository: text(REPOSITORY_HEADER).map(str::to_owned).or_else(|| Some(in_query()?.1.into_owned())),
+            // A fork's request is charged by its length, so one without a length is not taken for a fork's.
+            pull: bytes.and(text(PULL_REQUEST_HEADER)).and_then(PullNumber::parse),
+            bytes: bytes.unwrap_or_default(),
+        }
     }
 }
 
 impl FromRequestParts<App> for Sender {
     type Rejection = Error;
 
-    async fn from_request_parts(Parts { headers, .. }: &mut Parts, app: &App) -> Result<Self> {
-        Self::with_token_or_fork(app, token(headers), ForkClaim::in_headers(headers)).await
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        Self::with_token_or_fork(app, token(&parts.headers), Destination::of(parts)).await
     }
 }

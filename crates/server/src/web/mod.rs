@@ -11,6 +11,7 @@ mod error;
 mod held;
 mod input;
 pub mod monitoring;
+mod owner_access;
 mod pace;
 mod pages;
 mod protocols;

@@ -1,11 +1,12 @@
 //! The builds that changed settings apply to. All others are history, and stay as they were judged.
 
-use coverline_core::settings::Settings;
+use coverline_core::settings::{Inherited, Layer, Settings};
 use coverline_core::{BuildId, RepoId};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
 use crate::ancestry::descendants_of;
+use crate::owners::inherited_settings;
 use crate::pulls::is_open;
 use crate::{Locked, Result};
 
@@ -53,17 +54,30 @@ pub async fn are_at_most(tx: &mut Locked, limit: usize) -> Result<bool> {
     Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(limit as i64).fetch_one(tx.db()).await?)
 }
 
-/// Gives the repository's settings to `builds`, for the next time that they are computed.
+/// Gives the repository's settings and its owners' to `builds`, for the next time that they are computed.
 pub async fn give_settings(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
-    let sql = "update builds b set settings = r.settings from repos r
-               where r.id = $1 and b.repo_id = $1 and b.id = any($2) and expired is null and b.settings <> r.settings";
+    let sql = concat!(
+        "update builds b set settings = given.settings, inherited = given.inherited from (select r.settings, ",
+        inherited_settings!(),
+        " as inherited from repos r where r.id = $1 offset 0) given
+          where b.repo_id = $1 and b.id = any($2) and expired is null
+              and (b.settings, b.inherited) <> (given.settings, given.inherited)"
+    );
     sqlx::query(sql).bind(tx.repo).bind(builds).execute(tx.db()).await?;
     Ok(())
 }
 
-/// Replaces the settings that the build was judged by with ones that would have judged it alike.
+/// Replaces the settings in the build's status: it is new, or they would have judged it alike.
 pub async fn set_judged_by(tx: &mut Locked, build: BuildId, settings: &Settings) -> Result<()> {
     let sql = "update builds set status = jsonb_set(status, '{settings}', $3) where repo_id = $1 and id = $2";
     sqlx::query(sql).bind(tx.repo).bind(build).bind(Json(settings)).execute(tx.db()).await?;
     Ok(())
+}
+
+/// Gives a new build its owners' settings. Until it is planned, its status holds what they resolve to.
+pub(super) async fn inherit_settings(tx: &mut Locked, build: BuildId) -> Result<()> {
+    give_settings(tx, &[build]).await?;
+    let query = sqlx::query_as("select settings, inherited from builds where id = $1").bind(build);
+    let (Json(own), Json(inherited)): (Json<Layer>, Json<Inherited>) = query.fetch_one(tx.db()).await?;
+    set_judged_by(tx, build, &inherited.resolve([&own])).await
 }

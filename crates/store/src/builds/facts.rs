@@ -6,7 +6,7 @@ use coverline_core::upload::CommitFacts;
 use coverline_core::{BranchName, BuildId, Label, Time};
 use sqlx::types::Json;
 
-use super::Trust;
+use super::{Trust, current};
 use crate::{Locked, Result, queue};
 
 pub struct BuildFacts<'a> {
@@ -30,6 +30,8 @@ pub struct Recorded {
     pub has_news: bool,
     /// Whether the repository has a build that is still in a merge queue.
     pub has_queued: bool,
+    /// Whether any repository inherits settings. If none does, a new build saves asking for them.
+    server_has_owners: bool,
 }
 
 /// Finds or creates the build. What is said now replaces what was said before, and silence replaces nothing.
@@ -57,7 +59,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    author = coalesce(b.author, $23), committed_at = coalesce(b.committed_at, $24)
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
                    row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news,
-                   queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued";
+                   queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued,
+                   exists (select from owners) as server_has_owners";
     let commit = facts.commit;
     let pull = commit.pull_request.as_ref();
     let queued_for = commit.branch.as_ref().and_then(BranchName::queue_target).filter(|_| pull.is_none());
@@ -86,7 +89,11 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
         .bind(pull.and_then(|pull| pull.start_texts.as_ref()).map(Json))
         .bind(&commit.author)
         .bind(commit.committed_at);
-    Ok(query.fetch_one(tx.db()).await?)
+    let recorded: Recorded = query.fetch_one(tx.db()).await?;
+    if recorded.is_new && recorded.server_has_owners {
+        current::inherit_settings(tx, recorded.id).await?;
+    }
+    Ok(recorded)
 }
 
 /// Sets the commit's author and date, where no upload has. Nothing that is computed depends on them.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use coverline_core::figures::{Figures, Summary};
 use coverline_core::life::BuildState;
-use coverline_core::settings::Layer;
+use coverline_core::settings::{Inherited, Layer};
 use coverline_core::upload::NamedBase;
 use coverline_core::{BranchName, BuildId, GitBlobId, Sha};
 use sqlx::types::Json;
@@ -33,6 +33,9 @@ pub struct Inputs {
     /// The repository's, as they were when they last applied to this build.
     #[sqlx(json)]
     pub settings: Layer,
+    /// Its owners', from the same time.
+    #[sqlx(json)]
+    pub inherited: Inherited,
     pub settings_file: Option<String>,
     #[sqlx(flatten)]
     pub link: BaseLink,
@@ -56,7 +59,8 @@ pub async fn inputs(tx: &mut Locked, build: BuildId) -> Result<Option<Inputs>> {
         ", ",
         build_columns!(),
         ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths, b.start_texts,
-             b.queued_for, b.named_base, b.settings, b.settings_file, b.base_id, b.base_from_branch, b.fallback_id,
+             b.queued_for, b.named_base, b.settings, b.inherited, b.settings_file,
+             b.base_id, b.base_from_branch, b.fallback_id,
              (select revision from queue where (repo_id, task, subject) = (b.repo_id, $2, b.id))
          from builds b join repos r on r.id = b.repo_id where b.id = $1"
     );

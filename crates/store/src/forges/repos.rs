@@ -4,7 +4,7 @@ use coverline_core::{BranchName, RepoId, Time};
 use sqlx::PgExecutor;
 
 use crate::audit::Action;
-use crate::repos::{Repo, repo_columns};
+use crate::repos::{Repo, moving_to_path, repo_columns};
 use crate::{Locked, Result};
 
 pub struct Described<'a> {
@@ -15,15 +15,15 @@ pub struct Described<'a> {
 
 /// A new path is not taken while another repository here has it.
 pub async fn describe(db: impl PgExecutor<'_>, id: RepoId, now: &Described<'_>) -> Result<()> {
-    let sql = "with moved as (
-                   insert into former_paths select id, forge, lower(path) from repos where id = $1 and lower(path) <> lower($3)
-                   on conflict (forge, path) do update set repo_id = $1)
-               update repos r set forge_repo_id = $2, forge_default_branch = coalesce($4, forge_default_branch),
-                   path = case when exists (select from repos where forge = r.forge and lower(path) = lower($3) and id <> $1)
-                       then path else $3 end,
-                   forge_read_at = now()
-               where id = $1";
-    let query = sqlx::query(sql).bind(id).bind(now.forge_repo_id).bind(now.path);
+    let sql = concat!(
+        moving_to_path!(),
+        " update repos r set forge_repo_id = $3, forge_default_branch = coalesce($4, forge_default_branch),
+              path = case when exists (select from repos where forge = r.forge and lower(path) = lower($2) and id <> $1)
+                  then path else $2 end,
+              forge_read_at = now()
+          where id = $1"
+    );
+    let query = sqlx::query(sql).bind(id).bind(now.path).bind(now.forge_repo_id);
     query.bind(now.default_branch).execute(db).await?;
     Ok(())
 }

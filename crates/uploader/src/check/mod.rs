@@ -19,7 +19,7 @@ use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
 use crate::commit::given;
 use crate::error::{Error, Status};
-use crate::local::{Baseline, Choices, LocalResult, WorkingTree};
+use crate::local::{Baseline, Choices, LocalResult, ServerSettings, WorkingTree};
 use crate::measure::Inputs;
 use crate::reports::{PathArgs, is_one_of};
 use crate::threads::together;
@@ -118,17 +118,17 @@ impl CheckArgs {
     }
 
     /// A server that cannot be read costs only the gates that need the base's coverage.
-    fn baseline(&self, tree: &WorkingTree) -> Result<(Layer, Option<Baseline>), Error> {
+    fn baseline(&self, tree: &WorkingTree) -> Result<(ServerSettings, Option<Baseline>), Error> {
         if !self.base_report.is_empty() {
-            return Ok((Layer::default(), Some(tree.baseline_from_reports(&self.base_report, &self.paths)?)));
+            return Ok((ServerSettings::default(), Some(tree.baseline_from_reports(&self.base_report, &self.paths)?)));
         }
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let Some(client) = self.server.reader(&env)? else { return Ok((Layer::default(), None)) };
+        let Some(client) = self.server.reader(&env)? else { return Ok((ServerSettings::default(), None)) };
         Ok(tree.baseline_from_server(&client, self.server.repository(&ci), self.flag.as_ref()).unwrap_or_else(
             |error| {
                 console::warn(format_args!("Going on without the base's coverage and the server's settings: {error}"));
-                (Layer::default(), None)
+                (ServerSettings::default(), None)
             },
         ))
     }

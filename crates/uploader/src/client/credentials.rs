@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use coverline_core::PullNumber;
-use coverline_core::wire::{PULL_REQUEST_HEADER, REPOSITORY_HEADER};
+use coverline_core::wire::{OWNER_TOKEN_PREFIX, PULL_REQUEST_HEADER, REPOSITORY_HEADER};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use url::Url;
 
@@ -47,6 +47,17 @@ impl Credentials {
             }
             (None, _, None) => Err(Error::Usage(NO_TOKEN.to_owned())),
         }
+    }
+
+    pub fn owner_token(env: &Env) -> Option<&str> {
+        env.get("COVERLINE_TOKEN").filter(|token| token.starts_with(OWNER_TOKEN_PREFIX))
+    }
+
+    pub fn of_owner(token: &str, repository: Option<&str>) -> Result<Self, Error> {
+        let unnamed = || Error::Usage("an owner's token names no repository; pass --repo OWNER/NAME".to_owned());
+        let mut headers = bearer(token, "COVERLINE_TOKEN")?;
+        headers.extend(naming(repository.ok_or_else(unnamed)?)?);
+        Ok(Self::Fixed(headers))
     }
 
     pub fn for_reading(env: &Env, server: &str, retries: u32) -> Result<Self, Error> {
@@ -111,11 +122,16 @@ fn bearer(token: &str, name: &str) -> Result<HeaderMap, Error> {
     Ok(HeaderMap::from_iter([(AUTHORIZATION, value)]))
 }
 
-fn tokenless(repository: &str, pull: PullNumber) -> Result<HeaderMap, Error> {
+fn naming(repository: &str) -> Result<HeaderMap, Error> {
     let name = HeaderValue::from_str(repository);
     let name = name.map_err(|_| Error::Usage(format!("{repository:?} is not a repository; pass --repo OWNER/NAME")))?;
     let mut headers = HeaderMap::new();
     headers.insert(REPOSITORY_HEADER, name);
+    Ok(headers)
+}
+
+fn tokenless(repository: &str, pull: PullNumber) -> Result<HeaderMap, Error> {
+    let mut headers = naming(repository)?;
     headers.insert(PULL_REQUEST_HEADER, pull.get().into());
     Ok(headers)
 }

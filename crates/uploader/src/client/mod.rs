@@ -20,6 +20,7 @@ use url::form_urlencoded::Serializer;
 use crate::ci::{Ci, Env};
 use crate::commit::given;
 use crate::error::Error;
+use crate::git::Git;
 use credentials::Credentials;
 use http::Http;
 
@@ -29,7 +30,7 @@ pub struct ServerArgs {
     /// The server's address. The token is read from COVERLINE_TOKEN
     #[arg(long, env = "COVERLINE_SERVER", hide_env_values = true, value_name = "URL")]
     server: Option<String>,
-    /// The repository, where no upload token names it [default: from the CI system]
+    /// The repository, unless the token is its own [default: from the CI system, else from `origin`]
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<String>,
     /// How often to repeat a request that fails for a passing reason [default: 5, but 1 for `check`]
@@ -52,11 +53,18 @@ pub struct Client {
 
 impl ServerArgs {
     /// Sends nothing yet.
-    pub fn client(&self, env: &Env, ci: &Ci, pull: Option<PullNumber>) -> Result<Client, Error> {
+    pub fn client(&self, env: &Env, ci: &Ci, git: Option<&Git>, pull: Option<PullNumber>) -> Result<Client, Error> {
         let url = server_url(given(&self.server))?;
         let address = url.as_str().trim_end_matches('/').to_owned();
         let retries = self.retries.unwrap_or(5);
-        let credentials = Credentials::find(env, &address, self.repository(ci), pull, retries)?;
+        let repository = self.repository(ci);
+        let credentials = match Credentials::owner_token(env) {
+            Some(token) => {
+                let repository = repository.map(str::to_owned).or_else(|| git?.origin_path());
+                Credentials::of_owner(token, repository.as_deref())?
+            }
+            None => Credentials::find(env, &address, repository, pull, retries)?,
+        };
         Ok(Client { address, http: Http::new(&url, retries)?, credentials })
     }
 

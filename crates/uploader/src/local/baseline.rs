@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use coverline_core::compare::Flips;
 use coverline_core::explain::list;
 use coverline_core::judge::Peaks;
-use coverline_core::settings::Layer;
 use coverline_core::wire::BaselineBuild;
 use coverline_core::{BuildId, Label, Report, Sha};
 
-use super::WorkingTree;
+use super::{ServerSettings, WorkingTree};
 use crate::client::Client;
 use crate::console;
 use crate::error::Error;
@@ -67,7 +66,7 @@ impl WorkingTree {
         client: &Client,
         repo: Option<&str>,
         flag: Option<&Label>,
-    ) -> Result<(Layer, Option<Baseline>), Error> {
+    ) -> Result<(ServerSettings, Option<Baseline>), Error> {
         let commits: Vec<_> = self.git.ancestry(&self.merge_base).into_iter().map(|ancestor| ancestor.sha).collect();
         let found = match client.baseline(None, &commits) {
             Err(Error::Refused { status: 404, .. }) => {
@@ -75,10 +74,11 @@ impl WorkingTree {
             }
             of_upload_token => of_upload_token,
         }?;
+        let settings = ServerSettings { own: found.settings, inherited: found.inherited };
         let placed = found.build.and_then(|build| Some((commits.iter().position(|sha| *sha == build.sha)?, build)));
         let Some((commits_back, BaselineBuild { id, sha, flags, flips, peaks })) = placed else {
             console::warn(format_args!("The server has no build of {} or of its ancestors.", self.merge_base.short()));
-            return Ok((found.settings, None));
+            return Ok((settings, None));
         };
         let export = |flag| -> Result<Report, Error> {
             let unmatched = reports::parse(format!("the export of build {id}").as_ref(), &*client.export(id, flag)?)?;
@@ -99,6 +99,6 @@ impl WorkingTree {
         let commits_back = u32::try_from(commits_back).unwrap_or(u32::MAX);
         let baseline =
             Baseline { commit: sha, commits_back, build: Some(id), report: export(None)?, of_flag, flips, peaks };
-        Ok((found.settings, Some(baseline)))
+        Ok((settings, Some(baseline)))
     }
 }

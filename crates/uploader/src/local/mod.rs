@@ -20,7 +20,7 @@ use coverline_core::{Label, Report, Sha};
 
 pub use self::baseline::Baseline;
 use self::change::Sides;
-pub use self::settings::{Choices, LocalSettings};
+pub use self::settings::{Choices, LocalSettings, ServerSettings};
 use crate::checkout::Checkout;
 use crate::error::Error;
 use crate::git::{Git, GitError};

@@ -2,7 +2,7 @@
 
 use coverline_core::Sha;
 use coverline_core::gates::Check;
-use coverline_core::settings::{Layer, Settings, SettingsFile};
+use coverline_core::settings::{Inherited, Layer, Settings, SettingsFile};
 use coverline_core::wire::SETTINGS_FILE;
 
 use super::WorkingTree;
@@ -15,8 +15,14 @@ pub struct Choices {
     pub command_line: Layer,
     /// Takes the place of the base's file.
     pub file: Option<Layer>,
-    /// The repository's on its server. Every file wins over it.
-    pub server: Layer,
+    pub server: ServerSettings,
+}
+
+/// Every file wins over these, except for the keys that an owner has locked.
+#[derive(Default)]
+pub struct ServerSettings {
+    pub own: Layer,
+    pub inherited: Inherited,
 }
 
 pub struct LocalSettings {
@@ -35,11 +41,13 @@ impl WorkingTree {
         let last_that_parsed =
             || self.git.commits_changing(&self.base_tip, SETTINGS_FILE).iter().find_map(|commit| at(commit).layer);
         let file = choices.file.clone().or_else(|| of_base.layer.clone()).or_else(last_that_parsed).unwrap_or_default();
-        let settings = Settings::resolve([&choices.command_line, &file, &choices.server]);
+        let layers = choices.server.inherited.layers([&file, &choices.server.own]);
+        let settings = Settings::resolve([&choices.command_line].into_iter().chain(&layers));
 
         let inherited = of_base.mistakes.iter().filter(|_| choices.file.is_none());
         let mut warnings: Vec<_> =
             inherited.map(|mistake| format!("A setting was not applied. {mistake} (in the base)")).collect();
+        warnings.extend(choices.server.inherited.overruled(&file));
         let is_same = |other: &SettingsFile| own.layer == other.layer && own.mistakes_since(other).next().is_none();
         let is_edited = !is_same(&of_base) && !is_same(&at(&self.merge_base));
         if is_edited && choices.file.is_none() {

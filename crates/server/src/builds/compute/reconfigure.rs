@@ -46,6 +46,8 @@ pub async fn enqueue(tx: &mut Locked, changed: Changed) -> Result<()> {
 pub async fn run(app: &App, claim: Claim) -> Result<()> {
     let changed = if claim.subject == Changed::Settings as i64 { Changed::Settings } else { Changed::DefaultBranch };
     let db = app.store.pool_for(Durability::Relaxed);
+    // An owner's change takes no repository's lock, so an upload that began before it may still be adding its build.
+    app.store.lock(claim.repo_id, Durability::Relaxed).await?.commit().await?;
     for batch in current::all(db, claim.repo_id).await?.chunks(BATCH) {
         let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
         tx.priority = Priority::Recomputation;

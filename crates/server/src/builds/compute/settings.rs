@@ -1,6 +1,6 @@
 //! The settings that judge a build.
 
-use coverline_core::settings::{Layer, Settings, SettingsFile};
+use coverline_core::settings::{Layer, SettingsFile};
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_core::{BranchName, BuildId};
 use coverline_store::builds::results::Inputs;
@@ -22,7 +22,7 @@ pub async fn resolve(tx: &mut Locked, inputs: &Inputs) -> Result<Status> {
     if build.pull_request.is_none() {
         let layer = last_that_parsed(tx, &own, build.branch.iter().chain(default_branch).collect(), build.id).await?;
         let problems = own.mistakes.iter().map(ToString::to_string).collect();
-        return Ok(status(Settings::resolve([&layer, &inputs.settings]), problems));
+        return Ok(status(inputs, &layer, problems));
     }
 
     let branches: Vec<_> = base::target(inputs).into_iter().chain(default_branch).collect();
@@ -33,17 +33,20 @@ pub async fn resolve(tx: &mut Locked, inputs: &Inputs) -> Result<Status> {
         }
     }
     let of_target = SettingsFile::read(&text.unwrap_or_default());
-    let settings = Settings::resolve([&last_that_parsed(tx, &of_target, branches, AFTER_ALL).await?, &inputs.settings]);
+    let layer = last_that_parsed(tx, &of_target, branches, AFTER_ALL).await?;
     // A pull request that left the file alone may still have a mistake that its target has mended since.
     let edits_file = inputs.changed_paths.as_ref().is_none_or(|paths| paths.iter().any(|path| path == SETTINGS_FILE));
     let brought = own.mistakes_since(&of_target).filter(|_| edits_file).map(ToString::to_string);
     let inherited = of_target.mistakes.iter().map(|mistake| format!("{mistake} (on the target branch)"));
-    let settings_check = own.check_since(&of_target, settings.informational).filter(|_| edits_file);
-    Ok(Status { settings_check, ..status(settings, brought.chain(inherited).collect()) })
+    let status = status(inputs, &layer, brought.chain(inherited).collect());
+    let settings_check = own.check_since(&of_target, status.settings.informational).filter(|_| edits_file);
+    Ok(Status { settings_check, ..status })
 }
 
-fn status(settings: Settings, problems: Vec<String>) -> Status {
-    let warnings = problems.iter().map(|problem| format!("A setting was not applied. {problem}")).collect();
+fn status(inputs: &Inputs, file: &Layer, problems: Vec<String>) -> Status {
+    let settings = inputs.inherited.resolve([file, &inputs.settings]);
+    let warnings = problems.iter().map(|problem| format!("A setting was not applied. {problem}"));
+    let warnings = warnings.chain(inputs.inherited.overruled(file)).collect();
     Status { settings, settings_problems: problems, warnings, ..Status::default() }
 }
 

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use coverline_core::compare::{Evidence, PathChange};
 use coverline_core::outline::Language;
-use coverline_core::settings::{Settings, SettingsFile};
+use coverline_core::settings::SettingsFile;
 use coverline_core::sources::SourceRule;
 use coverline_core::upload::{CommitFacts, PullFacts};
 use coverline_core::wire::{SourcesQuestion, WantedSources};
 use coverline_store::builds::{self, FullBuild};
-use coverline_store::{branches, repos};
+use coverline_store::{branches, owners, repos};
 
 use super::{native, tidy};
 use crate::accounts::Sender;
@@ -48,7 +48,10 @@ pub async fn wanted(app: &App, sender: &Sender, question: SourcesQuestion) -> Re
     }
 
     let file = SettingsFile::read(commit.settings_file.as_deref().unwrap_or_default());
-    let own = Settings::resolve(file.layer.iter().chain([&repos::settings(app.store.pool(), sender.repo.id).await?]));
+    let (db, repo) = (app.store.pool(), &sender.repo);
+    let (stored, inherited) =
+        tokio::try_join!(repos::settings(db, repo.id), owners::inherited(db, &repo.forge, &repo.path))?;
+    let own = inherited.resolve(file.layer.iter().chain([&stored]));
     // A pull request is judged by its target's settings.
     let of_target = earlier.filter(|_| commit.pull_request.is_some()).map(|earlier| earlier.status.settings);
     let choosing = move || {

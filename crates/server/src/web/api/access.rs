@@ -16,12 +16,15 @@ use crate::app::error::Result;
 use crate::manage;
 use crate::web::access::{Administrator, ManagedRepo, SignedIn};
 use crate::web::input::{Json, Query};
+use crate::web::owner_access::ManagedOwner;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(get_upload_access, change_upload_access))
         .routes(routes!(rotate_upload_token))
         .routes(routes!(get_audit_log))
+        .routes(routes!(rotate_owner_token))
+        .routes(routes!(get_owner_audit_log))
         .routes(routes!(get_server_audit_log))
         .routes(routes!(get_account_audit_log))
 }
@@ -81,6 +84,16 @@ async fn rotate_upload_token(State(app): State<App>, repo: ManagedRepo) -> Resul
     }))
 }
 
+/// Replace an owner's upload token. The old one stops working at once
+#[utoipa::path(post, path = "/api/v2/owners/{owner_id}/upload-token", params(("owner_id" = i64, Path)), responses((status = OK, body = NewUploadToken)))]
+async fn rotate_owner_token(
+    State(app): State<App>,
+    ManagedOwner(granted): ManagedOwner,
+) -> Result<Json<NewUploadToken>> {
+    let upload_token = manage::rotate_owner_token(&app, granted.owner.id, granted.viewer.name()).await?;
+    Ok(Json(NewUploadToken { upload_token }))
+}
+
 #[derive(Deserialize, IntoParams)]
 struct AuditQuery {
     /// The `next` of the previous page.
@@ -96,7 +109,7 @@ struct AuditEntry {
     actor: String,
     /// `repo_added`, `setting_changed`, `visibility_changed`, `token_rotated`, `waived`, `waiver_withdrawn` or
     /// `job_deleted`. The server's log also has `repo_deleted`, `signed_in`, `signed_out_everywhere`, `grant_withdrawn`,
-    /// `token_made`, `token_revoked` and `admin_request`. More may be added.
+    /// `token_made`, `token_revoked`, `owner_added`, `owner_deleted` and `admin_request`. More may be added.
     #[schema(value_type = String)]
     action: Action,
     detail: String,
@@ -117,6 +130,16 @@ async fn get_audit_log(
     Query(query): Query<AuditQuery>,
 ) -> Result<Json<AuditLog>> {
     read_log(&app, Log::Repo(repo.item.id), query).await
+}
+
+/// List what was done to an owner, newest first
+#[utoipa::path(get, path = "/api/v2/owners/{owner_id}/audit", params(("owner_id" = i64, Path), AuditQuery), responses((status = OK, body = AuditLog)))]
+async fn get_owner_audit_log(
+    State(app): State<App>,
+    ManagedOwner(granted): ManagedOwner,
+    Query(query): Query<AuditQuery>,
+) -> Result<Json<AuditLog>> {
+    read_log(&app, Log::Owner(granted.owner.id), query).await
 }
 
 /// List what was done to the server and to accounts, newest first

@@ -5,13 +5,13 @@ use coverline_core::Sha;
 use coverline_core::compare::Flips;
 use coverline_core::wire::{Baseline, BaselineBuild, MAX_BASELINE_COMMITS};
 use coverline_store::repos::{self, Repo};
-use coverline_store::{builds, outside_names};
+use coverline_store::{builds, outside_names, owners};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::accounts::{Access, Viewer};
+use crate::accounts::{Access, Reach, Viewer};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::web::input::{Json, Query};
@@ -22,7 +22,7 @@ pub fn router() -> OpenApiRouter<App> {
 
 #[derive(Deserialize, IntoParams)]
 struct BaselineQuery {
-    /// `owner/name` or `forge/owner/name`. By default the upload token's repository.
+    /// `owner/name` or `forge/owner/name`. By default the token's repository.
     #[serde(default)]
     repo: String,
     /// Up to 150 whole commit ids with commas between them, the best base first.
@@ -54,12 +54,13 @@ async fn get_baseline(
             peaks: figures.peaks.clone(),
         });
     }
-    Ok(Json(Baseline { settings: repos::settings(db, repo.id).await?, build }))
+    let inherited = owners::inherited(db, &repo.forge, &repo.path).await?;
+    Ok(Json(Baseline { settings: repos::settings(db, repo.id).await?, inherited, build }))
 }
 
 async fn find_repo(app: &App, viewer: &Viewer, name: &str) -> Result<Repo> {
     let (db, missing) = (app.store.pool(), Error::NotFound("repository"));
-    if let (Viewer::Uploader(own), "") = (viewer, name) {
+    if let (Viewer::Uploader(Reach::Repo(own)) | Viewer::Reader(Reach::Repo(own)), "") = (viewer, name) {
         return repos::by_id(db, *own).await?.ok_or(missing);
     }
     let forges = outside_names::forges_with(db, name).await?;

@@ -3,9 +3,10 @@
 use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use coverline_core::Label;
 use coverline_core::life::Expiry;
+use coverline_core::{BranchName, Label};
 use coverline_formats::write;
+use coverline_store::builds::FullBuild;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -13,14 +14,15 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
-use crate::app::query::blank_as_none;
+use crate::app::query::{blank_as_none, sought_branch};
 use crate::app::spool::{Spooler, no_room};
 use crate::views::file_detail::Counted;
-use crate::web::access::AwaitedBuild;
+use crate::views::insights::OnBranch;
+use crate::web::access::{AwaitedBuild, VisibleRepo};
 use crate::web::input::Query;
 
 pub fn router() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(export_build))
+    OpenApiRouter::new().routes(routes!(export_build)).routes(routes!(export_branch))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -52,7 +54,33 @@ async fn export_build(
     build: AwaitedBuild,
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
-    let (full, format) = (build.item, query.format);
+    export(&app, build.item, query).await
+}
+
+#[derive(Deserialize, IntoParams)]
+struct ExportedBranch {
+    /// By default the default branch.
+    #[serde(default, deserialize_with = "sought_branch")]
+    branch: Option<BranchName>,
+}
+
+/// Export the coverage of a branch's newest complete build, at an address that stays the same
+#[utoipa::path(get, path = "/api/v2/repos/{repo_id}/export", params(("repo_id" = i64, Path), ExportedBranch, ExportQuery), responses(
+    (status = OK, content((String = "text/plain"), (String = "application/xml"))),
+    (status = NOT_FOUND, description = "The branch has no complete build"),
+))]
+async fn export_branch(
+    State(app): State<App>,
+    repo: VisibleRepo,
+    Query(asked): Query<ExportedBranch>,
+    Query(query): Query<ExportQuery>,
+) -> Result<Response> {
+    let latest = OnBranch::new(&app, &repo.item, asked.branch).latest().await?;
+    export(&app, latest.ok_or(Error::NotFound("branch with a complete build"))?, query).await
+}
+
+async fn export(app: &App, full: FullBuild, query: ExportQuery) -> Result<Response> {
+    let format = query.format;
     Error::if_expired(&full.build, Expiry::Lines)?;
     let no_figures =
         || Error::Conflict("This build has no figures to export. Try again once it is complete.".to_owned());
@@ -62,7 +90,7 @@ async fn export_build(
     let _room = app.capacity.exporting.enter(1).await;
     let report = app.content(full.repo.id).report(address).await?;
     let ignore = full.status.settings.ignore;
-    let mut out = Spooler::new(&app);
+    let mut out = Spooler::new(app);
     let writing = app.cpu.run_for_reader(move || {
         let files = report.files.iter().filter(|(path, _)| !ignore.matches(path)).map(|(path, file)| (&**path, file));
         match format {

@@ -17,7 +17,9 @@ mod insights;
 mod lines;
 mod listings;
 mod lists;
+mod owners;
 mod raw;
+mod read_tokens;
 mod repos;
 mod settings_schema;
 mod uploads;
@@ -58,6 +60,8 @@ pub fn router() -> Router<App> {
         .merge(listings::router())
         .merge(functions::router())
         .merge(lines::router())
+        .merge(owners::router())
+        .merge(read_tokens::router())
         .merge(repos::router())
         .merge(settings_schema::router())
         .merge(uploads::router())

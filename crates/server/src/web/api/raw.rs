@@ -35,6 +35,9 @@ pub fn router() -> OpenApiRouter<App> {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct RawQuery {
+    /// `owner/name`, for an owner's token.
+    #[serde(rename = "repo")]
+    _repo: Option<String>,
     /// The tested commit.
     commit: Sha,
     /// Its first parent.

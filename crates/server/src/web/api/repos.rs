@@ -1,9 +1,12 @@
 //! Adding, reading, changing and deleting repositories.
 
+use std::collections::BTreeMap;
+
 use axum::extract::State;
 use axum::http::StatusCode;
 use coverline_core::settings::Settings;
 use coverline_core::{BranchName, RepoId};
+use coverline_store::owners;
 use coverline_store::repos::{self, Repo, Visibility};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -16,6 +19,7 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::forges::adding;
 use crate::manage::{self, RepoChanges, VisibilityChange};
+use crate::views::inherited::{InheritedKey, inherited_keys};
 use crate::views::settings_file::SettingsFile;
 use crate::web::access::{ManagedRepo, VisibleRepo};
 use crate::web::input::Json;
@@ -37,19 +41,23 @@ struct RepoView {
     #[schema(value_type = String, pattern = "^(public|private)$")]
     visibility: Visibility,
     default_branch: Option<BranchName>,
-    /// Without the repository's settings file.
+    /// With what it inherits, and without its settings file.
     settings: Settings,
-    /// The `.coverline.toml` of the default branch's newest known commit, which wins over `settings`.
+    /// The keys of `settings` that come from an owner.
+    inherited: BTreeMap<String, InheritedKey>,
+    /// The `.coverline.toml` of the default branch's newest known commit, which wins over all but locked `settings`.
     settings_file: Option<SettingsFile>,
 }
 
 impl RepoView {
     async fn load(app: &App, repo: Repo) -> Result<Self> {
-        let settings = Settings::resolve([&repos::settings(app.store.pool(), repo.id).await?]);
+        let own = repos::settings(app.store.pool(), repo.id).await?;
+        let inherited = owners::inherited(app.store.pool(), &repo.forge, &repo.path).await?;
+        let (settings, inherited) = (inherited.resolve([&own]), inherited_keys(&inherited, &own));
         let settings_file = SettingsFile::read(repos::overrides(app.store.pool(), &repo).await?.file);
         let url = format!("{}/{}", app.public_url, repo.slug());
         let Repo { id, forge, path, visibility, default_branch, .. } = repo;
-        Ok(Self { id, forge, path, url, visibility, default_branch, settings, settings_file })
+        Ok(Self { id, forge, path, url, visibility, default_branch, settings, inherited, settings_file })
     }
 }
 
@@ -98,7 +106,7 @@ async fn get_repo(State(app): State<App>, repo: VisibleRepo) -> Result<Json<Repo
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct RepoPatch {
-    /// Each key replaces that setting whole, and null restores its default.
+    /// Each key replaces that setting whole, and null restores the inherited value or the default.
     #[serde(default)]
     #[schema(value_type = Settings)]
     settings: Map<String, Value>,

@@ -33,7 +33,7 @@ struct Crumb {
 
 impl Page {
     pub fn new(viewer: &Viewer, title: impl Into<String>, content: &impl Template) -> Self {
-        let account = (!matches!(viewer, Viewer::Stranger | Viewer::Uploader(_))).then(|| viewer.name().to_owned());
+        let account = matches!(viewer, Viewer::Person(_) | Viewer::Administrator).then(|| viewer.name().to_owned());
         Self {
             title: title.into(),
             account,

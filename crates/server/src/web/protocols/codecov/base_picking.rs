@@ -1,19 +1,23 @@
 //! `pr-base-picking`, which names the base of a pull request's present build and of its later uploads.
 
-use axum::extract::State;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::HeaderMap;
 use coverline_core::{PullNumber, Sha};
 use coverline_store::builds::facts;
 use coverline_store::{Durability, picked_bases};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::accounts::Sender;
+use crate::accounts::{Destination, Sender};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::web::credentials::token;
 use crate::web::input::{Form, Json, Path};
 
 #[derive(Deserialize)]
 pub struct Address {
+    owner: String,
+    name: String,
     number: String,
 }
 
@@ -25,15 +29,19 @@ pub struct Pick {
 pub async fn pick(
     State(app): State<App>,
     Path(address): Path<Address>,
-    sender: Sender,
-    Form(pick): Form<Pick>,
+    headers: HeaderMap,
+    request: Request,
 ) -> Result<Json<Value>> {
+    let destination =
+        Destination { repository: Some(format!("{}/{}", address.owner, address.name)), ..Destination::default() };
+    let sender = Sender::with_token_or_fork(&app, token(&headers), destination).await?;
+    let Form(pick) = Form::<Pick>::from_request(request, &app).await?;
     let (Some(pull), Some(base)) = (PullNumber::parse(&address.number), Sha::parse(&pick.user_provided_base_sha))
     else {
         return Err(Error::Invalid("Give a pull request's number as `--pr`, and a commit as `--base-sha`.".to_owned()));
     };
     let is_of_another_run = sender.ci_job.is_some_and(|job| PullNumber::from_ref(&job.git_ref) != Some(pull));
-    if sender.unverified_in.is_some() || is_of_another_run {
+    if is_of_another_run {
         let rule = "Picking a base needs the upload token, or an OIDC token from that pull request's run.";
         return Err(Error::Forbidden(rule.to_owned()));
     }

@@ -8,11 +8,10 @@ use coverline_store::builds::Trust;
 use serde::Deserialize;
 
 use super::call::{self, Call};
-use crate::accounts::{ForkClaim, Sender, forks};
-use crate::app::App;
+use crate::accounts::{Destination, Sender, forks};
 use crate::app::error::{Error, Result};
-use crate::app::secrets::TokenKind;
 use crate::app::spool::Spool;
+use crate::app::{App, secrets};
 use crate::web::credentials::token;
 use crate::web::input::Path;
 
@@ -57,13 +56,13 @@ impl FromRequest<App> for Caller {
         let repository = address.slug.replace("::::", "/").replace(":::", "/");
         let mut pull = call.pull();
         if let (None, Some(sha)) = (pull, &sha)
-            && !token.is_some_and(|token| TokenKind::Upload.is_kind_of(token))
+            && !token.is_some_and(secrets::is_upload_token)
             && let Some(repo) = forks::open_repo(app, &repository).await?
         {
             let known = announced::find(app.store.pool(), repo.id, Trust::Unverified, sha, call.run().as_ref()).await?;
             pull = known.and_then(|commit| commit.pull_request).map(|pull| pull.number);
         }
-        let claim = pull.map(|pull| ForkClaim { repository, pull, bytes: body.len() as u64 });
-        Ok(Self { sender: Sender::with_token_or_fork(app, token, claim).await?, call, sha })
+        let destination = Destination { repository: Some(repository), pull, bytes: body.len() as u64 };
+        Ok(Self { sender: Sender::with_token_or_fork(app, token, destination).await?, call, sha })
     }
 }

@@ -1,6 +1,6 @@
 //! What Codecov's uploaders call. They first ask where to send a report, and then `PUT` it there with no token.
 //!
-//! The token names the repository, so the slug in an address counts only for a fork's upload with none.
+//! The slug in an address counts only with an owner's token, or for a fork's upload with none.
 
 mod base_picking;
 mod call;
@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use self::call::Call;
 use self::caller::Caller;
 use self::ticket::Ticket;
-use crate::accounts::{ForkClaim, Sender};
+use crate::accounts::{Destination, Sender};
 use crate::app::error::Result;
 use crate::app::{App, links};
 use crate::builds::intake::{self};
@@ -69,8 +69,8 @@ async fn reply_with_location(app: &App, sender: &Sender, commit: CommitFacts, ca
 async fn begin_legacy_upload(State(app): State<App>, headers: HeaderMap, RawQuery(query): RawQuery) -> Result<String> {
     let call = Call::from_query(&query.unwrap_or_default());
     let in_header = headers.get("x-upload-token").and_then(|token| token.to_str().ok()).map(str::to_owned);
-    let claim = call.slug().zip(call.pull()).map(|(repository, pull)| ForkClaim { repository, pull, bytes: 0 });
-    let sender = Sender::with_token_or_fork(&app, in_header.or(call.token()).as_deref(), claim).await?;
+    let destination = Destination { repository: call.slug(), pull: call.pull(), bytes: 0 };
+    let sender = Sender::with_token_or_fork(&app, in_header.or(call.token()).as_deref(), destination).await?;
     let location = location(&app, &sender, call.checked_commit(&app, &sender).await?, &call).await?;
     Ok(format!("{}\n{location}", results_url(&app, &sender)))
 }

@@ -4,7 +4,7 @@ use coverline_core::upload::{Ancestor, Carry, CommitFacts, FinishFacts, JobFacts
 use coverline_core::{BranchName, Label, PullNumber, Sha};
 use serde_json::{Map, Value};
 
-use crate::accounts::{ForkClaim, Sender};
+use crate::accounts::{Destination, Sender};
 use crate::app::App;
 use crate::app::error::Result;
 use crate::web::protocols::branch;
@@ -36,8 +36,8 @@ impl Fields {
         })
     }
 
-    pub fn fork_claim(&self, bytes: u64) -> Option<ForkClaim> {
-        Some(ForkClaim { repository: self.repository()?, pull: self.commit().pull_request?.number, bytes })
+    pub fn destination(&self, bytes: u64) -> Destination {
+        Destination { repository: self.repository(), pull: self.commit().pull_request.map(|pull| pull.number), bytes }
     }
 
     pub fn commit(&self) -> CommitFacts {

@@ -28,7 +28,7 @@ pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Re
     let scanned = find_token(&app, &body).await;
     body.check_is_kept()?;
     let Scanned { token, origin, expanded_bytes } = scanned.map_err(refusal)?;
-    let sender = sender(&app, token.as_deref(), Fields::new(origin).fork_claim(expanded_bytes)).await?;
+    let sender = sender(&app, token.as_deref(), Fields::new(origin).destination(expanded_bytes)).await?;
     let ((job, measured), room) = parsing::read(&app, &sender, &body, parse).await?;
     let report = measured.save(&app, &sender).await?;
     drop(room);

@@ -9,9 +9,9 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 
-use crate::accounts::{ForkClaim, Sender};
-use crate::app::App;
+use crate::accounts::{Destination, Sender};
 use crate::app::error::{Error, Result};
+use crate::app::{App, secrets};
 
 pub fn router() -> Router<App> {
     Router::new()
@@ -21,9 +21,10 @@ pub fn router() -> Router<App> {
 }
 
 /// A bad token is a 422, because the official client prints the body of no other refusal.
-async fn sender(app: &App, token: Option<&str>, fork: Option<ForkClaim>) -> Result<Sender> {
-    Sender::with_token_or_fork(app, token, fork).await.map_err(|error| match error {
+async fn sender(app: &App, token: Option<&str>, destination: Destination) -> Result<Sender> {
+    Sender::with_token_or_fork(app, token, destination).await.map_err(|error| match error {
         Error::Unauthorized(message) => Error::Invalid(format!("{message} Clients read it from COVERALLS_REPO_TOKEN.")),
+        Error::Forbidden(message) if token.is_some_and(secrets::is_upload_token) => Error::Invalid(message),
         other => other,
     })
 }

@@ -13,11 +13,10 @@ use url::form_urlencoded;
 use super::envelope::malformed;
 use super::fields::Fields;
 use super::sender;
-use crate::accounts::{ForkClaim, forks};
-use crate::app::App;
+use crate::accounts::{Destination, forks};
 use crate::app::error::{Error, Result};
-use crate::app::secrets::TokenKind;
 use crate::app::spool::Spool;
+use crate::app::{App, secrets};
 use crate::builds::intake;
 use crate::web::body;
 use crate::web::input::Json;
@@ -28,7 +27,7 @@ const MAX_CALL_BYTES: usize = 256 << 10;
 pub async fn finish(State(app): State<App>, request: Request) -> Response {
     let finishing = async {
         let call = read(&app, request).await?;
-        let sender = sender(&app, call.token().as_deref(), fork_claim(&app, &call).await?).await?;
+        let sender = sender(&app, call.token().as_deref(), destination(&app, &call).await?).await?;
         let mut commit = call.checked_commit(&app, &sender).await?;
         commit.pull_request = commit.pull_request.or(sender.unverified_in.map(PullFacts::numbered));
         intake::finish(&app, &sender, commit, &call.finish(), None).await
@@ -37,19 +36,20 @@ pub async fn finish(State(app): State<App>, request: Request) -> Response {
 }
 
 /// The call names no pull request, so it is that of the run's unverified jobs.
-async fn fork_claim(app: &App, call: &Fields) -> Result<Option<ForkClaim>> {
-    let has_upload_token = call.token().is_some_and(|token| TokenKind::Upload.is_kind_of(&token));
-    let Some((repository, run)) = call.repository().zip(call.finish().run).filter(|_| !has_upload_token) else {
-        return Ok(None);
+async fn destination(app: &App, call: &Fields) -> Result<Destination> {
+    let (repository, has_upload_token) =
+        (call.repository(), call.token().as_deref().is_some_and(secrets::is_upload_token));
+    let pull = match (&repository, call.finish().run) {
+        (Some(repository), Some(run)) if !has_upload_token => forks::pull_of_run(app, repository, &run).await?,
+        _ => None,
     };
-    let pull = forks::pull_of_run(app, &repository, &run).await?;
-    Ok(pull.map(|pull| ForkClaim { repository, pull, bytes: 0 }))
+    Ok(Destination { repository, pull, bytes: 0 })
 }
 
 pub async fn recompute(State(app): State<App>, request: Request) -> Response {
     let recomputing = async {
         let call = read(&app, request).await?;
-        let sender = sender(&app, call.token().as_deref(), None).await?;
+        let sender = sender(&app, call.token().as_deref(), Destination { pull: None, ..call.destination(0) }).await?;
         let no_such_run =
             || Error::Invalid("No run has this `build_num`. Send the number that its jobs had.".to_owned());
         let number = call.finish().run.ok_or_else(no_such_run)?;

@@ -1,0 +1,46 @@
+//! An owner's totals and its list of repositories.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::{paths, private_repo};
+use crate::support::{Job, TestApp, Visitor, assert_has, count, json_of, visible};
+
+#[tokio::test]
+async fn repositories_come_by_need_and_only_those_that_the_viewer_may_see_count() {
+    let app = TestApp::start().await;
+    let owner = app.owner("acme").await;
+    app.repo("acme/empty").await;
+    let (failing, tested) = (app.repo("acme/web/failing").await, app.repo("acme/tested").await);
+    failing.configure(json!({"min_total": 90})).await;
+    failing.upload(Job::of("a", &[1, 0])).await;
+    tested.upload(Job::of("a", &[1, 1, 1])).await;
+    tested.upload(Job::of("b", &[0, 0, 0]).branch("topic")).await;
+    private_repo(&app, "acme/secret").await.upload(Job::of("a", &[1, 0, 0, 0, 0])).await;
+    app.repo("acmes/other").await.upload(Job::of("a", &[0])).await;
+    app.drain().await;
+
+    let whole = app.get(&owner.route).await;
+    assert_has(&whole, &json!({"lines": count(5, 10), "coverage": 50.0}));
+    assert_eq!(paths(&whole), ["acme/web/failing", "acme/secret", "acme/tested", "acme/empty"]);
+    let public = json_of(app.request(Method::GET, &owner.route)).await;
+    assert_has(&public, &json!({"lines": count(4, 5), "coverage": 80.0}));
+    assert_eq!(paths(&public), ["acme/web/failing", "acme/tested", "acme/empty"]);
+    let page = visible(&app.page("/github/acme").await);
+    assert!(page.contains("4 of 5 covered") && page.contains("1 failing") && !page.contains("secret"), "{page}");
+}
+
+#[tokio::test]
+async fn an_owner_with_nothing_to_show_looks_like_none() {
+    let app = TestApp::start().await;
+    app.owner("acme").await;
+    private_repo(&app, "acme/secret").await;
+    let mut stranger = Visitor::new(&app);
+    for page in ["", "/-/settings", "/-/builds", "/-/nothing"] {
+        let (hidden, missing) = (
+            stranger.open(&format!("/github/acme{page}")).await,
+            stranger.open(&format!("/github/nobody{page}")).await,
+        );
+        assert_eq!((hidden.status, hidden.text), (404, missing.text));
+    }
+}
