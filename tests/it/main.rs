@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod access;
+mod attachments;
 mod backups;
 mod badge;
 mod bases;
@@ -31,6 +32,7 @@ mod garbage;
 mod insights;
 mod judging;
 mod life;
+mod line_tests;
 mod operations;
 mod order;
 mod owners;

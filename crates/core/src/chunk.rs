@@ -139,7 +139,7 @@ fn decode_file(shape: &FileShape, counts: &mut &[u64]) -> Option<FileCoverage> {
         functions.map(|(&(symbol, line, has_namesake), &hits)| Function { symbol, line, hits, has_namesake });
     let in_order = functions.clone().is_sorted_by(|a, b| a.key() < b.key());
     let records = Records { lines, branches, outranked, functions: FunctionList::new(functions) }.into();
-    in_order.then_some(FileCoverage { text: shape.text, records })
+    in_order.then_some(FileCoverage { text: shape.text, records, tests: None })
 }
 
 fn decode_branches<'s, 'c>(

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::function_list::FunctionList;
 use crate::hit_list::{HitList, Record};
+use crate::line_tests::LineTests;
 use crate::{Count, TextDigest, Totals};
 
 /// Packed, like [`Branch`], because a reader may hold millions.
@@ -128,11 +129,21 @@ impl<Symbol> Function<Symbol> {
 }
 
 /// What was measured in one file. Clones share their records until one of them is changed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct FileCoverage {
     /// Names the text that was measured, if the upload said.
     pub text: Option<TextDigest>,
     pub(crate) records: Arc<Records>,
+    /// Only in a report that a reader gave, so that they follow the file through path matching and merging. They are
+    /// stored apart from it, as an attachment.
+    pub tests: Option<Arc<LineTests>>,
+}
+
+/// A measurement is the same whether or not its report named the tests.
+impl PartialEq for FileCoverage {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.records == other.records
+    }
 }
 
 /// Each list is sorted and free of repeats.
@@ -170,7 +181,7 @@ impl FileCoverage {
         lines.clear();
         branches.clear();
         functions.clear();
-        Self { text: None, records: records.into() }
+        Self { text: None, records: records.into(), tests: None }
     }
 
     /// The inverse of [`Self::from_records`], for adding more records of the same report.
@@ -182,7 +193,7 @@ impl FileCoverage {
     /// One entry for each line from the first; `None` is not relevant.
     pub fn from_hits(hits: impl IntoIterator<Item = Option<u64>>) -> Self {
         let lines = (1..=u32::MAX).zip(hits).filter_map(|(number, hits)| Some(Line { number, hits: hits? }));
-        Self { text: None, records: Records { lines: lines.collect(), ..Records::default() }.into() }
+        Self { text: None, records: Records { lines: lines.collect(), ..Records::default() }.into(), tests: None }
     }
 
     /// The relevant lines, in order.
@@ -246,6 +257,9 @@ impl FileCoverage {
         records.lines = records.lines.iter().filter(|line| keep(line.number)).collect();
         records.branches = records.branches.iter().filter(|branch| keep(branch.line)).collect();
         records.outranked.retain(|set| set.iter().all(|branch| keep(branch.line)));
+        if let Some(tests) = &mut self.tests {
+            Arc::make_mut(tests).retain_lines(keep);
+        }
     }
 
     pub fn record_count(&self) -> usize {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::attachments::Attachment;
 use crate::base::Base;
 use crate::blob::Address;
 use crate::compare::Tally;
@@ -111,7 +112,9 @@ impl Figures {
         let parts = self.parts.iter().map(|part| part.report);
         let carried = self.jobs.iter().filter(|job| job.carried_from.is_some()).map(|job| job.report);
         let details = self.comparison.iter().flat_map(Comparison::roots);
-        [self.report, self.listing].into_iter().chain(parts).chain(carried).chain(details).chain(self.flips).collect()
+        let attached = self.jobs.iter().flat_map(|job| &job.attachments).map(|attachment| attachment.manifest);
+        let reports = [self.report, self.listing].into_iter().chain(parts).chain(carried);
+        reports.chain(details).chain(self.flips).chain(attached).collect()
     }
 
     /// Whether a build based on these figures would get the same results from `other`.
@@ -142,6 +145,9 @@ pub struct CountedJob {
     pub url: Option<String>,
     /// The build that ran it, if that is another.
     pub carried_from: Option<BuildId>,
+    /// They last as long as the build's lines. A carried job has them whole, also for the files that it has lost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
 }
 
 impl CountedJob {
@@ -176,6 +182,7 @@ impl From<&Job> for CountedJob {
             service: job.service.clone(),
             url: job.url.clone(),
             carried_from: None,
+            attachments: job.attachments.clone(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Coverline's coverage model and rules, as pure functions: no I/O, no clock, no async.
 
+pub mod attachments;
 pub mod base;
 pub mod blob;
 pub mod chunk;
@@ -19,6 +20,7 @@ pub mod judge;
 pub mod life;
 pub mod limits;
 mod line_set;
+pub mod line_tests;
 pub mod listing;
 pub mod manifest;
 mod merge;

@@ -47,6 +47,7 @@ impl FileCoverage {
     pub fn merge(&mut self, other: Self) {
         self.text = self.text.into_iter().chain(other.text).min();
         Arc::make_mut(&mut self.records).merge(&other.records);
+        self.add_tests(other.tests);
     }
 }
 

@@ -2,9 +2,12 @@
 //!
 //! A client asks what the server lacks, sends that, and then names the whole job by its content addresses.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::attachments::AttachmentKind;
 use crate::blob::{Address, DecodeError};
 use crate::chunk::ChunkRef;
 use crate::compare::Flips;
@@ -105,6 +108,10 @@ pub struct NewJob {
     /// The measured files that have edits. The job is refused if another of the commit measured them without.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncommitted: Vec<String>,
+    /// The blobs of each of `tests_by_line`, `test_results` and `mutants` that the job has, in order.
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Vec<String>>))]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attachments: BTreeMap<AttachmentKind, Vec<Address>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Accepted uploads.
 
+use coverline_core::attachments::Attachment;
 use coverline_core::blob::Address;
 use coverline_core::life::{Job, PathSample};
 use coverline_core::upload::JobFacts;
@@ -24,6 +25,7 @@ pub struct NewJob<'a> {
     pub attempt: i32,
     /// See [`Job::late`].
     pub late: bool,
+    pub attachments: &'a [Attachment],
 }
 
 /// Also begins the job's run, if that is new.
@@ -34,8 +36,8 @@ pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<Jo
                    do update set parallel = runs.parallel or $15, alias = coalesce(runs.alias, $16))
                insert into jobs
                    (repo_id, build_id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings,
-                    more_flags, paths, legs)
-               values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $17, $18, $19) returning id";
+                    more_flags, paths, legs, attachments)
+               values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $17, $18, $19, $20) returning id";
     let query = sqlx::query_scalar(sql)
         .bind(tx.repo)
         .bind(build)
@@ -55,7 +57,8 @@ pub async fn add(tx: &mut Locked, build: BuildId, job: &NewJob<'_>) -> Result<Jo
         .bind(&job.facts.run_alias)
         .bind(&job.facts.more_flags)
         .bind(&job.report.paths)
-        .bind(job.facts.leg.as_slice());
+        .bind(job.facts.leg.as_slice())
+        .bind(Json(job.attachments));
     Ok(query.fetch_one(tx.db()).await?)
 }
 
@@ -66,10 +69,16 @@ pub async fn add_leg(tx: &mut Locked, build: BuildId, job: JobId, leg: &Label) -
     Ok(())
 }
 
+pub async fn set_attachments(tx: &mut Locked, build: BuildId, job: JobId, attachments: &[Attachment]) -> Result<()> {
+    let sql = "update jobs set attachments = $4 where repo_id = $1 and build_id = $2 and id = $3";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(job).bind(Json(attachments)).execute(tx.db()).await?;
+    Ok(())
+}
+
 /// Replaced ones too, in order of arrival.
 pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<Job>> {
     let sql = "select id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings,
-                   more_flags, paths, legs
+                   more_flags, paths, legs, attachments
                from jobs where repo_id = $1 and build_id = $2 order by id";
     Ok(sqlx::query_as(sql).bind(repo).bind(build).fetch_all(db).await?)
 }

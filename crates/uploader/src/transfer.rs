@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use coverline_core::GitBlobId;
+use coverline_core::attachments::{AttachmentKind, Encoded};
 use coverline_core::blob::{self, Address, Blob};
 use coverline_core::wire::{CONTENT_BATCH_BYTES, Content, Inventory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -36,6 +37,14 @@ impl Parcel {
         let address = blob.address();
         self.blobs.insert(address, blob);
         address
+    }
+
+    /// Gives the names of each attachment's blobs.
+    pub fn attach(&mut self, attachments: Encoded) -> BTreeMap<AttachmentKind, Vec<Address>> {
+        attachments
+            .into_kinds()
+            .map(|(kind, blobs)| (kind, blobs.into_iter().map(|blob| self.add(blob)).collect()))
+            .collect()
     }
 
     /// Sends what the server lacks and then makes the call that names it, again if some has been cleared meanwhile.

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
 
+use coverline_core::attachments::{AttachmentKind, Encoded};
 use coverline_core::blob::Address;
 use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::settings::{Globs, Settings, SettingsFile};
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::{NewJob, SETTINGS_FILE, SourcesQuestion};
-use coverline_core::{Label, Report};
+use coverline_core::{Label, Report, line_tests};
 
 use crate::checkout::Checkout;
 use crate::ci::{Ci, Env};
@@ -72,6 +73,10 @@ impl UploadArgs {
         let ignore = ignored_paths(&commit);
         let mut merged = inputs.measure(&checkout, &self.paths, &ignore)?;
         merged.warnings.extend(warnings);
+        let mut attachments = Encoded::default();
+        let added =
+            [line_tests::encode(&merged.report).and_then(|blobs| attachments.add(AttachmentKind::TestsByLine, blobs))];
+        merged.warnings.extend(added.into_iter().filter_map(Result::err).map(|too_large| too_large.to_string()));
         merged.warnings.iter().for_each(console::warn);
         let job = self.job_facts(&ci, &commit, merged.warnings.clone());
         let counting = Self::without_ignored(&merged.report, &ignore);
@@ -82,14 +87,15 @@ impl UploadArgs {
 
         let pull = commit.pull_request.as_ref().map(|pull| pull.number);
         let client = self.server.client(&env, &ci, checkout.git.as_ref(), pull)?;
-        let (parcel, report, tree) =
+        let (mut parcel, report, tree) =
             sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
         let question =
             tree.clone().filter(|_| !self.no_source).map(|tree| SourcesQuestion { commit: commit.clone(), tree });
         // A CI job may rewrite its sources before it tests them, and each of its jobs in its own way.
         let uncommitted =
             if ci.service.is_none() { sources::uncommitted(&checkout, &merged.report) } else { Vec::new() };
-        let new_job = NewJob { commit, job, report, tree, uncommitted };
+        let attachments = parcel.attach(attachments);
+        let new_job = NewJob { commit, job, report, tree, uncommitted, attachments };
         let receipt = parcel.deliver(&client, &checkout, || {
             if let Some(question) = &question {
                 let wanted = client.wanted_sources(question)?.paths;

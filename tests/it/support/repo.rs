@@ -1,5 +1,7 @@
 //! A repository on the test server, uploaded to through Coverline's own protocol.
 
+use std::collections::BTreeMap;
+
 use coverline_core::blob::{Blob, compress};
 use coverline_core::tree::Tree;
 use coverline_core::wire::{self, Content, NewJob};
@@ -104,6 +106,7 @@ pub fn encode(job: Job) -> (Content, NewJob) {
             report: chunks.iter().map(chunk::Chunk::reference).collect(),
             tree,
             uncommitted: Vec::new(),
+            attachments: BTreeMap::new(),
         },
     )
 }

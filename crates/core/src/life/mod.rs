@@ -13,6 +13,7 @@ pub use self::finish::{FinishTarget, run_to_finish, superseded_runs};
 pub use self::path_sample::PathSample;
 pub use self::plan::{Carried, Plan, Progress, Waiting, plan};
 pub use self::reruns::{Admission, admit};
+use crate::attachments::Attachment;
 use crate::blob::Address;
 use crate::upload::Carry;
 use crate::{JobId, Label, Time, Totals};
@@ -117,6 +118,8 @@ pub struct Job {
     pub service: Option<Label>,
     pub url: Option<String>,
     pub warnings: Vec<String>,
+    #[cfg_attr(feature = "sql", sqlx(json))]
+    pub attachments: Vec<Attachment>,
 }
 
 impl Job {

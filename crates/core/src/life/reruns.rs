@@ -14,7 +14,7 @@ use crate::{JobId, Label, Time};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Admission {
     /// A retry of a job that is already there.
-    Repeat,
+    Repeat(JobId),
     /// Another leg of a matrix has sent the same data as this job.
     EqualLeg(JobId, Label),
     New {
@@ -33,7 +33,7 @@ pub fn admit(run: Option<&Run>, earlier: &[Job], facts: &JobFacts, report: Addre
         Some(leg) if job.name.is_none() && !job.legs.is_empty() && !in_slot().any(|job| job.legs.contains(leg)) => {
             Admission::EqualLeg(job.id, leg.clone())
         }
-        _ => Admission::Repeat,
+        _ => Admission::Repeat(job.id),
     };
     if let Some(attempt) = facts.attempt {
         let attempt = i32::try_from(attempt.max(1)).unwrap_or(i32::MAX);

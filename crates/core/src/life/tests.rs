@@ -47,6 +47,7 @@ fn job(id: u8, run: &str, flag: &str, attempt: i32) -> Job {
         service: None,
         url: None,
         warnings: Vec::new(),
+        attachments: Vec::new(),
     }
 }
 
@@ -74,7 +75,7 @@ fn awaited(plan: &Plan) -> Vec<&str> {
 fn a_repeat_is_tested_before_a_finish_call_starts_a_new_attempt() {
     let (run, earlier) = (finished("1"), [job(1, "1", "unit", 1)]);
     let unit = JobFacts { flag: Label::parse("unit"), ..JobFacts::default() };
-    assert_eq!(admit(Some(&run), &earlier, &unit, Address([1; 32])), Admission::Repeat);
+    assert_eq!(admit(Some(&run), &earlier, &unit, Address([1; 32])), Admission::Repeat(JobId(1)));
     assert_eq!(admit(Some(&run), &earlier, &unit, Address([2; 32])), Admission::New { attempt: 2 });
     let replaced = [job(1, "1", "unit", 1), job(2, "1", "unit", 2)];
     assert_eq!(admit(Some(&run), &replaced, &unit, Address([3; 32])), Admission::New { attempt: 2 });
@@ -129,7 +130,7 @@ fn an_equal_job_from_another_leg_is_no_retry_and_makes_its_flag_sharded() {
         let facts = JobFacts { flag: Label::parse("unit"), leg: Label::parse(name), ..JobFacts::default() };
         admit(None, std::slice::from_ref(&linux), &facts, linux.report)
     };
-    assert_eq!([sent_by("linux"), sent_by("")], [Admission::Repeat, Admission::Repeat]);
+    assert_eq!([sent_by("linux"), sent_by("")], [Admission::Repeat(JobId(1)), Admission::Repeat(JobId(1))]);
     assert_eq!(sent_by("mac"), Admission::EqualLeg(JobId(1), leg("mac")));
     let both = Job { legs: vec![leg("linux"), leg("mac")], ..linux };
     assert_eq!(counted(&[run("1", 0)], &[both, job(2, "1", "unit", 2)], None), [1, 2]);

@@ -3,6 +3,7 @@
 mod oddities;
 mod records;
 mod sections;
+mod test_runs;
 
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -17,6 +18,8 @@ use oddities::Oddities;
 pub(crate) use oddities::Oddity;
 use records::{Files, Records, push};
 pub use sections::Sections;
+pub(crate) use test_runs::TestId;
+use test_runs::TestRuns;
 
 /// A range of lines or a count of branches stands for many records. A report may imply this many, and one more for
 /// every `BYTES_PER_IMPLIED_RECORD` of its size.
@@ -42,6 +45,7 @@ pub(crate) struct Builder {
     source_roots: Vec<String>,
     implied_records: u64,
     oddities: Oddities,
+    tests: TestRuns,
 }
 
 impl Builder {
@@ -58,6 +62,7 @@ impl Builder {
             source_roots: Vec::new(),
             implied_records: 0,
             oddities: Oddities::default(),
+            tests: TestRuns::new(limits.records),
         }
     }
 
@@ -123,6 +128,23 @@ impl Builder {
         count.clamped()
     }
 
+    pub fn tests(&mut self) -> &mut TestRuns {
+        &mut self.tests
+    }
+
+    /// Notes that `test` ran the covered lines of the current section.
+    pub fn section_was_run_by(&mut self, test: TestId) {
+        self.tests.ran(test, self.section.lines.iter().filter(|line| line.hits > 0).map(|line| line.number));
+    }
+
+    /// Notes that `test` ran the covered lines of every section so far.
+    pub fn all_was_run_by(&mut self, test: TestId) {
+        for (path, lines) in self.files.lines() {
+            self.tests.ran(test, lines.filter(|line| line.hits > 0).map(|line| line.number));
+            self.tests.end_section(path);
+        }
+    }
+
     /// Files the records given since the last call under `path`.
     pub fn end_file(&mut self, path: &str) -> Result<(), Problem> {
         self.take_section(path).map_or(Ok(()), |(path, file)| self.add(path, file))
@@ -163,6 +185,10 @@ impl Builder {
         !self.section.lines.is_empty()
     }
 
+    pub fn has_files(&self) -> bool {
+        self.files.count() > 0
+    }
+
     /// Has a warning name a file that is left out.
     pub fn skip(&mut self, why: Oddity, path: &str) {
         self.oddities.note_in(why, path);
@@ -201,7 +227,8 @@ impl Builder {
         if report.files.is_empty() {
             return Err(Problem::NoLineData);
         }
-        let (sections, warnings) = (self.sections.if_repeated(), self.oddities.warnings());
+        let (sections, mut warnings) = (self.sections.if_repeated(), self.oddities.warnings());
+        warnings.extend(self.tests.finish(&mut report));
         Ok(Parsed { format, report, groups: self.groups, sections, source_roots: self.source_roots, warnings })
     }
 
@@ -242,6 +269,7 @@ impl Builder {
 
     fn take_section(&mut self, path: &str) -> Option<(String, FileCoverage)> {
         let (path, file) = (path::clean(path), self.section.drain());
+        self.tests.end_section(&path);
         if file.is_empty() {
             return None;
         }

@@ -83,6 +83,14 @@ impl Files {
         self.files.get(path)
     }
 
+    /// Each file's lines so far, perhaps with repeats.
+    pub fn lines(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = Line>)> {
+        self.files.iter().map(|(path, file)| {
+            let waiting = self.waiting.get(path).into_iter().flat_map(|waiting| waiting.lines.iter().copied());
+            (path.as_str(), file.lines().chain(waiting))
+        })
+    }
+
     pub fn count(&self) -> usize {
         self.files.len()
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use coverline_core::BranchId;
 
-use crate::builder::{Builder, Oddity};
+use crate::builder::{Builder, Oddity, TestId};
 use crate::input::Input;
 use crate::number::{Number, digits, text_id};
 use crate::syntax::rows::{self, RowReader, plain_number, split_first, split_last, text};
@@ -14,7 +14,14 @@ const END: &[u8] = b"end_of_record";
 const UNFINISHED: Problem = Problem::Truncated("a file's section has no `end_of_record`");
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    let mut reader = Lcov { builder, path: None, claims_lines: false, calls: Calls::default(), starts: HashMap::new() };
+    let mut reader = Lcov {
+        builder,
+        path: None,
+        claims_lines: false,
+        calls: Calls::default(),
+        starts: HashMap::new(),
+        test: Test::Only(None),
+    };
     let last_row = rows::read(input, &mut reader)?;
     if reader.path.is_some() { Err(UNFINISHED.at(last_row, None)) } else { Ok(()) }
 }
@@ -28,6 +35,15 @@ struct Lcov<'a> {
     calls: Calls,
     /// The first line of each `FNL` index.
     starts: HashMap<u16, Number>,
+    test: Test,
+}
+
+/// The test that the last `TN` row named, if it was not blank.
+#[derive(Clone, Copy)]
+enum Test {
+    /// It is that of every section so far. Most reports stay so, and nothing is noted for their lines.
+    Only(Option<TestId>),
+    OneOfSeveral(Option<TestId>),
 }
 
 impl RowReader for Lcov<'_> {
@@ -71,12 +87,25 @@ impl Lcov<'_> {
         // Reports joined with `cat` keep their byte order marks.
         match text(row)?.trim_start_matches('\u{FEFF}').split_once(':') {
             Some(("SF" | "KF", path)) => self.path = Some(path.trim().to_owned()),
+            Some(("TN", name)) => self.start_test(name),
             Some((tag @ ("DA" | "BRDA" | "FN" | "FNDA" | "FNL" | "FNA"), _)) => {
                 return Err(Problem::damaged(format_args!("`{tag}` has no `SF` before it to name its file")));
             }
             _ => {}
         }
         Ok(())
+    }
+
+    fn start_test(&mut self, name: &str) {
+        let named = self.builder.tests().id(name);
+        self.test = match self.test {
+            Test::Only(first) if first == named || !self.builder.has_files() => Test::Only(named),
+            Test::Only(Some(first)) => {
+                self.builder.all_was_run_by(first);
+                Test::OneOfSeveral(named)
+            }
+            Test::Only(None) | Test::OneOfSeveral(_) => Test::OneOfSeveral(named),
+        };
     }
 
     /// `rest` is the first row of the next report, where two were joined without a line break.
@@ -86,6 +115,9 @@ impl Lcov<'_> {
         let path = self.path.take().unwrap_or_default();
         if std::mem::take(&mut self.claims_lines) && !self.builder.has_lines() {
             self.builder.skip(Oddity::NoLines, &path);
+        }
+        if let Test::OneOfSeveral(Some(test)) = self.test {
+            self.builder.section_was_run_by(test);
         }
         self.builder.end_section(&path)?;
         self.row_between_sections(rest)

@@ -3,6 +3,7 @@
 mod coveralls;
 mod dialects;
 mod evidence;
+mod line_tests;
 mod listings;
 mod mutations;
 mod outcomes;

@@ -1,6 +1,7 @@
 //! A repository's blobs and texts as the things that they encode. Decoding runs off the async threads.
 
 mod derived;
+mod line_tests;
 mod outlines;
 mod reports;
 mod saving;
@@ -105,7 +106,12 @@ impl Content<'_> {
         }
     }
 
-    async fn chunked<T: Send + Sync + 'static>(self, manifest: Address, decode: Decoder<[Blob], T>) -> Result<Arc<T>> {
+    /// The value that all the blobs of a manifest make up.
+    pub async fn chunked<T: Send + Sync + 'static>(
+        self,
+        manifest: Address,
+        decode: Decoder<[Blob], T>,
+    ) -> Result<Arc<T>> {
         if let Some(value) = self.cached(manifest) {
             return Ok(value);
         }

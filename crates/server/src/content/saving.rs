@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use coverline_core::blob::{Address, Blob};
+use coverline_core::attachments::{Encoded, Manifests};
+use coverline_core::blob::{Address, Blob, DecodeError};
 use coverline_core::chunk::{self, Chunk, ChunkRef};
 use coverline_core::compare::{Details, Flips};
 use coverline_core::judge::Judgement;
@@ -62,6 +63,17 @@ impl Unsaved {
 
     pub fn add_flips(&mut self, flips: &Flips) -> Option<Address> {
         (!flips.is_empty()).then(|| self.add(flips.encode(), Vec::new()))
+    }
+
+    pub fn add_attachments(&mut self, attachments: Encoded) -> Result<Manifests, DecodeError> {
+        let mut manifests = Manifests::new();
+        for (kind, blobs) in attachments.into_kinds() {
+            let keys = kind.check(&blobs)?;
+            let manifest =
+                Manifest(keys.into_iter().zip(blobs.into_iter().map(|blob| self.add(blob, Vec::new()))).collect());
+            manifests.insert(kind, self.add_manifest(&manifest));
+        }
+        Ok(manifests)
     }
 
     pub fn add_manifest<T: ChunkName>(&mut self, manifest: &Manifest<T>) -> Address {

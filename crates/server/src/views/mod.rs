@@ -10,6 +10,7 @@ pub mod highlight;
 pub mod inherited;
 pub mod insights;
 pub mod jobs;
+mod line_tests;
 pub mod measured_file;
 pub mod owner;
 pub mod part;

@@ -32,7 +32,15 @@ pub fn add(found: Found, checkout: &Checkout, matcher: &Matcher, merged: &mut Me
             Err(error) => return Err(error),
         }
     }
+    // Of one run in several formats, the report that counts may not be the one that names the tests.
+    let files = read.iter_mut().flat_map(|matched| &mut matched.report.files);
+    let tests: Vec<_> = files.filter_map(|(path, file)| file.tests.take().map(|tests| (path.clone(), tests))).collect();
     repeats::without_repeats(read, &mut merged.warnings).into_iter().for_each(|matched| merged.add(matched));
+    for (path, tests) in tests {
+        if let Some(file) = merged.report.files.get_mut(&path) {
+            file.add_tests(Some(tests));
+        }
+    }
     let is_tracked = |file: &PathBuf| {
         checkout.git.is_some() && matcher.location(file).is_some_and(|path| checkout.files.get(&path).is_some())
     };

@@ -1,5 +1,6 @@
 //! Taking a job or a finish call, whichever protocol brought it. When one of these returns, it is on disk.
 
+pub mod attached;
 mod finish;
 pub mod native;
 pub mod parsing;
@@ -9,6 +10,7 @@ mod tidy;
 pub mod uncommitted;
 
 use chrono::TimeDelta;
+use coverline_core::attachments::{self, Manifests};
 use coverline_core::blob::Address;
 use coverline_core::explain::plural;
 use coverline_core::life::{self, Admission, BuildState};
@@ -35,15 +37,16 @@ pub struct Upload {
     pub report: StoredReport,
     /// The manifest of the commit's file list.
     pub tree: Option<Address>,
+    pub attachments: Manifests,
 }
 
 pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receipt> {
-    let Upload { commit, job, report, tree } = upload;
+    let Upload { commit, job, report, tree, attachments } = upload;
     let (mut commit, job) = (sender.vet(app, tidy::commit(commit)).await?, tidy::job(job));
     if report.files == 0 {
         return Err(no_files());
     }
-    let roots: Vec<_> = [report.manifest].into_iter().chain(tree).collect();
+    let roots: Vec<_> = [report.manifest].into_iter().chain(tree).chain(attachments.values().copied()).collect();
     let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
     let (run, service) = (job.run.as_ref(), job.service.as_ref());
     record::adopt_equal_merge(&mut tx, &mut commit, run, sender.trust()).await?;
@@ -65,7 +68,8 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     let jobs_so_far = earlier.iter().map(|job| job.legs.len().max(1) as u64).sum::<u64>();
     earlier.retain(|known| known.run == job.run);
     let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
-    if admission != Admission::Repeat {
+    let is_repeat = matches!(admission, Admission::Repeat(_));
+    if !is_repeat {
         LimitExceeded::check(
             "the number of jobs in this build",
             "jobs_per_build",
@@ -73,14 +77,30 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
             app.config.limits.jobs_per_build,
         )?;
     }
+    let mut has_news = build.has_news || !is_repeat;
+    if let Admission::Repeat(equal) | Admission::EqualLeg(equal, _) = &admission
+        && let Some(equal) = earlier.iter().find(|known| known.id == *equal)
+    {
+        // Equal coverage can come with other attachments, as when a failed test passes on a retry. Only a leg that is
+        // counted keeps its own, so that their number is bounded.
+        let is_new_leg = matches!(admission, Admission::EqualLeg(..));
+        let leg = job.leg.as_ref().filter(|leg| is_new_leg || equal.legs.contains(leg)).or(equal.legs.first());
+        let updated = attachments::updated(&equal.attachments, &attachments, leg, equal.attempt);
+        if updated != equal.attachments {
+            jobs::set_attachments(&mut tx, build.id, equal.id, &updated).await?;
+            has_news = true;
+        }
+    }
     if let Admission::EqualLeg(equal, leg) = &admission {
         jobs::add_leg(&mut tx, build.id, *equal, leg).await?;
     } else if let Admission::New { attempt } = admission {
+        let attachments = &attachments::updated(&[], &attachments, job.leg.as_ref(), attempt);
         let late = build.state == BuildState::Complete && !job.parallel;
-        let id = jobs::add(&mut tx, build.id, &NewJob { facts: &job, report: &report, attempt, late }).await?;
+        let id =
+            jobs::add(&mut tx, build.id, &NewJob { facts: &job, report: &report, attempt, late, attachments }).await?;
         app.store.keep_statistics_current(id);
     }
-    if admission != Admission::Repeat || build.has_news {
+    if has_news {
         let is_midway = job.parallel && build.state == BuildState::Open;
         let run_at = tx.now + pause_for_more(jobs_so_far).max(if is_midway { MIDWAY_PAUSE } else { TimeDelta::zero() });
         match build.is_new && !job.parallel {
@@ -89,11 +109,11 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         }
     }
     tx.commit().await?;
-    let kind = if admission == Admission::Repeat { "repeat" } else { "new" };
+    let kind = if is_repeat { "repeat" } else { "new" };
     metrics::counter!("coverline_uploads_total", "kind" => kind).increment(1);
 
     let message = match admission {
-        Admission::Repeat => "This job was already received.".to_owned(),
+        Admission::Repeat(_) => "This job was already received.".to_owned(),
         Admission::EqualLeg(..) => "Another job of this run sent the same data, so its hits count once.".to_owned(),
         Admission::New { .. } => {
             format!(

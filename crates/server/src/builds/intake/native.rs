@@ -1,6 +1,7 @@
 //! Checking content that a client has encoded itself. The same limits guard it as guard a raw report.
 
 use bytes::Bytes;
+use coverline_core::attachments::AttachmentKind;
 use coverline_core::blob::{self, Address, Blob, DecodeError, Kind};
 use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::life::PathSample;
@@ -55,7 +56,7 @@ fn read_content(body: &[u8], limits: &ReportLimits) -> Result<(Vec<NewBlob>, Vec
     for data in content.blobs {
         let blob = Blob::from_bytes(expand(&data)?);
         // What a blob holds is checked when a job names it.
-        let is_shape = !blob.is(Kind::Counts) && !blob.is(Kind::Tree);
+        let is_shape = !blob.is(Kind::Counts) && !blob.is(Kind::Tree) && !AttachmentKind::any_holds(&blob);
         let texts = if is_shape { chunk::texts(&blob)? } else { Vec::new() };
         blobs.push(NewBlob {
             packed: Packed { address: blob.address(), data: data.into_vec().into() },
@@ -158,7 +159,7 @@ pub async fn tree(app: &App, sender: &Sender, chunks: Option<Vec<Address>>) -> R
 }
 
 /// The database is asked, because a cache can still hold a chunk that has been collected.
-async fn save_manifest<T: ChunkName>(app: &App, sender: &Sender, manifest: &Manifest<T>) -> Result<Address> {
+pub(super) async fn save_manifest<T: ChunkName>(app: &App, sender: &Sender, manifest: &Manifest<T>) -> Result<Address> {
     let addresses: Vec<_> = manifest.addresses().collect();
     if let Some(&missing) = app.store.missing_blobs(sender.repo.id, &addresses).await?.first() {
         return Err(StoreError::MissingBlob(missing).into());

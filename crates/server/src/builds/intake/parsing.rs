@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::io::Read;
 
-use coverline_core::{GitBlobId, LimitExceeded, Report, ReportLimits, TextDigest};
+use coverline_core::attachments::{AttachmentKind, Encoded, Manifests};
+use coverline_core::{GitBlobId, LimitExceeded, Report, ReportLimits, TextDigest, line_tests};
 use coverline_formats::{Problem, ReadError};
 use coverline_store::jobs::StoredReport;
 use coverline_store::texts::NewText;
@@ -13,7 +14,7 @@ use crate::app::App;
 use crate::app::capacity::Room;
 use crate::app::error::{Error, Result};
 use crate::app::spool::Spool;
-use crate::content::Sources;
+use crate::content::{Sources, Unsaved};
 
 /// A report that expands to less than this waits for no other.
 const SMALL_BYTES: u64 = 2 << 20;
@@ -67,16 +68,18 @@ pub fn refusal(name: &str, error: impl Into<ReadError>) -> Error {
     }
 }
 
-/// A report, with the texts that came with it.
+/// A report, with the texts and attachments that came with it.
 #[derive(Default)]
 pub struct Measured {
     pub report: Report,
+    /// Besides the tests by line, which are in the report.
+    pub attachments: Encoded,
     texts: HashMap<GitBlobId, NewText>,
 }
 
 impl From<Report> for Measured {
     fn from(report: Report) -> Self {
-        Self { report, texts: HashMap::new() }
+        Self { report, ..Self::default() }
     }
 }
 
@@ -89,8 +92,32 @@ impl Measured {
         TextDigest::Git(id)
     }
 
+    /// Stores the attachments, if there are any. One that is too large is left out, and added to `warnings`.
+    pub async fn save_attachments(
+        &mut self,
+        app: &App,
+        sender: &Sender,
+        warnings: &mut Vec<String>,
+    ) -> Result<Manifests> {
+        let mut attachments = std::mem::take(&mut self.attachments);
+        if attachments.is_empty() && self.report.tests().next().is_none() {
+            return Ok(Manifests::new());
+        }
+        let report = self.report.clone();
+        let encoding = app.cpu.run(move || {
+            let added =
+                line_tests::encode(&report).and_then(|blobs| attachments.add(AttachmentKind::TestsByLine, blobs));
+            let mut unsaved = Unsaved::default();
+            unsaved.add_attachments(attachments).map(|manifests| (unsaved, manifests, added.err()))
+        });
+        let (unsaved, manifests, too_large) = encoding.await?;
+        warnings.extend(too_large.map(|error| error.to_string()));
+        app.content(sender.repo.id).save(unsaved).await?;
+        Ok(manifests)
+    }
+
     pub async fn save(self, app: &App, sender: &Sender) -> Result<StoredReport> {
-        let Self { report, mut texts } = self;
+        let Self { report, mut texts, .. } = self;
         if report.files.is_empty() {
             return Err(super::no_files());
         }

@@ -96,8 +96,9 @@ async fn upload(app: &App, sender: &Sender, commit: &Commit, run: u32) -> Result
         }
         let (flag, service) = (Label::parse(suite), Label::parse("demo-ci"));
         let job = JobFacts { run: run.clone(), flag, service, parallel: true, ..JobFacts::default() };
+        let attachments = measured.save_attachments(app, sender, &mut Vec::new()).await?;
         let report = measured.save(app, sender).await?;
-        intake::accept(app, sender, Upload { commit: commit.facts.clone(), job, report, tree }).await?;
+        intake::accept(app, sender, Upload { commit: commit.facts.clone(), job, report, tree, attachments }).await?;
     }
     let call = FinishFacts { run, ..FinishFacts::default() };
     Ok(BuildId(intake::finish(app, sender, commit.facts.clone(), &call, None).await?.build_id))

@@ -10,6 +10,7 @@ use utoipa_axum::routes;
 use super::build_view::JobView;
 use crate::app::App;
 use crate::app::error::Result;
+use crate::views::file_detail::Counted;
 use crate::web::access::VisibleBuild;
 use crate::web::input::{Json, Query};
 
@@ -35,6 +36,8 @@ struct LineDetail {
     branch_hits: Vec<u64>,
     /// Those for which the line is relevant, most hits first.
     jobs: Vec<JobOnLine>,
+    /// The tests that ran it, in order of name. Empty unless the reports name them.
+    tests: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -44,7 +47,7 @@ struct JobOnLine {
     hits: u64,
 }
 
-/// Get one line of a file, with the jobs that hit it
+/// Get one line of a file, with the jobs and the tests that ran it
 #[utoipa::path(get, path = "/api/v2/builds/{build_id}/line", params(("build_id" = i64, Path), LineQuery), responses((status = OK, body = LineDetail)))]
 async fn get_line(
     State(app): State<App>,
@@ -54,6 +57,7 @@ async fn get_line(
     let (LineQuery { path, number }, content) = (query, app.content(build.item.repo.id));
     let file = content.measured_file(&build.item, &path).await?;
     let jobs = content.jobs_on_line(&build.item, &path, number).await?;
+    let tests = content.tests_on_line(&build.item, &path, number, &Counted::All).await?;
     let change = file.change.as_ref().and_then(|change| change.line(number));
     Ok(Json(LineDetail {
         path,
@@ -63,5 +67,6 @@ async fn get_line(
         excuse: file.marks.excuse(number),
         branch_hits: file.coverage.branch_hits(number),
         jobs: jobs.into_iter().map(|found| JobOnLine { job: found.job.into(), hits: found.hits }).collect(),
+        tests,
     }))
 }

@@ -94,11 +94,14 @@ async fn add_raw_job(
     let body = Spool::of(&app, body, None).await?;
     let (parsed, room) = parsing::read(&app, &sender, &body, parse).await?;
     let (resolver, limits) = (query.resolver(), app.config.limits.report());
-    let Resolved { report, warnings } = app.cpu.run(move || resolver.resolve(parsed, None)).await;
+    let Resolved { report, mut warnings } = app.cpu.run(move || resolver.resolve(parsed, None)).await;
     report.files.keys().try_for_each(|path| limits.check_path(path))?;
-    let report = Measured::from(report).save(&app, &sender).await?;
+    let mut measured = Measured::from(report);
+    let attachments = measured.save_attachments(&app, &sender, &mut warnings).await?;
+    let report = measured.save(&app, &sender).await?;
     drop(room);
-    let upload = Upload { commit: query.commit_facts(), job: query.job(warnings.clone()), report, tree: None };
+    let upload =
+        Upload { commit: query.commit_facts(), job: query.job(warnings.clone()), report, tree: None, attachments };
     Ok(Json(Receipt { warnings, ..intake::accept(&app, &sender, upload).await? }))
 }
 

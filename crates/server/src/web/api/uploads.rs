@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 use crate::accounts::Sender;
 use crate::app::App;
 use crate::app::error::Result;
-use crate::builds::intake::{self, Upload, native, uncommitted};
+use crate::builds::intake::{self, Upload, attached, native, uncommitted};
 use crate::web::held::{Held, HeldJson};
 use crate::web::input::Json;
 
@@ -61,10 +61,13 @@ async fn add_job(
     HeldJson(new, _room): HeldJson<NewJob>,
 ) -> Result<Json<Receipt>> {
     let accepting = async {
-        let (report, tree) =
-            tokio::try_join!(native::report(&app, &sender, &new.report), native::tree(&app, &sender, new.tree))?;
+        let (report, tree, attachments) = tokio::try_join!(
+            native::report(&app, &sender, &new.report),
+            native::tree(&app, &sender, new.tree),
+            attached::check(&app, &sender, &new.attachments)
+        )?;
         uncommitted::refuse(&app, &sender, new.commit.sha.as_ref(), report.manifest, &new.uncommitted).await?;
-        intake::accept(&app, &sender, Upload { commit: new.commit, job: new.job, report, tree }).await
+        intake::accept(&app, &sender, Upload { commit: new.commit, job: new.job, report, tree, attachments }).await
     };
     accepting.await.map(Json).map_err(native::blame_sender)
 }

@@ -1,4 +1,4 @@
-//! One line of a file: its branches, and the jobs that hit it. The source page shows this in a dialog.
+//! One line of a file: its branches, and the jobs and tests that ran it. The source page shows this in a dialog.
 
 use askama::Template;
 use axum::extract::State;
@@ -16,6 +16,9 @@ use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::Page;
 
+/// The API has them all.
+const MAX_TESTS: usize = 200;
+
 #[derive(Deserialize)]
 pub struct LineQuery {
     filename: String,
@@ -31,6 +34,7 @@ struct LineView<'a> {
     row: Row<'a>,
     branch_hits: Vec<u64>,
     jobs: Vec<JobHits>,
+    tests: Vec<String>,
 }
 
 pub async fn page(
@@ -43,6 +47,7 @@ pub async fn page(
     let content = app.content(full.repo.id);
     let file = content.counted_file(full, path, &part.counted()?).await?;
     let jobs = content.jobs_on_line(full, path, number).await?;
+    let tests = content.tests_on_line(full, path, number, &part.counted()?).await?;
     let plain = Highlighted::default();
     let view = LineView {
         build: full.build.id,
@@ -51,6 +56,7 @@ pub async fn page(
         row: source_file(path, &file, &plain).row(number),
         branch_hits: file.coverage.branch_hits(number),
         jobs,
+        tests,
     };
     let page = Page::new(&build.viewer, format!("{path}:{number}"), &view).in_build(full);
     Ok(page.crumb(path::file_name(path), part.keep(links::source(full.build.id, path))))

@@ -40,12 +40,14 @@ pub async fn receive(State(app): State<App>, Query(proof): Query<Proof>, body: B
         forks::admit(&app, &repo.slug(), pull, body.bytes).await?;
     }
     let sender = Sender { unverified_in, ..Sender::trusted(repo) };
-    let (Resolved { report, warnings }, room) = parsing::read(&app, &sender, &body, parse).await?;
-    let report = Measured::from(report).save(&app, &sender).await?;
+    let (Resolved { report, mut warnings }, room) = parsing::read(&app, &sender, &body, parse).await?;
+    let mut measured = Measured::from(report);
+    let attachments = measured.save_attachments(&app, &sender, &mut warnings).await?;
+    let report = measured.save(&app, &sender).await?;
     drop(room);
     let mut flags = flags.into_iter();
     let job = JobFacts { flag: flags.next(), more_flags: flags.collect(), warnings: warnings.clone(), ..job };
-    let receipt = intake::accept(&app, &sender, Upload { commit, job, report, tree: None }).await?;
+    let receipt = intake::accept(&app, &sender, Upload { commit, job, report, tree: None, attachments }).await?;
     Ok(Json(Receipt { warnings, ..receipt }))
 }
 

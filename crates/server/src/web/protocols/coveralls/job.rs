@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use axum::extract::{Request, State};
+use coverline_core::attachments::Manifests;
 use coverline_core::wire::Receipt;
 use coverline_core::{ReportLimits, TextDigest};
 use coverline_formats::coveralls::{Job, SourceFile, read_job};
@@ -34,7 +35,7 @@ pub async fn receive(State(app): State<App>, request: Request) -> Result<Json<Re
     drop(room);
     let fields = Fields::new(job.fields);
     let commit = fields.checked_commit(&app, &sender).await?;
-    let upload = Upload { commit, job: fields.job(job.warnings), report, tree: None };
+    let upload = Upload { commit, job: fields.job(job.warnings), report, tree: None, attachments: Manifests::new() };
     intake::accept(&app, &sender, upload).await.map(Json)
 }
 

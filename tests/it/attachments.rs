@@ -1,0 +1,92 @@
+//! What a job carries beside its coverage, through re-runs, carrying forward and cleaning. Tests by line stand for all.
+
+use coverline_core::attachments::AttachmentKind;
+use coverline_core::blob::{Blob, Kind, compress};
+use coverline_core::wire::{CONTENT_ROUTE, JOB_ROUTE};
+use serde_json::{Value, json};
+
+use crate::support::{Job, Site, TestApp, TestRepo, encode, json_of, numbered, refusal_of, sha};
+
+/// `test` runs line 1 of `a.c`, and `other` line 2.
+async fn upload(repo: &TestRepo, commit: &str, query: &str, test: &str) {
+    let report = format!("TN:{test}\nSF:a.c\nDA:1,1\nend_of_record\nTN:other\nSF:a.c\nDA:2,1\nend_of_record\n");
+    json_of(repo.post(&format!("/api/v2/uploads/raw?commit={}&branch=main&{query}", sha(commit))).body(report)).await;
+}
+
+async fn first_line(repo: &TestRepo, commit: &str) -> Value {
+    let build = repo.build(commit).await;
+    repo.api.get(&format!("/api/v2/builds/{}/line?path=a.c&number=1", build["id"])).await
+}
+
+#[tokio::test]
+async fn jobs_add_their_tests_and_a_retry_or_a_rerun_replaces_them() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    upload(&repo, "a", "run=1&flag=unit", "first").await;
+    upload(&repo, "a", "run=1&flag=e2e", "journey").await;
+    assert_eq!(first_line(&repo, "a").await["tests"], json!(["first", "journey"]));
+    upload(&repo, "a", "run=1&flag=unit", "retried").await;
+    let line = first_line(&repo, "a").await;
+    assert_eq!((&line["tests"], &line["hits"]), (&json!(["journey", "retried"]), &json!(2)));
+    upload(&repo, "a", "run=1&flag=unit&attempt=2", "rerun").await;
+    assert_eq!(first_line(&repo, "a").await["tests"], json!(["journey", "rerun"]));
+}
+
+#[tokio::test]
+async fn tests_are_carried_forward_and_go_only_with_the_lines_of_every_build_that_has_them() {
+    let site = Site::configured("[retention]\njob_days = 30\ndefault_branch_days = 60").await;
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    repo.configure(json!({"carryforward": ["e2e"]})).await;
+    upload(&repo, "a", "flag=e2e", "journey").await;
+    upload(&repo, "a", "flag=unit", "old").await;
+    for (parent, commit) in [("a", "b"), ("b", "c")] {
+        upload(&repo, commit, &format!("flag=unit&parent={}", sha(parent)), "new").await;
+    }
+    server.drain().await;
+    let stored = server.count("blobs").await;
+    site.collect_all(&server).await;
+    assert_eq!(first_line(&repo, "a").await["tests"], json!(["journey", "old"]));
+
+    server.age_builds(400).await;
+    site.collect_all(&server).await;
+    assert_eq!(server.count("builds where expired = 'lines'").await, 1);
+    // The names and the manifest that only the first build had, at least.
+    assert!(server.count("blobs").await <= stored - 2);
+    site.run("verify").await;
+    let jobs = "jsonb_array_elements(figures -> 'jobs') job, jsonb_array_elements(job -> 'attachments') attached";
+    let kept = format!("builds, {jobs}, blobs where address = decode(attached ->> 'manifest', 'hex')");
+    assert_eq!(server.count(&kept).await, 4);
+    assert_eq!(first_line(&repo, "c").await["tests"], json!(["journey", "new"]));
+}
+
+#[tokio::test]
+async fn the_attachments_of_a_job_that_is_not_counted_yet_are_kept() {
+    let site = Site::configured("").await;
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    upload(&repo, "a", "run=1&flag=unit", "first").await;
+    server.drain().await;
+    upload(&repo, "a", "run=2&flag=e2e&parallel=true", "journey").await;
+    server.drain().await;
+    site.collect_all(&server).await;
+    site.run("verify").await;
+    repo.finish("2").await;
+    assert_eq!(first_line(&repo, "a").await["tests"], json!(["first", "journey"]));
+}
+
+#[tokio::test]
+async fn a_damaged_or_missing_attachment_is_refused() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let (mut content, mut job) = encode(Job::new("a", [numbered("a.py", &[1])]));
+    let [unsorted, unsent] = ["b\na", "a\nb"].map(|names| Blob::encode(Kind::TestNames, &names));
+    content.blobs.push(compress(unsorted.bytes()).into());
+    json_of(repo.post(CONTENT_ROUTE).body(content.encode())).await;
+    for (blob, words) in [(unsorted, "out of order"), (unsent, "has not been sent")] {
+        job.attachments.insert(AttachmentKind::TestsByLine, vec![blob.address()]);
+        let (_, message) = refusal_of(repo.post(JOB_ROUTE).json(&job)).await;
+        assert!(message.contains(words), "{message}");
+    }
+    assert!(repo.builds("").await.is_empty());
+}
