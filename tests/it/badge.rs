@@ -74,7 +74,8 @@ async fn a_badge_can_show_a_flag_a_component_or_another_metric() {
     let with = async |thresholds| image(&app, &format!("{SHOP}?thresholds={thresholds}")).await;
     assert_eq!(with("10,50").await, with("10,20").await, "a threshold is inclusive");
     assert_ne!(with("10,50").await, with("10,51").await);
-    for (query, hint) in [("thresholds=80,60", "60,80"), ("precision=9", "0 to 4"), ("flag=a&component=b", "not both")]
+    for (query, hint) in
+        [("thresholds=80,60", "60,80"), ("precision=9", "0 to 4"), ("flag=a&component=b", "Choose one")]
     {
         let (status, message) = refusal_of(app.request(Method::GET, &format!("{SHOP}?{query}"))).await;
         assert!(status == 422 && message.contains(hint), "{message}");

@@ -19,7 +19,8 @@ async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
 
     let head = newest(&app, "branch=main").await;
     assert_has(&head, &json!({"verdict": "passed", "warnings": [], "jobs": [{"flag": "unit"}, {"flag": "e2e"}]}));
-    assert_eq!(head["checks"].as_array().unwrap().len(), 3);
+    assert_eq!(head["checks"].as_array().unwrap().len(), 4);
+    assert_eq!(head["teams"].as_object().unwrap().len(), 3);
     assert_has(&newest(&app, "pull_request=41").await, &json!({"verdict": "passed"}));
     assert_has(&builds(&app, "pull_request=41").await[1], &json!({"verdict": "failed"}));
     let payments = app.get(&format!("/api/v2/builds/{}/files?component=payments", head["id"])).await;

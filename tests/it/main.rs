@@ -50,6 +50,7 @@ mod slow_readers;
 mod source;
 mod static_site;
 mod support;
+mod teams;
 mod throttling;
 mod uploader;
 mod verdicts;

@@ -51,6 +51,7 @@ pub enum Kind {
     TestLines = 10,
     TestResults = 11,
     Mutants = 12,
+    CodeOwners = 13,
 }
 
 impl Kind {

@@ -13,7 +13,7 @@ use crate::gates::{Check, CheckState, Scope};
 use crate::judge::{Judged, Peaks};
 use crate::life::{BuildState, Job};
 use crate::percent::Points;
-use crate::{BuildId, Count, JobId, Label, Sha, Time, Totals};
+use crate::{BuildId, Count, JobId, Label, Sha, Team, Time, Totals};
 
 /// The few figures that histories, charts and badges need.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub struct Summary {
     pub line_hits: u64,
     pub flags: BTreeMap<Label, Totals>,
     pub components: BTreeMap<Label, Totals>,
+    pub teams: BTreeMap<Team, Totals>,
     /// The base's totals under this build's settings.
     pub base_totals: Option<Totals>,
     /// The judged new lines. `None` with no base, or if a changed file's text is unknown.
@@ -46,12 +47,13 @@ impl Summary {
         Verdict::worst(self.any_check_failed, self.any_check_in_error)
     }
 
-    /// `None` if the build has no such flag or component.
+    /// `None` if the build has no such flag, component or team.
     pub fn totals_of(&self, scope: &Scope) -> Option<Totals> {
         match scope {
             Scope::Build => Some(self.totals),
             Scope::Flag(flag) => self.flags.get(flag).copied(),
             Scope::Component(component) => self.components.get(component).copied(),
+            Scope::Team(team) => self.teams.get(team).copied(),
         }
     }
 
@@ -89,6 +91,9 @@ pub struct Figures {
     /// For each `max_below_peak` check, the best totals of this build and those before it.
     #[serde(default)]
     pub peaks: Peaks,
+    /// The [`crate::codeowners::CodeOwnersFile`] blobs that its teams are from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codeowners: Vec<Address>,
 }
 
 impl Figures {
@@ -104,6 +109,7 @@ impl Figures {
             flips: None,
             checks: Vec::new(),
             peaks: Peaks::new(),
+            codeowners: Vec::new(),
         }
     }
 
@@ -111,7 +117,7 @@ impl Figures {
     pub fn roots(&self) -> Vec<Address> {
         let parts = self.parts.iter().map(|part| part.report);
         let carried = self.jobs.iter().filter(|job| job.carried_from.is_some()).map(|job| job.report);
-        let details = self.comparison.iter().flat_map(Comparison::roots);
+        let details = self.comparison.iter().flat_map(Comparison::roots).chain(self.codeowners.iter().copied());
         let attached = self.jobs.iter().flat_map(|job| &job.attachments).map(|attachment| attachment.manifest);
         let reports = [self.report, self.listing].into_iter().chain(parts).chain(carried);
         reports.chain(details).chain(self.flips).chain(attached).collect()

@@ -4,6 +4,7 @@ pub mod attachments;
 pub mod base;
 pub mod blob;
 pub mod chunk;
+pub mod codeowners;
 pub mod compare;
 pub mod count;
 pub mod coverage;
@@ -45,7 +46,7 @@ pub use count::{Count, Totals};
 pub use coverage::{Branch, BranchId, FileCoverage, Function, Line, Report};
 pub use ids::{AuditId, BuildId, JobId, OwnerId, PersonalTokenId, ReadTokenId, RepoId, UserId};
 pub use limits::{LimitExceeded, ReportLimits};
-pub use names::{BranchName, Label, PullNumber, Sha};
+pub use names::{BranchName, Label, PullNumber, Sha, Team};
 pub use text::{GitBlobId, TextDigest};
 
 pub type Time = chrono::DateTime<chrono::Utc>;

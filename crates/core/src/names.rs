@@ -127,6 +127,20 @@ impl Label {
 }
 
 name!(
+    /// An owner in `CODEOWNERS`, such as `@acme/payments`. It is in lower case, since forges ignore case.
+    Team,
+    "a team"
+);
+
+impl Team {
+    /// The `@` may be left out.
+    pub fn parse(text: &str) -> Option<Self> {
+        let name = one_line(&text.to_lowercase(), MAX_NAME_CHARS);
+        (!name.is_empty()).then(|| Self(if name.contains('@') { name } else { format!("@{name}") }))
+    }
+}
+
+name!(
     /// A branch without its `refs/heads/`. Tags, other refs and `HEAD` are none.
     BranchName,
     "a branch"

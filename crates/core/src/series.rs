@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::count::Measure;
 use crate::figures::Summary;
 use crate::gates::Scope;
-use crate::{Count, Label, Totals};
+use crate::{Count, Label, Team, Totals};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -44,7 +44,7 @@ impl Metric {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("Choose a flag or a component, not both.")]
+#[error("Choose one of a flag, a component and a team.")]
 pub struct TwoScopes;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,17 +54,23 @@ pub struct Series {
 }
 
 impl Series {
-    pub fn of(flag: Option<Label>, component: Option<Label>, metric: Metric) -> Result<Self, TwoScopes> {
-        let scope = match (flag, component) {
-            (None, None) => Scope::Build,
-            (Some(flag), None) => Scope::Flag(flag),
-            (None, Some(component)) => Scope::Component(component),
-            (Some(_), Some(_)) => return Err(TwoScopes),
+    pub fn of(
+        flag: Option<Label>,
+        component: Option<Label>,
+        team: Option<Team>,
+        metric: Metric,
+    ) -> Result<Self, TwoScopes> {
+        let scope = match (flag, component, team) {
+            (None, None, None) => Scope::Build,
+            (Some(flag), None, None) => Scope::Flag(flag),
+            (None, Some(component), None) => Scope::Component(component),
+            (None, None, Some(team)) => Scope::Team(team),
+            _ => return Err(TwoScopes),
         };
         Ok(Self { scope, metric })
     }
 
-    /// `None` if the build has no such flag or component, or nothing to count in it.
+    /// `None` if the build has no such scope, or nothing to count in it.
     pub fn count(&self, summary: &Summary) -> Option<Count> {
         let totals = summary.totals_of(&self.scope)?;
         self.metric.count(totals, summary.measure)
@@ -72,9 +78,9 @@ impl Series {
 
     /// `coverage`, `unit coverage`, `api branches`
     pub fn title(&self) -> String {
-        match &self.scope {
-            Scope::Flag(name) | Scope::Component(name) => format!("{name} {}", self.metric.as_str()),
-            Scope::Build => self.metric.as_str().to_owned(),
+        match self.scope.place() {
+            Some((_, name)) => format!("{name} {}", self.metric.as_str()),
+            None => self.metric.as_str().to_owned(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 
+use crate::codeowners::CodeOwnersFile;
 use crate::{BranchName, GitBlobId, Label, PullNumber, Sha, Time};
 
 /// A commit and its parents, first parent first. A root commit has none.
@@ -42,6 +43,8 @@ pub struct CommitFacts {
     pub committer_email: Option<String>,
     /// The content of `.coverline.toml`: empty if the commit has no such file, and `None` if that is unknown.
     pub settings_file: Option<String>,
+    /// The commit's `CODEOWNERS` files, or null if they are unknown. A pull request's are not used.
+    pub codeowners: Option<Vec<CodeOwnersFile>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use serde_bytes::ByteBuf;
 use crate::attachments::AttachmentKind;
 use crate::blob::{Address, DecodeError};
 use crate::chunk::ChunkRef;
+use crate::codeowners::Dialect;
 use crate::compare::Flips;
 use crate::judge::Peaks;
 use crate::settings::{Inherited, Layer};
@@ -165,6 +166,8 @@ pub struct BaselineBuild {
     /// The best totals so far, by the name of a `max_below_peak` check.
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
     pub peaks: Peaks,
+    /// How the repository's forge reads `CODEOWNERS`, if the server knows.
+    pub codeowners_dialect: Option<Dialect>,
 }
 
 /// The body of every refusal.

@@ -1,14 +1,29 @@
-//! Which text of the settings file each branch has.
+//! Which settings file and `CODEOWNERS` each branch has.
 
+use coverline_core::blob::Address;
 use coverline_core::{BranchName, BuildId};
 
 use crate::pulls::is_open;
 use crate::{Locked, Result, branches};
 
-/// The file in the branch's newest known commit. Empty if it has none, and `None` if that is unknown.
-pub async fn of_branch(tx: &mut Locked, branch: &BranchName) -> Result<Option<String>> {
-    let sql = "select max(settings_file) from branches where repo_id = $1 and name = $2";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).fetch_one(tx.db()).await?)
+/// The files of a commit that say how to judge. Each is empty if the commit has none, and `None` if that is unknown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
+pub struct JudgingFiles {
+    pub settings_file: Option<String>,
+    pub codeowners: Option<Vec<Address>>,
+}
+
+/// Each file is that of the first of `branches` whose file is known, in its newest known commit.
+pub async fn of_branches(tx: &mut Locked, branches: &[&BranchName]) -> Result<JudgingFiles> {
+    let sql = "select settings_file, codeowners from unnest($2::text[]) with ordinality listed (branch, place),
+                   lateral (select * from branches where repo_id = $1 and name = listed.branch offset 0) found
+               order by place";
+    let names: Vec<_> = branches.iter().map(|branch| branch.as_str()).collect();
+    let found: Vec<JudgingFiles> = sqlx::query_as(sql).bind(tx.repo).bind(names).fetch_all(tx.db()).await?;
+    Ok(JudgingFiles {
+        settings_file: found.iter().find_map(|files| files.settings_file.clone()),
+        codeowners: found.into_iter().find_map(|files| files.codeowners),
+    })
 }
 
 /// The file of the branch's last upload before `before` whose text is none of `except`.
@@ -24,18 +39,21 @@ pub async fn earlier(
     Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(before).bind(except).fetch_optional(tx.db()).await?)
 }
 
-/// Brings the file of each of the build's branches up to date, and returns the branches whose settings changed by that.
-pub async fn follow(tx: &mut Locked, build: BuildId, file: &str) -> Result<Vec<BranchName>> {
-    let sql = "select name from branches where repo_id = $1 and settings_file is distinct from $3
+/// Brings the files of each of the build's branches up to date, and returns the branches whose files changed by that.
+pub async fn follow(tx: &mut Locked, build: BuildId, files: &JudgingFiles) -> Result<Vec<BranchName>> {
+    let sql = "select name from branches where repo_id = $1
+               and (settings_file, codeowners) is distinct from (coalesce($3, settings_file), coalesce($4, codeowners))
                and name = any(array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0))";
-    let differing: Vec<BranchName> =
-        sqlx::query_scalar(sql).bind(tx.repo).bind(build).bind(file).fetch_all(tx.db()).await?;
+    let query = sqlx::query_scalar(sql).bind(tx.repo).bind(build).bind(&files.settings_file).bind(&files.codeowners);
+    let differing: Vec<BranchName> = query.fetch_all(tx.db()).await?;
     let mut changed = Vec::new();
     for branch in differing {
         let head = branches::head(tx, &branch).await?;
-        let sql = "update branches set settings_file = head.settings_file from (select settings_file from builds where id = $3) head
-                   where repo_id = $1 and name = $2 and head.settings_file is not null
-                   and branches.settings_file is distinct from head.settings_file";
+        let sql = "update branches b set settings_file = coalesce(head.settings_file, b.settings_file),
+                       codeowners = coalesce(head.codeowners, b.codeowners)
+                   from (select settings_file, codeowners from builds where id = $3) head
+                   where repo_id = $1 and name = $2 and (b.settings_file, b.codeowners) is distinct from
+                       (coalesce(head.settings_file, b.settings_file), coalesce(head.codeowners, b.codeowners))";
         if sqlx::query(sql).bind(tx.repo).bind(&branch).bind(head).execute(tx.db()).await?.rows_affected() > 0 {
             changed.push(branch);
         }

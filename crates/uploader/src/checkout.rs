@@ -23,13 +23,25 @@ impl Checkout {
         let git = match (Git::open(here), &ci.commit) {
             (Ok(git), _) => git,
             (Err(_), Some(sha)) if !is_in_repository(here) => {
-                return Ok((Self::without_git(here)?, args.describe_without_git(sha, ci, here)?));
+                return Ok(Self::without_git(here)?.with_teams(args.describe_without_git(sha, ci, here)?));
             }
             (Err(error), _) => return Err(error.into()),
         };
         let (files, tested) = together(|| git.files(), || args.describe(&git, ci, origin));
         let tested = tested?;
-        Ok((Self::new(git, files?), tested))
+        Ok(Self::new(git, files?).with_teams(tested))
+    }
+
+    /// Adds the `CODEOWNERS` files of a push. A pull request is judged by its target's.
+    fn with_teams(self, mut tested: Tested) -> (Self, Tested) {
+        if tested.facts.pull_request.is_none() {
+            match self.codeowners() {
+                // Without git a missing file may just not have been copied.
+                Ok(files) => tested.facts.codeowners = (self.git.is_some() || !files.is_empty()).then_some(files),
+                Err(warning) => tested.warnings.push(warning),
+            }
+        }
+        (self, tested)
     }
 
     pub fn new(git: Git, files: FileList) -> Self {

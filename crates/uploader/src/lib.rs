@@ -4,6 +4,7 @@ mod check;
 mod checkout;
 mod ci;
 mod client;
+mod codeowners;
 mod commit;
 mod config;
 mod console;

@@ -149,7 +149,7 @@ async fn calls_follow_the_size_of_the_change_and_other_files_come_on_first_view(
         scene.calls("");
         let build = report(&commit, &files).await;
         assert_eq!(build["comparison"]["patch"]["total"], 1);
-        assert!(scene.calls("") <= 10);
+        assert!(scene.calls("") <= 13);
 
         forget_texts(&scene).await;
         for expected_calls in [1, 0] {

@@ -10,4 +10,5 @@ mod outbox;
 mod recovery;
 mod scene;
 mod statuses;
+mod teams;
 mod webhooks;

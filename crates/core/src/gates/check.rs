@@ -1,10 +1,10 @@
-//! What a gate says of a build, or of one flag or component.
+//! What a gate says of a build, or of one flag, component or team.
 
 use serde::{Deserialize, Serialize};
 
 use super::Gate;
-use crate::Label;
 use crate::settings::{Rules, Settings};
+use crate::{Label, Team};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -38,6 +38,7 @@ pub enum Scope {
     Build,
     Flag(Label),
     Component(Label),
+    Team(Team),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +75,26 @@ impl Scope {
             |rules: &Rules| Rules { informational: rules.informational || settings.informational, ..rules.clone() };
         let flags = settings.flags.iter().map(|(name, rules)| (Self::Flag(name.clone()), own(rules)));
         let components = settings.components.iter().map(|(name, rules)| (Self::Component(name.clone()), own(rules)));
-        std::iter::once((Self::Build, settings.rules())).chain(flags).chain(components).collect()
+        let teams = settings.teams.iter().map(|(name, rules)| (Self::Team(name.clone()), own(rules)));
+        std::iter::once((Self::Build, settings.rules())).chain(flags).chain(components).chain(teams).collect()
+    }
+
+    /// Its table and its name there, in the settings and in a summary: `flags` and `unit`. `None` for the whole build.
+    pub fn place(&self) -> Option<(&'static str, &str)> {
+        match self {
+            Self::Build => None,
+            Self::Flag(name) => Some(("flags", name.as_str())),
+            Self::Component(name) => Some(("components", name.as_str())),
+            Self::Team(name) => Some(("teams", name.as_str())),
+        }
+    }
+
+    /// Why a build has no totals for it.
+    pub fn absence(&self) -> &'static str {
+        match self {
+            Self::Team(_) => "CODEOWNERS does not name this team",
+            _ => "The build has no job with this flag",
+        }
     }
 
     /// The checks of a scope that has no figures to judge.
@@ -87,10 +107,6 @@ impl Scope {
     }
 
     pub(crate) fn check_name(&self, Gate { key, .. }: &Gate) -> String {
-        match self {
-            Self::Build => (*key).to_owned(),
-            Self::Flag(name) => format!("flags.{name}.{key}"),
-            Self::Component(name) => format!("components.{name}.{key}"),
-        }
+        self.place().map_or_else(|| (*key).to_owned(), |(table, name)| format!("{table}.{name}.{key}"))
     }
 }

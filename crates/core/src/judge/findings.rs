@@ -12,7 +12,9 @@ use crate::compare::{Details, Excuse};
 use crate::count::Measure;
 use crate::gates::{Check, CheckState, Gate, Scope};
 use crate::settings::Settings;
-use crate::{FileCoverage, GitBlobId, Label, TextDigest};
+use crate::{FileCoverage, GitBlobId, Label, Team, TextDigest};
+
+const MAX_TEAMS_NAMED: usize = 10;
 
 /// In order of gravity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,6 +51,9 @@ pub struct Finding {
     /// They replace lines that were untested too, so `max_untested` does not count them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub already_untested: bool,
+    /// The first ten of the teams that own the file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub teams: Vec<Team>,
 }
 
 impl Finding {
@@ -167,6 +172,12 @@ impl Judgement {
             }
         }
         collector.finish()
+    }
+
+    pub(super) fn name_teams<'a>(&mut self, teams_of: impl Fn(&str) -> &'a [Team]) {
+        for finding in self.checks.values_mut().flatten().chain(&mut self.findings) {
+            finding.teams = teams_of(&finding.path).iter().take(MAX_TEAMS_NAMED).cloned().collect();
+        }
     }
 
     /// With no check, the build's.
@@ -300,7 +311,16 @@ fn extend(findings: &mut Vec<Finding>, path: &str, (line, flag): Fault) {
         }
         _ => {
             let (path, function) = (path.to_owned(), function.clone());
-            findings.push(Finding { path, first: number, last: number, kind, function, flag, already_untested });
+            findings.push(Finding {
+                path,
+                first: number,
+                last: number,
+                kind,
+                function,
+                flag,
+                already_untested,
+                teams: Vec::new(),
+            });
         }
     }
 }

@@ -24,6 +24,7 @@ pub use self::lines::Judged;
 pub(crate) use self::lines::{JudgedFile, JudgedLine, LineKind};
 use self::markers::MarkerKind;
 pub use self::result::{BuildResult, ComparedWith, ComparisonResult, Difference, FindingList, Headline, Patch};
+use crate::codeowners::CodeOwners;
 use crate::compare::{ComparedFile, Excuses, FileChange, Pairing, Tally};
 use crate::explain::list;
 use crate::figures::Summary;
@@ -31,7 +32,7 @@ use crate::gates::{Check, CheckState, Gate, Measured, Scope};
 use crate::outline::Outliner;
 use crate::percent::Points;
 use crate::settings::Settings;
-use crate::{GitBlobId, Label, Totals, parallel};
+use crate::{GitBlobId, Label, Team, Totals, parallel};
 
 /// By the name of a `max_below_peak` check.
 pub type Peaks = BTreeMap<String, Totals>;
@@ -49,6 +50,7 @@ pub struct Change<'a> {
     /// A longer text counts as unknown.
     pub max_diff_lines: usize,
     pub outliner: Outliner<'a>,
+    pub codeowners: &'a CodeOwners,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,11 +131,13 @@ struct WeighedChange {
     base_coverage: BaseCoverage,
     fit: Fit,
     peaks: Peaks,
+    /// By path, for the files that have any.
+    teams: HashMap<String, Vec<Team>>,
 }
 
 impl WeighedChange {
     fn new(change: Change, settings: &Settings) -> Self {
-        let Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines, outliner } = change;
+        let Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines, outliner, codeowners } = change;
         let weigh = |pairing: Pairing, excuses| {
             let compared = pairing.compare(excuses, max_diff_lines);
             let outlines = Outlines::new(outliner, &compared);
@@ -141,11 +145,20 @@ impl WeighedChange {
             Weighed { judged, compared }
         };
         let of_one_flag = Excuses { without_absent_flags: None, ..excuses };
-        let flags = flags.into_iter().map(|(flag, pairing)| (flag, weigh(pairing, of_one_flag))).collect();
-        Self { whole: weigh(whole, excuses), flags, base_coverage, fit, peaks }
+        let flags: BTreeMap<_, _> = flags.into_iter().map(|(flag, it)| (flag, weigh(it, of_one_flag))).collect();
+        let whole = weigh(whole, excuses);
+        let files = flags.values().chain([&whole]).flat_map(|weighed| &weighed.judged);
+        let owned = files.map(|file| (&file.path, codeowners.teams_of(&file.path))).filter(|(_, it)| !it.is_empty());
+        let teams = owned.map(|(path, teams)| (path.clone(), teams.into_iter().cloned().collect())).collect();
+        Self { whole, flags, base_coverage, fit, peaks, teams }
+    }
+
+    fn teams_of(&self, path: &str) -> &[Team] {
+        self.teams.get(path).map_or(&[], Vec::as_slice)
     }
 
     fn finish(self, mut judgement: Judgement) -> JudgedChange {
+        judgement.name_teams(|path| self.teams_of(path));
         let judged = Judged::of(&self.whole.judged);
         let unreported = self.whole.judged.iter().zip(&self.whole.compared).filter(|(file, _)| file.is_unreported);
         let unreported_paths = unreported.clone().map(|(file, _)| file.path.clone()).collect();
@@ -162,11 +175,13 @@ impl WeighedChange {
         JudgedChange { files, flags, tally, judged, judgement, unreported_paths, warnings }
     }
 
-    fn files(&self, scope: &Scope) -> Option<&[JudgedFile]> {
-        match scope {
-            Scope::Build | Scope::Component(_) => Some(&self.whole.judged),
-            Scope::Flag(flag) => Some(&self.flags.get(flag)?.judged),
-        }
+    fn files(&self, scope: &Scope) -> Option<Vec<&JudgedFile>> {
+        let all = self.whole.judged.iter();
+        Some(match scope {
+            Scope::Build | Scope::Component(_) => all.collect(),
+            Scope::Team(team) => all.filter(|file| self.teams_of(&file.path).contains(team)).collect(),
+            Scope::Flag(flag) => self.flags.get(flag)?.judged.iter().collect(),
+        })
     }
 }
 
@@ -179,14 +194,14 @@ impl Change<'_> {
     }
 }
 
-/// `summary` has the totals of the build, and of its flags and components.
+/// `summary` has the totals of the build, and of its flags, components and teams.
 pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> Decision {
     let change = change.map(|change| WeighedChange::new(change, settings));
     let mut findings = findings::Collector::new(change.as_ref().map_or(&[], |change| &change.whole.judged));
     let (mut checks, mut peaks) = (Vec::new(), Peaks::new());
     for (scope, rules) in Scope::all(settings) {
         let Some(totals) = summary.totals_of(&scope) else {
-            checks.extend(scope.unjudged(&rules, CheckState::Skipped, "The build has no job with this flag"));
+            checks.extend(scope.unjudged(&rules, CheckState::Skipped, scope.absence()));
             continue;
         };
         let files = change.as_ref().and_then(|change| change.files(&scope));
@@ -194,7 +209,7 @@ pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> 
         let measured = Measured {
             measure: summary.measure,
             totals,
-            base: files.and(change.as_ref()).map(|change| change.base_coverage),
+            base: files.as_ref().and(change.as_ref()).map(|change| change.base_coverage),
             fit: change.as_ref().map_or(&Fit::Exact, |change| &change.fit),
             files: files.into_iter().flatten().filter(|file| rules.covers(&file.path)).collect(),
             peak: change.as_ref().and_then(|change| change.peaks.get(&peak_name)).copied(),

@@ -20,7 +20,7 @@ fn decide(rules: &str, now: &Report, whole: Pairing, adjust: impl FnOnce(&mut Ch
     };
     let components = settings.components.iter().map(|(name, rules)| (name.clone(), within(rules))).collect();
     let summary = Summary { measure: settings.measure(), totals: now.totals(), components, ..Summary::default() };
-    let flips = Flips::default();
+    let (flips, codeowners) = (Flips::default(), CodeOwners::default());
     let mut change = Change {
         whole,
         flags: BTreeMap::new(),
@@ -30,6 +30,7 @@ fn decide(rules: &str, now: &Report, whole: Pairing, adjust: impl FnOnce(&mut Ch
         peaks: Peaks::new(),
         max_diff_lines: 1000,
         outliner: &|_, _, _| None,
+        codeowners: &codeowners,
     };
     adjust(&mut change);
     judge(&settings, &summary, Some(change))

@@ -7,7 +7,7 @@ use crate::figures::Verdict;
 use crate::{Sha, explain, percent};
 
 impl Finding {
-    /// "Lines 4 to 5 are new and not covered by tests, in refund"
+    /// "Lines 4 to 5 are new and not covered by tests, in refund (@acme/payments)"
     pub fn message(&self) -> String {
         let (first, last) = (self.first, self.last);
         let (lines, is, has) = match first == last {
@@ -24,7 +24,8 @@ impl Finding {
             FindingKind::BranchLost => format!("{has} a branch no longer taken by {tests}"),
         };
         let function = self.function.as_ref().map(|name| format!(", in {name}")).unwrap_or_default();
-        format!("{lines} {fault}{function}")
+        let teams = if self.teams.is_empty() { String::new() } else { format!(" ({})", explain::list(&self.teams)) };
+        format!("{lines} {fault}{function}{teams}")
     }
 }
 

@@ -15,7 +15,7 @@ use crate::wire::SETTINGS_FILE;
 
 const MAX_MISTAKES: usize = 10;
 /// The keys whose tables hold [`Rules`] by name.
-const GROUPS: [&str; 2] = ["flags", "components"];
+const GROUPS: [&str; 3] = ["flags", "components", "teams"];
 
 #[derive(Clone, Debug, Default)]
 pub struct SettingsFile {

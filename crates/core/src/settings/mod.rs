@@ -14,10 +14,10 @@ pub use self::file::{Mistake, SettingsFile};
 pub use self::globs::Globs;
 pub use self::inherited::{Inherited, OwnerSettings};
 pub use self::layer::{Layer, SettingsError};
-use crate::Label;
 use crate::count::Measure;
 use crate::gates::Gates;
 use crate::upload::Carry;
+use crate::{Label, Team};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -46,6 +46,8 @@ pub struct Settings {
     pub timeout_minutes: Span,
     pub flags: BTreeMap<Label, Rules>,
     pub components: BTreeMap<Label, Rules>,
+    /// By their names in `CODEOWNERS`.
+    pub teams: BTreeMap<Team, Rules>,
     /// The name of the commit status.
     pub status_name: Option<Label>,
     /// Whether to comment on pull requests.
@@ -68,13 +70,14 @@ impl Default for Settings {
             timeout_minutes: Span(60.0),
             flags: BTreeMap::new(),
             components: BTreeMap::new(),
+            teams: BTreeMap::new(),
             status_name: None,
             comment: true,
         }
     }
 }
 
-/// The gates of a flag or a component.
+/// The gates of a flag, a component or a team.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
@@ -127,7 +130,8 @@ impl Settings {
         if let Some((name, _)) = self.components.iter().find(|(_, rules)| rules.paths.is_empty()) {
             return Err(format!("`{name}` needs `paths`"));
         }
-        let scoped = self.flags.values().chain(self.components.values()).map(|rules| &rules.paths);
+        let scoped =
+            self.flags.values().chain(self.components.values()).chain(self.teams.values()).map(|rules| &rules.paths);
         scoped.chain([&self.ignore]).chain(&self.sources).chain(&self.tests).try_for_each(Globs::check)
     }
 

@@ -1,5 +1,6 @@
 //! A repository's blobs and texts as the things that they encode. Decoding runs off the async threads.
 
+mod codeowners;
 mod derived;
 mod line_tests;
 mod outlines;

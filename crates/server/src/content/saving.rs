@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use coverline_core::attachments::{Encoded, Manifests};
 use coverline_core::blob::{Address, Blob, DecodeError};
 use coverline_core::chunk::{self, Chunk, ChunkRef};
+use coverline_core::codeowners::CodeOwnersFile;
 use coverline_core::compare::{Details, Flips};
 use coverline_core::judge::Judgement;
 use coverline_core::life::PathSample;
@@ -59,6 +60,10 @@ impl Unsaved {
 
     pub fn add_judgement(&mut self, judgement: &Judgement) -> Address {
         self.add(judgement.encode(), judgement.texts())
+    }
+
+    pub fn add_codeowners(&mut self, file: &CodeOwnersFile) -> Address {
+        self.add(file.encode(), Vec::new())
     }
 
     pub fn add_flips(&mut self, flips: &Flips) -> Option<Address> {

@@ -1,4 +1,4 @@
-//! A commit's statuses: one for the verdict, and one for each flag or component that asks for it.
+//! A commit's statuses: one for the verdict, and one for each flag, component or team that asks for it.
 
 use coverline_core::explain::plural;
 use coverline_core::figures::Verdict;
@@ -98,11 +98,7 @@ fn wanted(subject: &Subject, place: &StatusPlace, url: &str) -> Vec<Status> {
         let summary = full.build.summary.as_ref().filter(|_| scope == Scope::Build && is_judged);
         let name = settings.status_name();
         Status {
-            name: match &scope {
-                Scope::Build => name.to_owned(),
-                Scope::Flag(flag) => format!("{name}/flags/{flag}"),
-                Scope::Component(component) => format!("{name}/components/{component}"),
-            },
+            name: scope.place().map_or_else(|| name.to_owned(), |(table, own)| format!("{name}/{table}/{own}")),
             state,
             description: doubt.map_or_else(|| description(full, verdict, &scope, &own), |(_, words)| words.to_owned()),
             url: url.to_owned(),
@@ -178,12 +174,7 @@ fn description(full: &FullBuild, verdict: Verdict, scope: &Scope, checks: &[&Che
 
 fn figures(full: &FullBuild, scope: &Scope) -> Vec<String> {
     let Some(summary) = &full.build.summary else { return vec!["Nothing to measure".to_owned()] };
-    let totals = match scope {
-        Scope::Build => Some(&summary.totals),
-        Scope::Flag(flag) => summary.flags.get(flag),
-        Scope::Component(component) => summary.components.get(component),
-    };
-    let Some(totals) = totals else { return vec!["No job has this flag".to_owned()] };
+    let Some(totals) = summary.totals_of(scope) else { return vec![scope.absence().to_owned()] };
     let whole = Some(summary).filter(|_| *scope == Scope::Build);
     let delta = whole.and_then(|summary| summary.delta()).filter(|delta| !delta.is_zero());
     let delta = delta.map(|delta| format!(" ({delta}%)")).unwrap_or_default();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use coverline_core::compare::Details;
 pub use coverline_core::listing::Sort;
 use coverline_core::listing::{BaseTotals, Entry, FileTotals, Listing, SortOrder};
-use coverline_core::{JobId, Label, Totals};
+use coverline_core::{JobId, Label, Team, Totals};
 use coverline_store::builds::FullBuild;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -42,6 +42,9 @@ pub struct Browse {
     /// Keep the files of this component. The list is then flat.
     #[serde(deserialize_with = "blank_as_none")]
     pub component: Option<Label>,
+    /// Keep the files of this team. The list is then flat.
+    #[serde(deserialize_with = "blank_as_none")]
+    pub team: Option<Team>,
     #[serde(skip_serializing_if = "is_default")]
     #[param(inline)]
     pub sort: Sort,
@@ -66,7 +69,7 @@ pub enum View {
 
 #[derive(Serialize, ToSchema)]
 pub struct FileList {
-    /// Of every file that the folder, the filter and the component leave.
+    /// Of every file that the folder, the filter, the component and the team leave.
     pub sum: ListedEntry,
     pub entries: Vec<ListedEntry>,
     #[serde(flatten)]
@@ -95,9 +98,14 @@ impl Browse {
         self.order.unwrap_or(self.sort.usual_order())
     }
 
-    /// The flag and the component, or with a job that and the component.
+    /// A job takes the place of the flag.
     pub fn part(&self, job: Option<JobId>) -> BuildPart {
-        BuildPart { flag: self.flag.clone().filter(|_| job.is_none()), job, component: self.component.clone() }
+        BuildPart {
+            flag: self.flag.clone().filter(|_| job.is_none()),
+            job,
+            component: self.component.clone(),
+            team: self.team.clone(),
+        }
     }
 
     pub async fn of_build(&self, app: &App, full: &FullBuild, page_size: usize) -> Result<FileList> {
@@ -118,7 +126,7 @@ impl Browse {
             (Counted::All, Some(comparison)) => Some(content.details(comparison.details).await?),
             _ => None,
         };
-        let (needle, paths) = (self.filter.trim().to_lowercase(), part.path_filter(full)?);
+        let (needle, paths) = (self.filter.trim().to_lowercase(), part.path_filter(content, full).await?);
         let lister = Lister { asked: self.clone(), folder, needle, listing, details, paths };
         Ok(app.cpu.run_for_reader(move || lister.list(page_size)).await)
     }
@@ -135,7 +143,7 @@ struct Lister {
 
 impl Lister {
     fn list(&self, page_size: usize) -> FileList {
-        let is_narrowed = !self.needle.is_empty() || self.asked.component.is_some();
+        let is_narrowed = !self.needle.is_empty() || self.asked.component.is_some() || self.asked.team.is_some();
         let base = self.details.as_ref().map(|details| BaseTotals::new(&details.files, |path| self.keeps(path)));
         let before = |entry: Entry| base.as_ref().map(|base| base.of(entry));
         let mut entries: Vec<_> = if is_narrowed || self.asked.view == View::Flat {

@@ -155,7 +155,7 @@ impl Content<'_> {
             return Ok(FunctionTable { totals, rows, paging });
         }
         let report = self.counted_report(full, &counted).await?;
-        let ranked = self.ranked(report, &part.path_filter(full)?, paging.sort).await?;
+        let ranked = self.ranked(report, &part.path_filter(self, full).await?, paging.sort).await?;
         let (places, paging) = paging.pick(&ranked, BUILD_PAGE);
         Ok(FunctionTable { totals, rows: self.rows_at(report, places, details).await?, paging })
     }

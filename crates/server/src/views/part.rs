@@ -1,13 +1,14 @@
-//! The part of a build that a reader has narrowed its files to: a flag or a job, and a component.
+//! The part of a build that a reader has narrowed its files to: a flag or a job, and a component or a team.
 
 use std::sync::Arc;
 
 use coverline_core::blob::Address;
+use coverline_core::codeowners::CodeOwners;
 use coverline_core::figures::Figures;
 use coverline_core::life::Expiry;
 use coverline_core::listing::Listing;
 use coverline_core::settings::{Globs, Rules};
-use coverline_core::{JobId, Label};
+use coverline_core::{JobId, Label, Team};
 use coverline_store::builds::FullBuild;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
@@ -31,6 +32,9 @@ pub struct BuildPart {
     /// Keep the files of this component.
     #[serde(deserialize_with = "blank_as_none")]
     pub component: Option<Label>,
+    /// Keep the files of this team.
+    #[serde(deserialize_with = "blank_as_none")]
+    pub team: Option<Team>,
 }
 
 impl BuildPart {
@@ -47,6 +51,7 @@ impl BuildPart {
         link.with_some("flag", self.flag.as_ref())
             .with_some("job", self.job)
             .with_some("component", self.component.as_ref())
+            .with_some("team", self.team.as_ref())
     }
 
     /// The page that lists this part's files in `folder`, which ends with a slash or is empty for the root.
@@ -55,13 +60,22 @@ impl BuildPart {
         Self { job: None, ..self.clone() }.keep(links::build_page(full.build.id, &page).with("folder", folder))
     }
 
-    pub fn path_filter(&self, full: &FullBuild) -> Result<PathFilter> {
+    pub async fn path_filter(&self, content: Content<'_>, full: &FullBuild) -> Result<PathFilter> {
         let settings = &full.status.settings;
         let of_flag = self.flag.as_ref().and_then(|flag| settings.flags.get(flag));
         let of_component =
             self.component.as_ref().map(|name| settings.components.get(name).ok_or(Error::NotFound("component")));
-        let rules = of_flag.into_iter().chain(of_component.transpose()?).cloned().collect();
-        Ok(PathFilter { ignore: settings.ignore.clone(), rules })
+        let of_team = self.team.as_ref().and_then(|team| settings.teams.get(team));
+        let rules = of_flag.into_iter().chain(of_component.transpose()?).chain(of_team).cloned().collect();
+        let team = match self.team.clone() {
+            Some(team) => Some(TeamFilter {
+                team,
+                files: full.codeowners().to_vec(),
+                codeowners: content.codeowners(full).await?,
+            }),
+            None => None,
+        };
+        Ok(PathFilter { ignore: settings.ignore.clone(), rules, team })
     }
 }
 
@@ -70,11 +84,23 @@ impl BuildPart {
 pub struct PathFilter {
     ignore: Globs,
     rules: Vec<Rules>,
+    team: Option<TeamFilter>,
+}
+
+#[derive(Clone, Serialize)]
+struct TeamFilter {
+    team: Team,
+    /// Stands for `codeowners` where the filter is a cache's key.
+    files: Vec<Address>,
+    #[serde(skip)]
+    codeowners: Arc<CodeOwners>,
 }
 
 impl PathFilter {
     pub fn keeps(&self, path: &str) -> bool {
-        !self.ignore.matches(path) && self.rules.iter().all(|rules| rules.covers(path))
+        !self.ignore.matches(path)
+            && self.rules.iter().all(|rules| rules.covers(path))
+            && self.team.as_ref().is_none_or(|filter| filter.codeowners.owns(&filter.team, path))
     }
 }
 
@@ -96,13 +122,13 @@ impl Content<'_> {
 
     /// The totals of each file that counts towards the part.
     pub async fn part_listing(self, full: &FullBuild, part: &BuildPart) -> Result<Arc<Listing>> {
-        let (filter, ignore) = (part.path_filter(full)?, &full.status.settings.ignore);
+        let (filter, ignore) = (part.path_filter(self, full).await?, &full.status.settings.ignore);
         let listing = match (part.counted()?, &full.figures) {
             (Counted::All | Counted::Flag(_), None) => return Ok(Arc::new(Listing::new(Vec::new()))),
             (Counted::All, Some(figures)) => self.listing(figures.listing).await?,
             (counted, _) => self.listing_of_report(self.counted_report(full, &counted).await?, ignore).await?,
         };
-        if filter.rules.is_empty() {
+        if filter.rules.is_empty() && filter.team.is_none() {
             return Ok(listing);
         }
         let narrow = move || listing.files().iter().filter(|file| filter.keeps(&file.path)).cloned().collect();

@@ -15,6 +15,8 @@ pub struct BuildFacts<'a> {
     pub trust: Trust,
     pub commit: &'a CommitFacts,
     pub tree: Option<Address>,
+    /// The stored form of those in `commit`.
+    pub codeowners: Option<&'a [Address]>,
     pub run: Option<&'a Label>,
     pub service: Option<&'a Label>,
 }
@@ -38,15 +40,16 @@ pub struct Recorded {
 pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded> {
     let sql = "with old as (
                    select id, committed_at,
-                       row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree) as inputs
+                       row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree, codeowners) as inputs
                    from builds where repo_id = $1 and commit_key = $2 and pull_request is not distinct from $3 and trust = $4),
                dated as (update branch_builds set dated_at = $24 where repo_id = $1 and dated_at > $24
                          and build_id = (select id from old where committed_at is null))
                insert into builds as b (repo_id, commit_key, pull_request, trust, sha, parents, number, service, branch,
                    queued_for, head_sha, target, merge_base, changed_paths, named_base, message, committer, committer_email,
-                   settings_file, tree, start_texts, author, committed_at, created_at, updated_at, state, settings, status)
+                   settings_file, tree, start_texts, author, committed_at, created_at, updated_at, state, settings, status,
+                   codeowners)
                select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $22, $23, $24,
-                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings) from repos where id = $1
+                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings), $25 from repos where id = $1
                on conflict (repo_id, commit_key, pull_request, trust) do update set
                    service = coalesce(b.service, $8), branch = coalesce(b.branch, $9), parents = coalesce($6, b.parents),
                    queued_for = case when $9 is distinct from b.queued_for then b.queued_for end,
@@ -55,10 +58,10 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    named_base = coalesce($15, b.named_base), message = coalesce(b.message, $16),
                    committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
                    settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree),
-                   start_texts = coalesce($22, b.start_texts),
+                   start_texts = coalesce($22, b.start_texts), codeowners = coalesce($25, b.codeowners),
                    author = coalesce(b.author, $23), committed_at = coalesce(b.committed_at, $24)
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
-                   row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree)::text as has_news,
+                   row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree, codeowners)::text as has_news,
                    queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued,
                    exists (select from owners) as server_has_owners";
     let commit = facts.commit;
@@ -88,7 +91,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
         .bind(tx.now)
         .bind(pull.and_then(|pull| pull.start_texts.as_ref()).map(Json))
         .bind(&commit.author)
-        .bind(commit.committed_at);
+        .bind(commit.committed_at)
+        .bind(facts.codeowners);
     let recorded: Recorded = query.fetch_one(tx.db()).await?;
     if recorded.is_new && recorded.server_has_owners {
         current::inherit_settings(tx, recorded.id).await?;

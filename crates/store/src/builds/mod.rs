@@ -122,6 +122,9 @@ pub struct Status {
     pub settings_problems: Vec<String>,
     /// Set if its pull request brings one of them. It needs no figures, so it also fails a build that measured nothing.
     pub settings_check: Option<Check>,
+    /// The blobs of the `CODEOWNERS` files that it is judged by.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub codeowners: Vec<Address>,
     pub waiting: Option<Waiting>,
     pub warnings: Vec<String>,
     /// Why it is `failed` or `incomplete`.
@@ -148,6 +151,11 @@ pub struct FullBuild {
 impl FullBuild {
     pub fn comparison(&self) -> Option<&Comparison> {
         self.figures.as_ref()?.comparison.as_ref()
+    }
+
+    /// The blobs of the `CODEOWNERS` files that its figures' teams are from.
+    pub fn codeowners(&self) -> &[Address] {
+        self.figures.as_ref().map_or(&[], |figures| &figures.codeowners)
     }
 
     /// One for each gate that is set. Only a complete build's are judged.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use coverline_core::blob::Address;
 use coverline_core::figures::{Figures, Summary};
 use coverline_core::life::BuildState;
 use coverline_core::settings::{Inherited, Layer};
@@ -37,6 +38,8 @@ pub struct Inputs {
     #[sqlx(json)]
     pub inherited: Inherited,
     pub settings_file: Option<String>,
+    /// The blobs of the commit's `CODEOWNERS` files, if they are known.
+    pub codeowners: Option<Vec<Address>>,
     #[sqlx(flatten)]
     pub link: BaseLink,
     /// Of the queue's entry for computing it.
@@ -58,7 +61,7 @@ pub async fn inputs(tx: &mut Locked, build: BuildId) -> Result<Option<Inputs>> {
         repo_columns!(),
         ", ",
         build_columns!(),
-        ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths, b.start_texts,
+        ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths, b.start_texts, b.codeowners,
              b.queued_for, b.named_base, b.settings, b.inherited, b.settings_file,
              b.base_id, b.base_from_branch, b.fallback_id,
              (select revision from queue where (repo_id, task, subject) = (b.repo_id, $2, b.id))

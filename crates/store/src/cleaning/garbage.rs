@@ -21,7 +21,7 @@ macro_rules! with_needed {
     };
     ($builds:literal) => {
         concat!("with recursive needed (key) as (
-             select root from ", $builds, " b, unnest(b.roots || b.tree || array(
+             select root from ", $builds, " b, unnest(b.roots || b.tree || b.codeowners || array(
                  select unnest(array[report] || array(select decode(entry ->> 'manifest', 'hex') from jsonb_array_elements(attachments) entry))
                  from jobs where repo_id = $1 and build_id = b.id and coalesce(b.expired, 'base') = 'base'
                  union all select git_id from forge_files

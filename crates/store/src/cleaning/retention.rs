@@ -153,7 +153,7 @@ const EXPIRE: &str = concat!(
 /// How many builds are due, and the bytes of the blobs and texts that no build would need without their detail.
 const ESTIMATE: &str = concat!(
     with_needed!(
-        "(select repo_id, id, coalesce(due, expired) as expired,
+        "(select repo_id, id, codeowners, coalesce(due, expired) as expired,
               case when due = 'lines' then '{}' else roots end as roots, case when due = 'lines' then null else tree end as tree
           from builds left join expiring using (id) where repo_id = $1)"
     ),

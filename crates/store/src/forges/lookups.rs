@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use coverline_core::blob::Address;
 use coverline_core::compare::PathChange;
 use coverline_core::{BuildId, RepoId, Sha, Time};
 use sqlx::PgExecutor;
@@ -69,6 +70,12 @@ pub async fn set_commit_facts(
                    and (parents, settings_file) is distinct from (coalesce($3, parents), coalesce(settings_file, $4))";
     let query = sqlx::query(sql).bind(tx.repo).bind(build).bind(parents).bind(settings_file);
     Ok(query.execute(tx.db()).await?.rows_affected() > 0)
+}
+
+/// Does nothing where an upload has set them. Returns whether that is news.
+pub async fn set_codeowners(tx: &mut Locked, build: BuildId, files: &[Address]) -> Result<bool> {
+    let sql = "update builds set codeowners = $3 where repo_id = $1 and id = $2 and codeowners is null";
+    Ok(sqlx::query(sql).bind(tx.repo).bind(build).bind(files).execute(tx.db()).await?.rows_affected() > 0)
 }
 
 /// Notes that the report may hold the work of others, though its commit is the pull request's head.

@@ -98,6 +98,7 @@ impl CommitArgs {
             committer: history.committer,
             committer_email: history.committer_email,
             settings_file: settings_file(git, &mut warnings),
+            codeowners: None,
         };
         Ok(Tested { facts, changes: changes.unwrap_or_default(), warnings })
     }

@@ -50,6 +50,11 @@ impl Git {
         self.ask(arguments).unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
     }
 
+    /// Those of `paths` that the commit has.
+    pub fn existing_paths(&self, commit: &Sha, paths: &[&str]) -> Vec<String> {
+        self.paths(&[&["ls-tree", "-z", "--name-only", commit.as_str(), "--"], paths].concat())
+    }
+
     pub fn text_at(&self, commit: &Sha, path: &str) -> Option<Vec<u8>> {
         self.run(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
     }
@@ -62,12 +67,21 @@ impl Git {
 
     /// `acme/shop`, from the address of `origin`.
     pub fn origin_path(&self) -> Option<String> {
+        self.origin().map(|(_, path)| path)
+    }
+
+    pub fn origin_host(&self) -> Option<String> {
+        self.origin().map(|(host, _)| host)
+    }
+
+    fn origin(&self) -> Option<(String, String)> {
         let address = self.ask(&["config", "remote.origin.url"])?;
-        let path = match address.split_once("://") {
-            Some((_, host_and_path)) => host_and_path.split_once('/')?.1,
-            None => address.split_once(':')?.1,
+        let (user_and_host, path) = match address.split_once("://") {
+            Some((_, host_and_path)) => host_and_path.split_once('/')?,
+            None => address.split_once(':')?,
         };
-        Some(path.trim().trim_matches('/').trim_end_matches(".git").to_owned())
+        let host = user_and_host.rsplit('@').next()?;
+        Some((host.to_owned(), path.trim().trim_matches('/').trim_end_matches(".git").to_owned()))
     }
 }
 

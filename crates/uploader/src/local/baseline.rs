@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use coverline_core::codeowners::Dialect;
 use coverline_core::compare::Flips;
 use coverline_core::explain::list;
 use coverline_core::judge::Peaks;
@@ -26,6 +27,7 @@ pub struct Baseline {
     pub(super) of_flag: Option<Report>,
     pub(super) flips: Flips,
     pub(super) peaks: Peaks,
+    pub(super) codeowners_dialect: Option<Dialect>,
 }
 
 impl Baseline {
@@ -38,6 +40,7 @@ impl Baseline {
             of_flag: None,
             flips: Flips::default(),
             peaks: Peaks::new(),
+            codeowners_dialect: None,
         }
     }
 }
@@ -76,7 +79,7 @@ impl WorkingTree {
         }?;
         let settings = ServerSettings { own: found.settings, inherited: found.inherited };
         let placed = found.build.and_then(|build| Some((commits.iter().position(|sha| *sha == build.sha)?, build)));
-        let Some((commits_back, BaselineBuild { id, sha, flags, flips, peaks })) = placed else {
+        let Some((commits_back, BaselineBuild { id, sha, flags, flips, peaks, codeowners_dialect })) = placed else {
             console::warn(format_args!("The server has no build of {} or of its ancestors.", self.merge_base.short()));
             return Ok((settings, None));
         };
@@ -97,8 +100,16 @@ impl WorkingTree {
             _ => None,
         };
         let commits_back = u32::try_from(commits_back).unwrap_or(u32::MAX);
-        let baseline =
-            Baseline { commit: sha, commits_back, build: Some(id), report: export(None)?, of_flag, flips, peaks };
+        let baseline = Baseline {
+            commit: sha,
+            commits_back,
+            build: Some(id),
+            report: export(None)?,
+            of_flag,
+            flips,
+            peaks,
+            codeowners_dialect,
+        };
         Ok((settings, Some(baseline)))
     }
 }

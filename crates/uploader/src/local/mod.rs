@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use coverline_core::base::BaseReason;
+use coverline_core::codeowners::{CodeOwners, Dialect};
 use coverline_core::compare::{Cause, Excuses, FileChange};
 use coverline_core::figures::{Summary, Verdict};
 use coverline_core::judge::{
@@ -65,14 +66,17 @@ impl WorkingTree {
         &self,
         report: &Report,
         flag: Option<&Label>,
-        LocalSettings { settings, check, warnings }: LocalSettings,
+        LocalSettings { settings, check, mut warnings }: LocalSettings,
         baseline: Option<Baseline>,
     ) -> Result<LocalResult, Error> {
         let base_coverage = if baseline.is_some() { BaseCoverage::Measured } else { BaseCoverage::Assumed };
-        let Baseline { commit, commits_back, build, report: before, of_flag, flips, peaks } =
+        let Baseline { commit, commits_back, build, report: before, of_flag, flips, peaks, codeowners_dialect } =
             baseline.unwrap_or_else(|| Baseline::new(self.merge_base.clone(), Report::default()));
-        let sides = Sides::new(self, &commit, report, &settings)?;
-        let mut summary = summary(report, flag, &settings);
+        let (sides, codeowners) =
+            together(|| Sides::new(self, &commit, report, &settings), || self.codeowners(codeowners_dialect));
+        let sides = sides?;
+        warnings.extend(codeowners.warning().map(str::to_owned));
+        let mut summary = summary(report, flag, &settings, &codeowners);
         let before = if base_coverage == BaseCoverage::Assumed { sides.all_missed()? } else { before };
         let fit = match commit == self.merge_base {
             true => Fit::Exact,
@@ -91,6 +95,7 @@ impl WorkingTree {
             peaks,
             max_diff_lines: MAX_DIFF_LINES,
             outliner: &|language, text, focus| coverline_syntax::outline(language, text, focus).map(Arc::new),
+            codeowners: &codeowners,
         };
         let decision = judge(&settings, &summary, Some(change));
         decision.record_in(&mut summary);
@@ -125,6 +130,15 @@ impl WorkingTree {
         };
         Ok(LocalResult { result, judgement: change.judgement, changes: change.files })
     }
+
+    /// As for a pull request they are the base's, so that a change cannot take its files from their teams.
+    fn codeowners(&self, of_server: Option<Dialect>) -> CodeOwners {
+        let files = self.git.codeowners_at(&self.base_tip);
+        if files.is_empty() {
+            return CodeOwners::default();
+        }
+        CodeOwners::read(&files, of_server.or_else(|| self.git.codeowners_dialect()))
+    }
 }
 
 /// The base's tip, and its merge base with `HEAD`.
@@ -154,7 +168,7 @@ fn find_start(git: &Git, named: Option<&str>) -> Result<(Sha, Sha), Error> {
     Err(Error::Usage(format!("{problem}. {remedy}")))
 }
 
-fn summary(report: &Report, flag: Option<&Label>, settings: &Settings) -> Summary {
+fn summary(report: &Report, flag: Option<&Label>, settings: &Settings, codeowners: &CodeOwners) -> Summary {
     let counted = report.files.iter().filter(|(path, _)| !settings.ignore.matches(path));
     let files: Vec<_> = counted.map(|(path, file)| (path, file.totals())).collect();
     let within = |rules: &Rules| files.iter().filter(|(path, _)| rules.covers(path)).map(|(_, totals)| *totals).sum();
@@ -165,6 +179,7 @@ fn summary(report: &Report, flag: Option<&Label>, settings: &Settings) -> Summar
         files: files.len() as u64,
         flags: flag.map(of_flag).into_iter().collect(),
         components: settings.components.iter().map(|(name, rules)| (name.clone(), within(rules))).collect(),
+        teams: codeowners.totals(settings, files.iter().map(|(path, totals)| (path.as_str(), *totals))),
         ..Summary::default()
     }
 }

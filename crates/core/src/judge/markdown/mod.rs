@@ -142,8 +142,11 @@ impl Document<'_> {
         by_fault.sort_by_cached_key(|finding| fault(finding));
         let parts: Vec<_> =
             by_fault.chunk_by(|a, b| fault(a) == fault(b)).map(|alike| self.fault_item(alike)).collect();
-        let path = &findings[0].path;
-        format!("{}: {}", self.link_to_source(&code(path), path, None), parts.join("; "))
+        let Finding { path, teams, .. } = &findings[0];
+        // In a code span a team's name notifies nobody.
+        let names = explain::list(teams.iter().map(|team| code(team.as_str())));
+        let owners = if teams.is_empty() { names } else { format!(" ({names})") };
+        format!("{}{owners}: {}", self.link_to_source(&code(path), path, None), parts.join("; "))
     }
 
     fn fault_item(&self, alike: &[&Finding]) -> String {

@@ -21,12 +21,23 @@ pub async fn between(app: &App, base: (&Build, &Figures), head: (&FullBuild, &Fi
     let comparer = Comparer { app, build: &head.0.build, evidence, settings: &settings, forge: None };
     let (whole, _) = comparer.pairing(base.1.report, report, ReportOf::Build, None).await?;
     let (max_diff_lines, outlines) = (app.config.limits.diff_lines, Outlines::new(app, head.0.build.repo_id));
+    let codeowners = content.codeowners(head.0).await?;
     let judging = app.cpu.run(move || {
         let excuses = Excuses { flips: &Flips::default(), without_absent_flags: None };
         let (flags, base_coverage, fit) = (BTreeMap::new(), BaseCoverage::Measured, Fit::Exact);
         let outliner = &|language, text: &[u8], focus: &_| outlines.of(language, text, focus);
-        Change { whole, flags, excuses, base_coverage, fit, peaks: Peaks::new(), max_diff_lines, outliner }
-            .without_gates(&settings)
+        Change {
+            whole,
+            flags,
+            excuses,
+            base_coverage,
+            fit,
+            peaks: Peaks::new(),
+            max_diff_lines,
+            outliner,
+            codeowners: &codeowners,
+        }
+        .without_gates(&settings)
     });
     Ok(judging.await)
 }

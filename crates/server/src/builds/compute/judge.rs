@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use coverline_core::base::Base;
 use coverline_core::blob::Address;
+use coverline_core::codeowners::CodeOwners;
 use coverline_core::compare::{Details, Excuses, Flips, Pairing, TextChange};
 use coverline_core::explain::{list, plural};
 use coverline_core::figures::{Comparison, Figures, Part, Summary};
@@ -56,9 +57,11 @@ pub async fn results(
     merger.add(&carried).await?;
     let merged = Arc::new(merger.finish().await?);
 
+    let codeowners_files = &planned.publication.status.codeowners;
+    let codeowners = content.read_codeowners(&stored.repo, codeowners_files).await?;
     let totalling = app.cpu.run({
-        let (merged, settings) = (merged.clone(), settings.clone());
-        move || total(&merged, &settings)
+        let (merged, settings, codeowners) = (merged.clone(), settings.clone(), codeowners.clone());
+        move || total(&merged, &settings, codeowners)
     });
     let gathering = async {
         match planned.base.as_ref().zip(planned.base_figures()).filter(|_| planned.need == Need::Verdict) {
@@ -74,13 +77,15 @@ pub async fn results(
     results.figures.jobs = [planned.plan.own.clone(), carried].concat();
     results.summary.lacks_flags = planned.plan.lacks_flags;
     results.figures.delays = planned.plan.delays.clone();
+    results.figures.codeowners.clone_from(codeowners_files);
+    results.warnings.extend(codeowners.warning().map(str::to_owned));
     results.warnings.extend(disputed_warning(&merged.disputed_paths));
     if planned.need == Need::Verdict {
         let (gathered, settings, max_diff_lines) = (gathered?, settings.clone(), app.config.limits.diff_lines);
         let outlines = Outlines::new(app, stored.repo.id);
         results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines, &outlines)).await;
     }
-    let Results { mut summary, figures, unsaved, warnings } = results;
+    let Results { mut summary, figures, unsaved, warnings, .. } = results;
     content.save(unsaved).await?;
     summary.waived_as = waivers::carried(app, stored, &figures).await?;
     // Freeing millions of lines takes long enough to keep off the way to the verdict.
@@ -94,9 +99,10 @@ struct Results {
     figures: Figures,
     unsaved: Unsaved,
     warnings: Vec<String>,
+    codeowners: Arc<CodeOwners>,
 }
 
-fn total(merged: &Merged, settings: &Settings) -> Results {
+fn total(merged: &Merged, settings: &Settings, codeowners: Arc<CodeOwners>) -> Results {
     let counted = || merged.report.files.iter().filter(|(path, _)| !settings.ignore.matches(path));
     let listing =
         Listing::new(counted().map(|(path, file)| FileTotals { path: path.clone(), totals: file.totals() }).collect());
@@ -109,11 +115,18 @@ fn total(merged: &Merged, settings: &Settings) -> Results {
         line_hits: counted().fold(0, |sum, (_, file)| sum.saturating_add(file.line_hits())),
         flags: merged.flags.clone(),
         components: settings.components.iter().map(|(name, rules)| (name.clone(), within(rules))).collect(),
+        teams: codeowners.totals(settings, listing.files().iter().map(|file| (file.path.as_str(), file.totals))),
         ..Summary::default()
     };
     let mut unsaved = Unsaved::default();
     let figures = Figures::empty(merged.add_report_to(&mut unsaved), unsaved.add_listing(&listing));
-    Results { summary, figures: Figures { parts: merged.parts.clone(), ..figures }, unsaved, warnings: Vec::new() }
+    Results {
+        summary,
+        figures: Figures { parts: merged.parts.clone(), ..figures },
+        unsaved,
+        warnings: Vec::new(),
+        codeowners,
+    }
 }
 
 impl Results {
@@ -130,6 +143,7 @@ impl Results {
         };
         let excuses = Excuses { flips: &flips, without_absent_flags: present.as_ref() };
         let outliner = &|language, text: &[u8], focus: &_| outlines.of(language, text, focus);
+        let codeowners = self.codeowners.clone();
         let change = Change {
             whole,
             flags,
@@ -139,6 +153,7 @@ impl Results {
             peaks,
             max_diff_lines,
             outliner,
+            codeowners: &codeowners,
         };
         let Some(change) = self.record(judge(settings, &self.summary, Some(change))) else { return self };
 

@@ -84,7 +84,7 @@ async fn update_in_place(app: &App, tx: &mut Locked, inputs: &Inputs) -> Result<
     }
     let now = settings::resolve(tx, inputs).await?;
     let has_same_mistakes = now.settings_problems == was.settings_problems && now.settings_check == was.settings_check;
-    if !has_same_mistakes || !now.settings.judges_like(&was.settings) {
+    if !has_same_mistakes || now.codeowners != was.codeowners || !now.settings.judges_like(&was.settings) {
         return Ok(false);
     }
     if now.settings != was.settings {

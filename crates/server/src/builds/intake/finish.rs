@@ -24,7 +24,12 @@ pub async fn finish(
     tree: Option<Address>,
 ) -> Result<Receipt> {
     let mut commit = sender.vet(app, tidy::commit(commit)).await?;
-    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, tree.as_slice()).await?;
+    let codeowners = match stands_in_for_jobs(call) {
+        true => record::codeowners(app.content(sender.repo.id), &commit).await?,
+        false => None,
+    };
+    let roots: Vec<_> = tree.into_iter().chain(codeowners.iter().flatten().copied()).collect();
+    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
     record::adopt_equal_merge(&mut tx, &mut commit, call.run.as_ref(), sender.trust()).await?;
     let pull_request = commit.pull_request.as_ref().map(|pull| pull.number);
     if let Some(sha) = &commit.sha
@@ -34,7 +39,9 @@ pub async fn finish(
     }
     let (build, number) = match find_run(&mut tx, sender, &commit, call).await? {
         Some(run) => (run.build_id, run.number),
-        None => (build_without_jobs(&mut tx, sender, &commit, call, tree).await?, call.run.clone()),
+        None => {
+            (build_without_jobs(&mut tx, sender, &commit, call, tree, codeowners.as_deref()).await?, call.run.clone())
+        }
     };
     if runs::finish(&mut tx, build, number.as_ref(), call).await? {
         close_superseded(&mut tx, build, number.as_ref()).await?;
@@ -100,6 +107,7 @@ async fn build_without_jobs(
     commit: &CommitFacts,
     call: &FinishFacts,
     tree: Option<Address>,
+    codeowners: Option<&[Address]>,
 ) -> Result<BuildId> {
     let Some(sha) = commit.sha.as_ref().filter(|_| stands_in_for_jobs(call)) else {
         let open = runs::finish_targets(tx, Lookup::Open, sender.trust(), sender.unverified_in).await?;
@@ -110,6 +118,7 @@ async fn build_without_jobs(
         trust: sender.trust(),
         commit,
         tree,
+        codeowners,
         run: call.run.as_ref(),
         service: None,
     };

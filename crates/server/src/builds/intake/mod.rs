@@ -46,12 +46,22 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     if report.files == 0 {
         return Err(no_files());
     }
-    let roots: Vec<_> = [report.manifest].into_iter().chain(tree).chain(attachments.values().copied()).collect();
+    let codeowners = record::codeowners(app.content(sender.repo.id), &commit).await?;
+    let others = attachments.values().chain(codeowners.iter().flatten()).copied();
+    let roots: Vec<_> = [report.manifest].into_iter().chain(tree).chain(others).collect();
     let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
     let (run, service) = (job.run.as_ref(), job.service.as_ref());
     record::adopt_equal_merge(&mut tx, &mut commit, run, sender.trust()).await?;
     let commit_key = commit_key(&commit, &job, report.manifest)?;
-    let build = BuildFacts { commit_key: &commit_key, trust: sender.trust(), commit: &commit, tree, run, service };
+    let build = BuildFacts {
+        commit_key: &commit_key,
+        trust: sender.trust(),
+        commit: &commit,
+        tree,
+        codeowners: codeowners.as_deref(),
+        run,
+        service,
+    };
     let build = record::build(&mut tx, &build).await?;
     if build.expired.is_some() {
         return Err(already_final(build.id));

@@ -1,6 +1,7 @@
 //! Recording what has been said of a commit, and waking the builds that the news concerns.
 
 use coverline_core::Label;
+use coverline_core::blob::Address;
 use coverline_core::upload::{Ancestor, CommitFacts};
 use coverline_store::builds::Trust;
 use coverline_store::builds::facts::{self, BuildFacts, Recorded};
@@ -9,6 +10,15 @@ use coverline_store::watches::{self, Topic};
 use coverline_store::{Locked, ancestry, branches, merge_queue, pulls, runs, waivers};
 
 use crate::app::error::Result;
+use crate::content::Content;
+
+/// Stores the commit's `CODEOWNERS` files, if they are known.
+pub async fn codeowners(content: Content<'_>, commit: &CommitFacts) -> Result<Option<Vec<Address>>> {
+    match &commit.codeowners {
+        Some(files) => content.save_codeowners(files).await.map(Some),
+        None => Ok(None),
+    }
+}
 
 /// Each machine of a Jenkins or Bitbucket run makes its own merge commit. The first to upload names it for them all.
 pub async fn adopt_equal_merge(

@@ -1,5 +1,6 @@
 //! Bounds on what clients say about themselves, so that all of it can be stored and shown.
 
+use coverline_core::codeowners::{self, CodeOwnersFile};
 use coverline_core::names::one_line;
 use coverline_core::path;
 use coverline_core::upload::{CommitFacts, JobFacts, is_real_date};
@@ -22,6 +23,8 @@ pub fn commit(mut commit: CommitFacts) -> CommitFacts {
     commit.committer = line(commit.committer);
     commit.committer_email = line(commit.committer_email);
     commit.settings_file = commit.settings_file.map(|text| storable(&text, MAX_SETTINGS_CHARS));
+    // A pull request is judged by its target's teams.
+    commit.codeowners = commit.codeowners.filter(|_| commit.pull_request.is_none()).map(readable_codeowners);
     commit.ancestry.truncate(MAX_ANCESTRY);
     commit.ancestry.iter_mut().for_each(|ancestor| ancestor.parents.truncate(MAX_PARENTS));
     commit.learn_from_subject();
@@ -39,6 +42,16 @@ pub fn job(mut job: JobFacts) -> JobFacts {
     job.url = job.url.as_deref().and_then(web_link);
     job.warnings = job.warnings.iter().take(MAX_WARNINGS).map(|warning| one_line(warning, 1000)).collect();
     job
+}
+
+/// At most one for each place where a forge looks.
+fn readable_codeowners(mut files: Vec<CodeOwnersFile>) -> Vec<CodeOwnersFile> {
+    let take = |place: &&str| {
+        let mut file = files.swap_remove(files.iter().position(|file| file.path == *place)?);
+        file.text.take_if(|text| text.len() > codeowners::MAX_BYTES);
+        Some(file)
+    };
+    codeowners::PLACES.iter().filter_map(take).collect()
 }
 
 fn storable(text: &str, max_chars: usize) -> String {

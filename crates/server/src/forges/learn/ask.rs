@@ -1,5 +1,7 @@
 //! The calls of a lookup. None is made for what the uploads have already said.
 
+use coverline_core::blob::Address;
+use coverline_core::codeowners::{self, CodeOwnersFile, Dialect};
 use coverline_core::upload::{Ancestor, BranchTip, PullFacts};
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_core::{BuildId, Label, RepoId, Sha, Time};
@@ -8,6 +10,7 @@ use coverline_store::builds::Trust;
 use coverline_store::builds::results::{self, Inputs};
 use coverline_store::forges::repos;
 use coverline_store::{Durability, ancestry, branches};
+use futures_util::future::try_join_all;
 
 use crate::app::App;
 use crate::forges::{Attempt, Remote};
@@ -21,6 +24,8 @@ pub struct Answer {
     pub author: Option<String>,
     pub committed_at: Option<Time>,
     pub settings_file: Option<String>,
+    /// The blobs of the commit's `CODEOWNERS` files.
+    pub codeowners: Option<Vec<Address>>,
     pub pull: Option<(PullRequest, PullFacts)>,
     /// The forge does not show the commit or its pull request, or not with this head, which may be because it lags.
     pub is_behind: bool,
@@ -105,7 +110,26 @@ impl Asking {
                 FileText::Absent | FileText::TooLarge => is_on_forge.then(String::new),
             };
         }
+        // A pull request is judged by its target's teams.
+        if self.inputs.codeowners.is_none() && self.inputs.stored.build.is_push {
+            self.answer.codeowners =
+                Some(self.codeowners(tested).await?).filter(|files| is_on_forge || !files.is_empty());
+        }
         Ok(())
+    }
+
+    /// Stores the files that it finds.
+    async fn codeowners(&self, tested: &Sha) -> Attempt<Vec<Address>> {
+        let (Remote { app, forge, repo }, stored) = (&self.remote, &self.inputs.stored.repo);
+        let places = app.codeowners_dialect(stored).map(Dialect::places).unwrap_or_default();
+        let calls: Vec<_> = places.iter().map(|place| forge.file(repo, tested, place, codeowners::MAX_BYTES)).collect();
+        let files = places.iter().zip(try_join_all(calls).await?).filter_map(|(&place, found)| match found {
+            FileText::Found(content) => Some(CodeOwnersFile::new(place, &content)),
+            FileText::TooLarge => Some(CodeOwnersFile { path: place.to_owned(), text: None }),
+            FileText::Absent => None,
+        });
+        let files: Vec<_> = files.collect();
+        Ok(app.content(stored.id).save_codeowners(&files).await?)
     }
 
     async fn has_parents(&self, sha: &Sha) -> Attempt<bool> {

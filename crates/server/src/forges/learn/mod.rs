@@ -1,7 +1,7 @@
 //! Learning from the forge what an upload left out.
 //!
-//! A lookup has workers of its own and brings a build's parents, pull request and settings file. Computing waits a
-//! moment for it, and then reads the changed paths and texts through a [`Reader`]. If either fails, the build is
+//! A lookup has workers of its own and brings a build's parents, pull request, settings file and teams. Computing
+//! waits a moment for it, and then reads the changed paths and texts through a [`Reader`]. If either fails, the build is
 //! computed from what there is, and again once the forge answers.
 
 mod ask;

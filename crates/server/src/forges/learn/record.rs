@@ -37,6 +37,9 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     if answer.author.is_some() || answer.committed_at.is_some() {
         facts::attribute(tx, id, answer.author.as_deref(), answer.committed_at).await?;
     }
+    if let Some(files) = &answer.codeowners {
+        has_news |= lookups::set_codeowners(tx, id, files).await?;
+    }
     if let Some((pull, facts)) = &answer.pull {
         has_news |= record_pull(tx, &full.build, pull, facts).await?;
     }

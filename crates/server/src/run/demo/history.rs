@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 
 use chrono::TimeDelta;
+use coverline_core::codeowners::CodeOwnersFile;
 use coverline_core::upload::{Ancestor, CommitFacts, PullFacts};
 use coverline_core::{BranchName, GitBlobId, PullNumber, Sha};
 
 const MAIN: &str = "main";
+const CODEOWNERS: &str = "* @example/storefront\n/src/checkout/ @example/checkout\n/src/stock.rs @example/checkout\n\
+                          /src/payments/ @example/payments\n/src/money.rs @example/payments\n";
 
 /// The name, its age in hours, and the message.
 type Entry = (&'static str, i64, &'static str);
@@ -103,6 +106,7 @@ pub fn commits() -> Vec<Commit> {
                 message: Some(message.to_owned()),
                 author: Some(if pull_request.is_some() { "Demo Contributor" } else { "Demo Maintainer" }.to_owned()),
                 sha: sha.clone(),
+                codeowners: Some(vec![CodeOwnersFile::new("CODEOWNERS", CODEOWNERS.as_bytes())]),
                 ..CommitFacts::default()
             };
             parent = sha;

@@ -49,6 +49,7 @@ pub async fn load(app: &App) -> anyhow::Result<String> {
         // The gates come late, as in a project that first raised its coverage and then held it.
         if commit.facts.pull_request.is_some() && !has_gates {
             configure(app, &repo, GATES.map(|(name, limit)| (name, json!(limit)))).await?;
+            configure(app, &repo, [("teams", json!({"@example/payments": {"min_patch": 100}}))]).await?;
             has_gates = true;
         }
         dates.push((upload(app, &sender, &commit, run).await?, repo.created_at - commit.age));

@@ -52,6 +52,7 @@ async fn get_baseline(
             flags: full.build.summary.iter().flat_map(|summary| summary.flags.keys().cloned()).collect(),
             flips: Flips::clone(&*app.content(repo.id).flips(figures.flips).await?),
             peaks: figures.peaks.clone(),
+            codeowners_dialect: app.codeowners_dialect(&repo),
         });
     }
     let inherited = owners::inherited(db, &repo.forge, &repo.path).await?;

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use coverline_core::figures::{CountedJob, Summary};
 use coverline_core::judge::{BuildResult, Headline};
 use coverline_core::life::Expiry;
-use coverline_core::{BranchName, BuildId, JobId, Label, PullNumber, RepoId, Sha, Totals};
+use coverline_core::{BranchName, BuildId, JobId, Label, PullNumber, RepoId, Sha, Team, Totals};
 use coverline_store::builds::{Build, FullBuild, Trust};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -44,6 +44,8 @@ struct BuildFacts {
     files: u64,
     flags: BTreeMap<Label, Totals>,
     components: BTreeMap<Label, Totals>,
+    /// From `CODEOWNERS`. A file counts for each of its teams.
+    teams: BTreeMap<Team, Totals>,
     created_at: DateTime<Utc>,
     /// The time of the latest upload or finish call.
     updated_at: DateTime<Utc>,
@@ -112,6 +114,7 @@ impl BuildFacts {
             files: summary.map_or(0, |summary| summary.files),
             flags: summary.map(|summary| summary.flags.clone()).unwrap_or_default(),
             components: summary.map(|summary| summary.components.clone()).unwrap_or_default(),
+            teams: summary.map(|summary| summary.teams.clone()).unwrap_or_default(),
             created_at: build.created_at,
             updated_at: build.updated_at,
             computed_at: build.computed_at,

@@ -4,7 +4,7 @@ use axum::extract::State;
 use chrono::{DateTime, Utc};
 use coverline_core::compare::TextChange;
 use coverline_core::series::{Metric, Series};
-use coverline_core::{BranchName, BuildId, Count, Label, Sha, Totals};
+use coverline_core::{BranchName, BuildId, Count, Label, Sha, Team, Totals};
 use coverline_store::builds::Build;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -70,6 +70,8 @@ struct TrendQuery {
     flag: Option<Label>,
     #[serde(default, deserialize_with = "blank_as_none")]
     component: Option<Label>,
+    #[serde(default, deserialize_with = "blank_as_none")]
+    team: Option<Team>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -97,7 +99,7 @@ async fn get_trend(
     Query(of): Query<OfBranch>,
     Query(query): Query<TrendQuery>,
 ) -> Result<Json<TrendView>> {
-    let series = Series::of(query.flag, query.component, query.metric)?;
+    let series = Series::of(query.flag, query.component, query.team, query.metric)?;
     let trend = OnBranch::new(&app, &repo.item, of.branch)
         .trend(&series, Period::of(query.range, query.from, query.to)?)
         .await?;

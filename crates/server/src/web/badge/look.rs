@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use coverline_core::percent::{self, Limit};
 use coverline_core::series::{Metric, Series, TwoScopes};
-use coverline_core::{BranchName, Count, Label};
+use coverline_core::{BranchName, Count, Label, Team};
 use serde::{Deserialize, Serialize};
 use shields::{BadgeParams, BadgeStyle, render_badge_svg};
 
@@ -25,6 +25,8 @@ pub struct Options {
     pub flag: Option<Label>,
     #[serde(deserialize_with = "blank_as_none")]
     pub component: Option<Label>,
+    #[serde(deserialize_with = "blank_as_none")]
+    pub team: Option<Team>,
     #[serde(skip_serializing_if = "is_default")]
     pub metric: Metric,
     #[serde(skip_serializing_if = "is_default", serialize_with = "by_name")]
@@ -61,7 +63,7 @@ impl From<TwoScopes> for Error {
 
 impl Options {
     pub fn series(&self) -> Result<Series> {
-        Ok(Series::of(self.flag.clone(), self.component.clone(), self.metric)?)
+        Ok(Series::of(self.flag.clone(), self.component.clone(), self.team.clone(), self.metric)?)
     }
 
     pub fn render(&self, series: &Series, count: Option<Count>) -> String {

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::life::Expiry;
 use coverline_core::listing::{Entry, SortOrder};
-use coverline_core::{BuildId, JobId, Label};
+use coverline_core::{BuildId, JobId, Label, Team};
 use coverline_html::files::{self, FileRow};
 use coverline_html::sorting::Sorting;
 use coverline_store::builds::FullBuild;
@@ -30,7 +30,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Que
     let (full, id) = (&build.item, build.item.build.id);
     Error::if_expired(&full.build, Expiry::Lines)?;
     let list = asked.of_build(&app, full, browse::PAGE).await?;
-    let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).collect();
+    let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).map(Label::as_str).collect();
     let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };
     let head = Head::new(&app, full, Tab::Files).narrowed_to(asked.part(None));
     Ok(head.page(
@@ -45,13 +45,16 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Que
 #[template(path = "build/browser.html")]
 pub struct Browser<'a> {
     table: FileTable<'a>,
-    flags: Vec<&'a Label>,
-    components: Vec<&'a Label>,
+    flags: Vec<&'a str>,
+    components: Vec<&'a str>,
+    teams: Vec<&'a str>,
 }
 
 impl<'a> Browser<'a> {
     pub fn new(full: &'a FullBuild, table: FileTable<'a>) -> Self {
-        Self { table, flags: Vec::new(), components: full.status.settings.components.keys().collect() }
+        let components = full.status.settings.components.keys().map(Label::as_str).collect();
+        let teams = full.build.summary.iter().flat_map(|summary| summary.teams.keys()).map(Team::as_str).collect();
+        Self { table, flags: Vec::new(), components, teams }
     }
 
     /// Each folder from the root down, by name and address.
@@ -73,12 +76,16 @@ impl<'a> Browser<'a> {
     }
 
     fn choosers(&self) -> Vec<Chooser<'_>> {
-        let Browse { flag, component, .. } = self.table.asked;
-        let all = [("flag", &self.flags, flag), ("component", &self.components, component)];
+        let Browse { flag, component, team, .. } = self.table.asked;
+        let all = [
+            ("flag", &self.flags, flag.as_ref().map(Label::as_str)),
+            ("component", &self.components, component.as_ref().map(Label::as_str)),
+            ("team", &self.teams, team.as_ref().map(Team::as_str)),
+        ];
         let offered = all.into_iter().filter(|(_, names, _)| !names.is_empty());
         let choosers = offered.map(|(field, names, chosen)| Chooser {
             field,
-            options: names.iter().map(|&name| (name, Some(name) == chosen.as_ref())).collect(),
+            options: names.iter().map(|&name| (name, Some(name) == chosen)).collect(),
         });
         choosers.collect()
     }
@@ -94,7 +101,7 @@ impl<'a> Browser<'a> {
 
 struct Chooser<'a> {
     field: &'static str,
-    options: Vec<(&'a Label, bool)>,
+    options: Vec<(&'a str, bool)>,
 }
 
 #[derive(Template)]

@@ -127,7 +127,9 @@ impl<'a> Table<'a> {
             *counts.entry(word).or_default() += finding.lines();
         }
         let counts = counts.into_iter().map(|(word, lines)| format!("{lines} {word}"));
-        text_notes(file).into_iter().chain(counts).chain(excused).collect()
+        let first_finding = file.marks.runs().find_map(|(first, ..)| file.marks.finding(first));
+        let teams = first_finding.into_iter().flat_map(|finding| &finding.teams).map(ToString::to_string);
+        text_notes(file).into_iter().chain(counts).chain(excused).chain(teams).collect()
     }
 
     fn rest_label(&self) -> String {

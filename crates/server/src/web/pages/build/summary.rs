@@ -8,7 +8,7 @@ use coverline_core::figures::Summary;
 use coverline_core::gates::{Check, CheckState, Needs, Scope};
 use coverline_core::judge::Judgement;
 use coverline_core::life::{BuildState, Waiting};
-use coverline_core::{Count, Label};
+use coverline_core::{Count, Totals};
 use coverline_store::builds::{Build, FullBuild};
 
 use super::files::FileTable;
@@ -128,10 +128,10 @@ async fn findings(changes: &Changes<'_>) -> Result<String> {
     Ok(html)
 }
 
-/// The totals by flag, or by component.
+/// The totals by flag, by component or by team.
 struct Groups<'a> {
     heading: &'static str,
-    rows: Vec<(&'a Label, Link, Count)>,
+    rows: Vec<(&'a str, Link, Count)>,
     more: usize,
 }
 
@@ -175,6 +175,7 @@ impl SummaryView<'_> {
             Scope::Build => files,
             Scope::Flag(flag) => files.with("flag", flag),
             Scope::Component(component) => files.with("component", component),
+            Scope::Team(team) => files.with("team", team),
         })
     }
 
@@ -187,12 +188,16 @@ impl SummaryView<'_> {
     }
 
     fn groups(&self) -> Vec<Groups<'_>> {
-        let Some(Summary { flags, components, measure, .. }) = &self.build.summary else { return Vec::new() };
-        let all = [("Flags", "flag", flags), ("Components", "component", components)];
+        let Some(Summary { flags, components, teams, measure, .. }) = &self.build.summary else { return Vec::new() };
+        let all: [(_, _, Vec<(&str, &Totals)>); 3] = [
+            ("Flags", "flag", flags.iter().map(|(name, totals)| (name.as_str(), totals)).collect()),
+            ("Components", "component", components.iter().map(|(name, totals)| (name.as_str(), totals)).collect()),
+            ("Teams", "team", teams.iter().map(|(name, totals)| (name.as_str(), totals)).collect()),
+        ];
         let groups = all.into_iter().filter(|(.., totals)| !totals.is_empty()).map(|(heading, field, totals)| {
             let rows = totals
                 .iter()
-                .map(|(name, totals)| (name, self.link("files").with(field, name), totals.headline(*measure)));
+                .map(|&(name, totals)| (name, self.link("files").with(field, name), totals.headline(*measure)));
             Groups { heading, rows: rows.take(GROUPS_SHOWN).collect(), more: totals.len().saturating_sub(GROUPS_SHOWN) }
         });
         groups.collect()

@@ -50,7 +50,12 @@ pub async fn show(
         serde_urlencoded::from_str::<Options>(&serde_urlencoded::to_string(fields).ok()?).ok()
     };
     let valid: Vec<_> = fields.iter().filter(|&field| read(&[field]).is_some()).collect();
-    let options = Options { flag: choices.flag(), component: choices.component(), ..read(&valid).unwrap_or_default() };
+    let options = Options {
+        flag: choices.flag(),
+        component: choices.component(),
+        team: choices.team(),
+        ..read(&valid).unwrap_or_default()
+    };
     let on_branch = OnBranch::new(&app, repo, choices.branch.clone());
     let latest = on_branch.latest().await?;
     let image = badge::address(&app, repo, options).await?;

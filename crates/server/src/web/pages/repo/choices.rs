@@ -2,7 +2,7 @@
 
 use askama::Template;
 use coverline_core::series::{Metric, Series};
-use coverline_core::{BranchName, Label};
+use coverline_core::{BranchName, Label, Team};
 use serde::Deserialize;
 
 use crate::app::error::Result;
@@ -17,7 +17,7 @@ pub struct Choices {
     pub branch: Option<BranchName>,
     #[serde(deserialize_with = "blank_as_none")]
     pub range: Option<Period>,
-    /// `flag:NAME`, `component:NAME`, or empty for everything.
+    /// `flag:NAME`, `component:NAME`, `team:NAME`, or empty for everything.
     pub scope: String,
     pub metric: Metric,
 }
@@ -53,8 +53,12 @@ impl Choices {
         self.scope.strip_prefix("component:").and_then(Label::parse)
     }
 
+    pub fn team(&self) -> Option<Team> {
+        self.scope.strip_prefix("team:").and_then(Team::parse)
+    }
+
     pub fn series(&self) -> Result<Series> {
-        Ok(Series::of(self.flag(), self.component(), self.metric)?)
+        Ok(Series::of(self.flag(), self.component(), self.team(), self.metric)?)
     }
 
     /// Those that are not the default.

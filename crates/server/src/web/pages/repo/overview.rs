@@ -1,5 +1,6 @@
 //! A repository's first page: where a branch stands, how it got there, and where tests are wanted.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use askama::Template;
@@ -37,6 +38,7 @@ const HOTSPOTS: usize = 8;
 const STRETCHES: usize = 5;
 /// Each flag that the latest build lacks takes a search of the history.
 const EARLIER_FLAGS: usize = 10;
+const TEAMS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "repo/overview.html")]
@@ -66,10 +68,10 @@ struct Standing<'a> {
     treemap: Arc<String>,
 }
 
-/// A flag or a component.
+/// A flag, a component or a team.
 struct Part {
     kind: &'static str,
-    name: Label,
+    name: String,
     count: Count,
     trend: Link,
     /// The build that the count is from, if the latest lacks this flag.
@@ -130,8 +132,11 @@ async fn standing<'a>(
     let scopes = Select::scope(&flags, Some(summary), &choices.scope);
     let controls = [Select::range(period), scopes, Select::metric(choices.metric.as_str())];
     let parts = parts(on_branch, summary, flags, choices).await?;
-    let chosen = BuildPart { flag: choices.flag(), job: None, component: choices.component() };
-    let earlier = parts.iter().filter(|part| Some(&part.name) == chosen.flag.as_ref()).find_map(|part| part.earlier);
+    let chosen = BuildPart { flag: choices.flag(), job: None, component: choices.component(), team: choices.team() };
+    let earlier = parts
+        .iter()
+        .filter(|part| Some(part.name.as_str()) == chosen.flag.as_ref().map(Label::as_str))
+        .find_map(|part| part.earlier);
     let files = chosen.keep(links::build_page(earlier.unwrap_or(latest.build.id), "files"));
 
     let (id, content) = (latest.build.id, app.content(latest.repo.id));
@@ -156,17 +161,23 @@ async fn standing<'a>(
 }
 
 async fn parts(on_branch: &OnBranch<'_>, latest: &Summary, flags: Vec<Label>, choices: &Choices) -> Result<Vec<Part>> {
-    let part = |kind, name: &Label, count, earlier| {
+    let part = |kind, name: &str, count, earlier| {
         let trend = Choices { scope: format!("{kind}:{name}"), ..choices.clone() }.keep(links::repo(on_branch.repo));
-        Part { kind, name: name.clone(), count, trend, earlier }
+        Part { kind, name: name.to_owned(), count, trend, earlier }
     };
-    let mut parts = Vec::new();
+    // The trend's drop-down has the teams that miss fewer lines.
+    let mut teams: Vec<_> = latest.teams.iter().map(|(name, totals)| (name, totals.headline(latest.measure))).collect();
+    teams.sort_by_key(|(_, count)| Reverse(count.missed()));
+    let teams = teams.into_iter().take(TEAMS).map(|(name, count)| part("team", name.as_str(), count, None));
+    let mut parts: Vec<_> = teams.collect();
     for (kind, named) in [("component", &latest.components), ("flag", &latest.flags)] {
-        parts.extend(named.iter().map(|(name, totals)| part(kind, name, totals.headline(latest.measure), None)));
+        parts.extend(
+            named.iter().map(|(name, totals)| part(kind, name.as_str(), totals.headline(latest.measure), None)),
+        );
     }
     for flag in flags.iter().filter(|&flag| !latest.flags.contains_key(flag)).take(EARLIER_FLAGS) {
-        let last = on_branch.recent(&Series::of(Some(flag.clone()), None, Default::default())?, 1).await?;
-        parts.extend(last.into_iter().map(|(build, count)| part("flag", flag, count, Some(build))));
+        let last = on_branch.recent(&Series::of(Some(flag.clone()), None, None, Default::default())?, 1).await?;
+        parts.extend(last.into_iter().map(|(build, count)| part("flag", flag.as_str(), count, Some(build))));
     }
     Ok(parts)
 }

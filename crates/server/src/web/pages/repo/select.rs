@@ -71,7 +71,9 @@ impl Select {
         let flags = flags.iter().map(|name| (format!("flag:{name}"), format!("Flag {name}")));
         let components = latest.into_iter().flat_map(|summary| summary.components.keys());
         let components = components.map(|name| (format!("component:{name}"), format!("Component {name}")));
-        Self::new("scope", "Part", flags.chain(components), chosen).or("Everything")
+        let teams = latest.into_iter().flat_map(|summary| summary.teams.keys());
+        let teams = teams.map(|name| (format!("team:{name}"), format!("Team {name}")));
+        Self::new("scope", "Part", flags.chain(components).chain(teams), chosen).or("Everything")
     }
 
     pub fn range(chosen: Period) -> Self {

@@ -2,7 +2,7 @@
 //! others have done since.
 
 use coverline_core::settings::{Layer, Settings};
-use coverline_core::{BranchName, Label};
+use coverline_core::{BranchName, Label, Team};
 use serde_json::{Map, Value, json};
 
 use super::settings_form::{Field, GROUPS, Typed, scoped_fields, top_fields};
@@ -94,7 +94,10 @@ impl Edits<'_> {
         // All are taken out before any is put back, so that two can swap names.
         let noun = group.trim_end_matches('s');
         for (stored, prefix) in edited {
-            let name = Label::parse(typed.get(&format!("{prefix}name")));
+            let name = match (group, typed.get(&format!("{prefix}name"))) {
+                ("teams", name) => Team::parse(name).map(|team| team.to_string()),
+                (_, name) => Label::parse(name).map(|label| label.to_string()),
+            };
             let title = name.as_ref().map_or_else(|| format!("a {noun}"), |name| format!("the {noun} “{name}”"));
             let row = Row { prefix, title };
             let mistakes_before = self.mistakes.len();
@@ -106,7 +109,7 @@ impl Edits<'_> {
             {
                 self.refuse("paths", "Paths", Some(&row), "A component needs at least one path.".to_owned());
             }
-            match name.map(|name| named.insert(name.to_string(), rules)) {
+            match name.map(|name| named.insert(name, rules)) {
                 Some(None) => {}
                 Some(Some(_)) => self.refuse("name", "Name", Some(&row), format!("Another {noun} has this name.")),
                 None => self.refuse("name", "Name", Some(&row), format!("A {noun} needs a name.")),

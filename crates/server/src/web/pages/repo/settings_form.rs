@@ -32,7 +32,7 @@ const fn field(key: &'static str, kind: Kind, label: &'static str, hint: &'stati
     Field { key, kind, label, hint }
 }
 
-/// The whole build has these, and so does each flag and component.
+/// The whole build has these, and so does each flag, component and team.
 pub static GATES: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let of_gate =
         |gate: &Gate| field(gate.key, if gate.is_count() { Kind::Whole } else { Kind::Number }, gate.label, gate.hint);
@@ -47,7 +47,7 @@ pub static GATES: LazyLock<Vec<Field>> = LazyLock::new(|| {
     ];
     Gate::ALL.iter().map(of_gate).chain(others).collect()
 });
-/// What a flag or a component has besides.
+/// What a flag, a component or a team has besides.
 pub const SCOPED: &[Field] = &[
     field("paths", Kind::Lines, "Paths", "One pattern on each line. A component needs at least one."),
     field("status", Kind::Switch, "Give it a commit status of its own", "Beside the whole build's."),
@@ -88,7 +88,7 @@ pub const REPORTING: &[Field] = &[
 ];
 
 /// The settings that hold rules by name. In the form, `flags.0.name` is the first flag's name.
-pub const GROUPS: [&str; 2] = ["components", "flags"];
+pub const GROUPS: [&str; 3] = ["components", "flags", "teams"];
 const MAX_ROWS: usize = 1000;
 
 /// What each field holds. A switch sends `false` and then, if it is on, `true`, so the last value counts.
