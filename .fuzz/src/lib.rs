@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use coverline_core::blob::Address;
 use coverline_core::mutants::Mutants;
 use coverline_core::test_results::TestResults;
-use coverline_core::{Report, ReportLimits, chunk, path};
+use coverline_core::{Report, ReportLimits, chunk, line_tests, path};
 use coverline_formats::outcomes::{self, OutcomeFormat, Outcomes};
 use coverline_formats::paths::Resolver;
 use coverline_formats::{Parsed, write};
@@ -39,7 +39,9 @@ pub fn reports() -> Vec<Vec<u8>> {
     let fixtures = project_root().join("crates/formats/tests/fixtures");
     let files =
         ["reports", "dialects", "listings"].into_iter().flat_map(|folder| fixtures.join(folder).read_dir().unwrap());
-    files.map(|file| fs::read(file.unwrap().path()).unwrap()).collect()
+    let with_tests =
+        ["whole.json", "functions.json", "door.info"].map(|name| fixtures.join("named_tests/reports").join(name));
+    files.map(|file| file.unwrap().path()).chain(with_tests).map(|path| fs::read(path).unwrap()).collect()
 }
 
 pub fn parsed_reports() -> Vec<Parsed> {
@@ -64,6 +66,7 @@ pub fn check_report(report: &Report) {
     let chunks = chunk::encode(report);
     let stored: Report = chunks.iter().flat_map(|chunk| chunk::decode(&chunk.shape, &chunk.counts).unwrap()).collect();
     assert_eq!(&stored, report);
+    line_tests::check(&line_tests::encode(report).unwrap()).unwrap();
     let files = || report.files.iter().map(|(path, file)| (path.as_str(), file));
     write::lcov(files(), std::io::sink()).unwrap();
     write::cobertura(files(), std::io::sink()).unwrap();

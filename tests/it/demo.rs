@@ -28,6 +28,8 @@ async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
     let comparison =
         json!({"excused": {"moved": 5, "flaky": 1, "exempt": 3}, "lost": {"files": 2}, "unreported_files": 1});
     assert_has(&newest(&app, "pull_request=42").await, &json!({"verdict": "failed", "comparison": comparison}));
+    let page = app.page(&format!("/builds/{}", newest(&app, "pull_request=42").await["id"])).await;
+    assert!(page.contains("previously run by unit::coupon::three_for_two") && page.contains("nearest test"));
     let old = "select count(*) from builds where created_at < now() - interval '4 weeks'";
     assert!(sqlx::query_scalar::<_, i64>(old).fetch_one(&app.database).await.unwrap() > 0);
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::codecov::{call, location, payload, put};
-use crate::support::{Api, Checkout, TestApp, json_of, sha};
+use crate::support::{Api, Checkout, TestApp, assert_has, json_of, sha, visible};
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -48,4 +48,66 @@ async fn tests_follow_their_file_through_the_path_matching_of_codecovs_protocol(
     body["network_files"] = json!(["door.c"]);
     json_of(put(&app, &location).json(&body)).await;
     assert_eq!(tests_on(&app, &repo.build("a").await, "door.c", 3).await, json!(["opens"]));
+}
+
+/// The tests of line 9 are gone, those of 13 fail, and those of 18 are skipped.
+fn break_tests(checkout: &Checkout) {
+    checkout.write("coverage.json", fixture!("reports/broken.json")).write("junit.xml", fixture!("reports/broken.xml"));
+}
+
+fn lost_lines(gone: &str, failed: &str, skipped: &str) -> Value {
+    let lost = |line: u32, test: &str, fate: &str| {
+        let test = format!("test_basket.py::{test}");
+        json!({"first": line, "kind": "lost", "tests": [test], "test_fates": {test: fate}})
+    };
+    json!({"findings": [lost(9, "test_refund", gone), lost(13, "TestCharges::test_tax", failed), lost(18, "TestCharges::test_heavy", skipped)]})
+}
+
+#[test]
+fn without_results_a_test_is_only_known_not_to_have_run() {
+    let checkout = basket();
+    break_tests(checkout.write("base.json", WHOLE));
+    let ran = checkout.coverline("check coverage.json --base-report base.json --format json");
+    assert_has(&ran.json(), &lost_lines("not_run", "not_run", "not_run"));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn findings_follow_moved_lines_and_a_missed_line_names_only_the_tests_of_its_function() {
+    let app = TestApp::start().await;
+    let checkout = Checkout::new().uploading_to(&app.repo("acme/shop").await);
+    let report = |path: &str, tests: &[(&str, &[u32])], all: &[u32]| -> String {
+        let section = |(test, ran): &(&str, &[u32])| {
+            let rows: String = all.iter().map(|line| format!("DA:{line},{}\n", u8::from(ran.contains(line)))).collect();
+            format!("TN:{test}\nSF:{path}\n{rows}end_of_record\n")
+        };
+        tests.iter().map(section).collect()
+    };
+    let (start, end) = ("def add(a):\n    look(a)\n", "    keep(a)\ndef drop(a):\n    forget(a)\n");
+    checkout.write("cart.py", &[start, end].concat()).commit();
+    checkout.write("lcov.info", &report("cart.py", &[("adds", &[1, 2, 3, 4]), ("drops", &[5])], &[1, 2, 3, 4, 5]));
+    assert_eq!(checkout.coverline("upload --wait").status, 0);
+
+    checkout.git("switch --create topic");
+    checkout
+        .write("cart.py", &[start, "    if a:\n        warn(a)\n", end, "def fresh():\n    begin()\n"].concat())
+        .commit();
+    let tests: [(&str, &[u32]); 2] = [("adds", &[1, 2, 3, 5, 6, 8]), ("drops", &[2])];
+    checkout.write("lcov.info", &report("cart.py", &tests, &[1, 2, 3, 4, 5, 6, 7, 8, 9]));
+    let local = checkout.coverline("check --format json").json();
+    checkout.coverline("upload --wait");
+    for result in [local, app.get("/api/v2/builds/2/findings").await] {
+        let findings = result["findings"].as_array().unwrap().iter();
+        let named: Value = findings.map(|it| json!([it["first"], it["tests"], it["test_fates"]])).collect();
+        assert_eq!(named, json!([[4, ["adds"], null], [7, ["drops"], null], [9, null, null]]));
+    }
+}
+
+#[test]
+fn the_static_site_lists_each_set_of_tests_once() {
+    let checkout = basket();
+    checkout.write("coverage.json", &WHOLE.replace("test_total", "test_total[<b>]"));
+    assert_eq!(checkout.coverline("merge coverage.json --format html").status, 0);
+    let page = checkout.read(&format!("coverline-html/{}", coverline_html::site::Page::Source("basket.py").location()));
+    assert_eq!((page.matches("popovertarget=").count(), page.matches("<div popover ").count()), (6, 6));
+    assert!(visible(&page).contains("test_basket.py::test_total[<b>]") && !page.contains("[<b>]"));
 }

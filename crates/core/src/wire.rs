@@ -168,6 +168,9 @@ pub struct BaselineBuild {
     pub peaks: Peaks,
     /// How the repository's forge reads `CODEOWNERS`, if the server knows.
     pub codeowners_dialect: Option<Dialect>,
+    /// Whether any of its jobs says which tests ran each line.
+    #[serde(default)]
+    pub has_tests_by_line: bool,
 }
 
 /// The body of every refusal.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::finding_tests::FindingTests;
 use super::markers::MarkerKind;
 use super::{JudgedFile, JudgedLine, LineKind};
 use crate::blob::{Blob, DecodeError, Kind};
@@ -54,6 +55,8 @@ pub struct Finding {
     /// The first ten of the teams that own the file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub teams: Vec<Team>,
+    #[serde(flatten)]
+    pub tests: FindingTests,
 }
 
 impl Finding {
@@ -175,7 +178,7 @@ impl Judgement {
     }
 
     pub(super) fn name_teams<'a>(&mut self, teams_of: impl Fn(&str) -> &'a [Team]) {
-        for finding in self.checks.values_mut().flatten().chain(&mut self.findings) {
+        for finding in self.all_findings_mut() {
             finding.teams = teams_of(&finding.path).iter().take(MAX_TEAMS_NAMED).cloned().collect();
         }
     }
@@ -183,6 +186,11 @@ impl Judgement {
     /// With no check, the build's.
     pub fn findings_of(&self, check: Option<&str>) -> &[Finding] {
         check.map_or(&self.findings, |name| self.checks.get(name).map_or(&[], Vec::as_slice))
+    }
+
+    /// The build's, and then each check's.
+    pub(super) fn all_findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.findings.iter_mut().chain(self.checks.values_mut().flatten())
     }
 
     /// With a check, only that check's lines.
@@ -320,6 +328,7 @@ fn extend(findings: &mut Vec<Finding>, path: &str, (line, flag): Fault) {
                 flag,
                 already_untested,
                 teams: Vec::new(),
+                tests: FindingTests::default(),
             });
         }
     }

@@ -3,6 +3,7 @@
 //! The server and the command line both call [`judge`]. Pages, the API, comments, annotations and the terminal only
 //! print what it gives.
 
+mod finding_tests;
 mod findings;
 mod focus;
 mod lines;
@@ -11,6 +12,7 @@ mod markers;
 mod result;
 mod statements;
 mod syntax;
+mod test_spelling;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -18,6 +20,7 @@ pub mod text;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+pub use self::finding_tests::{FindingTests, TestFate, TestRun, TestedFile};
 pub use self::findings::{Escape, EscapeKind, ExcusedLines, FileMarks, Finding, FindingKind, Judgement, Mark};
 use self::focus::Outlines;
 pub use self::lines::Judged;

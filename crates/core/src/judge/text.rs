@@ -25,7 +25,8 @@ impl Finding {
         };
         let function = self.function.as_ref().map(|name| format!(", in {name}")).unwrap_or_default();
         let teams = if self.teams.is_empty() { String::new() } else { format!(" ({})", explain::list(&self.teams)) };
-        format!("{lines} {fault}{function}{teams}")
+        let tests = self.tests_phrase(str::to_owned).map(|phrase| format!("; {phrase}")).unwrap_or_default();
+        format!("{lines} {fault}{function}{teams}{tests}")
     }
 }
 

@@ -1,6 +1,7 @@
 //! Which tests ran each line. Lines that the same tests ran share one set.
 
 mod encoding;
+mod listed;
 mod names;
 #[cfg(test)]
 mod tests;
@@ -9,7 +10,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use self::encoding::{TestsChunk, check, encode};
+pub use self::listed::FileTests;
 pub use self::names::{MAX_TESTS, TestName, TestNames, test_name};
+use crate::outline::Span;
 use crate::{FileCoverage, Label, Report};
 
 /// Sets of places in a list of names, one after another. Each is in order.
@@ -152,10 +155,16 @@ impl Report {
 pub struct TestsOfJobs(pub Vec<(Vec<Label>, LineTests)>);
 
 impl TestsOfJobs {
+    /// As if the file's report were one job.
+    pub fn in_report(file: Option<&FileCoverage>, flag: Option<&Label>) -> Self {
+        let tests = file.and_then(|file| file.tests.as_deref());
+        Self(Vec::from_iter(tests.map(|tests| (Vec::from_iter(flag.cloned()), tests.clone()))))
+    }
+
     /// The tests that ran any of `lines`, in order. With a flag, only in its jobs.
     pub fn on(&self, lines: &[u32], flag: Option<&Label>) -> Vec<&str> {
         let mut names = Vec::new();
-        for (_, tests) in self.0.iter().filter(|(flags, _)| flag.is_none_or(|flag| flags.contains(flag))) {
+        for tests in self.of_flag(flag) {
             let sets: BTreeSet<_> = lines.iter().filter_map(|line| tests.set_on(*line)).collect();
             let mut places: Vec<_> = sets.into_iter().flat_map(|set| tests.places_in(set)).collect();
             places.sort();
@@ -166,11 +175,19 @@ impl TestsOfJobs {
         names.dedup();
         names
     }
-}
 
-/// The tests of a report that is no job's, and so has no flag.
-impl From<Option<&FileCoverage>> for TestsOfJobs {
-    fn from(file: Option<&FileCoverage>) -> Self {
-        Self(Vec::from_iter(file.and_then(|file| file.tests.as_deref()).map(|tests| (Vec::new(), tests.clone()))))
+    /// The last line of `span` up to `line` that has tests, or else the first one after it.
+    pub(crate) fn nearest_line(&self, line: u32, span: Span, flag: Option<&Label>) -> Option<u32> {
+        let around = |tests: &LineTests| {
+            let (above, below) = tests.lines.split_at(tests.lines.partition_point(|(other, _)| *other <= line));
+            [above.last(), below.first()].map(|found| found.map(|(other, _)| *other))
+        };
+        let near = self.of_flag(flag).into_iter().flat_map(around).flatten().filter(|other| span.contains(*other));
+        near.min_by_key(|other| (*other > line, other.abs_diff(line)))
+    }
+
+    fn of_flag(&self, flag: Option<&Label>) -> Vec<&LineTests> {
+        let jobs = self.0.iter().filter(|(flags, _)| flag.is_none_or(|flag| flags.contains(flag)));
+        jobs.map(|(_, tests)| tests).collect()
     }
 }

@@ -73,8 +73,9 @@ impl TestNames {
         })
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(|name| &**name)
+    /// In order.
+    pub fn all(&self) -> &[TestName] {
+        &self.names
     }
 
     /// `ids` must be in the order of their names.

@@ -8,7 +8,11 @@ use serde_json::json;
 use crate::read;
 
 fn tests(parsed: &Parsed, path: &str, line: u32) -> Vec<String> {
-    TestsOfJobs::from(parsed.report.files.get(path)).on(&[line], None).into_iter().map(str::to_owned).collect()
+    TestsOfJobs::in_report(parsed.report.files.get(path), None)
+        .on(&[line], None)
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]

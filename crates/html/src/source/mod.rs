@@ -3,12 +3,14 @@
 mod highlighted;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use askama::Template;
 use coverline_core::compare::{FileChange, Tally, TextChange};
 use coverline_core::explain::{self, plural};
 use coverline_core::judge::{FileMarks, Mark};
+use coverline_core::line_tests::LineTests;
 use coverline_core::{Count, FileCoverage, path, text};
 
 pub use self::highlighted::Highlighted;
@@ -18,6 +20,7 @@ use crate::figures;
 /// Browsers lay out only the blocks near the screen. `source.css` knows a block's height from this.
 const LINES_PER_BLOCK: usize = 200;
 const MAX_LISTED_RANGES: usize = 500;
+const MAX_LISTED_TESTS: usize = 50;
 
 #[derive(Clone, Copy)]
 pub struct SourceFile<'a> {
@@ -64,7 +67,7 @@ pub struct Paging<'a> {
 pub enum LineDetails {
     /// The HTML of the toolbar's forms. The script submits `#line-form` with the line's `number`.
     Forms(String),
-    /// Each branch's hits stand beside the line.
+    /// Each branch's hits and a button for the line's tests stand beside the line.
     Inline,
 }
 
@@ -105,6 +108,13 @@ impl MissesElsewhere {
             next: off_page(all.iter().find(|run| run.start() > page.end()).or(all.first())),
         }
     }
+}
+
+/// The tests that some lines share.
+struct TestSet<'a> {
+    number: u32,
+    count: usize,
+    first_names: Vec<&'a str>,
 }
 
 /// A sentence on one way in which the file differs from the base.
@@ -165,6 +175,28 @@ impl<'a> SourceView<'a> {
             }
             _ => row.notes(),
         }
+    }
+
+    /// Only a report that was just read has them.
+    fn line_tests(&self) -> Option<&'a LineTests> {
+        self.file.coverage.tests.as_deref()
+    }
+
+    /// The number of the row's set of tests, and "3 tests".
+    fn tests_button(&self, row: &Row) -> Option<(u32, String)> {
+        let tests = self.line_tests()?;
+        tests.set_on(row.number).map(|set| (set, plural(tests.places_in(set).len() as u64, "test")))
+    }
+
+    fn test_sets(&self) -> Vec<TestSet<'a>> {
+        let Some(tests) = self.line_tests() else { return Vec::new() };
+        let numbers: BTreeSet<_> = tests.lines().iter().map(|(_, set)| *set).collect();
+        let set = |number| TestSet {
+            number,
+            count: tests.places_in(number).len(),
+            first_names: tests.names_in(number).take(MAX_LISTED_TESTS).collect(),
+        };
+        numbers.into_iter().map(set).collect()
     }
 
     fn differences(&self, change: &FileChange) -> Vec<Difference> {

@@ -1,6 +1,7 @@
 //! Times the real executable and its own PostgreSQL on generated input: `cargo bench -p coverline [-- SCENARIO...]`.
 
 mod fairness;
+mod named_tests;
 mod project;
 mod scenarios;
 mod server;
@@ -9,9 +10,10 @@ use anyhow::{Result, bail};
 
 type Scenario = fn() -> Result<()>;
 
-const SCENARIOS: [(&str, Scenario); 7] = [
+const SCENARIOS: [(&str, Scenario); 8] = [
     ("large", || scenarios::second_commit(5_000)),
     ("huge", || scenarios::second_commit(50_000)),
+    ("tests", || named_tests::beside_a_plain_build(5_000)),
     ("shards", scenarios::shards),
     ("coveralls", scenarios::large_coveralls_job),
     ("small", scenarios::small_jobs),

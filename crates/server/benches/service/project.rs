@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-const LINES_PER_FUNCTION: usize = 10;
+pub const LINES_PER_FUNCTION: usize = 10;
 /// The second commit adds a function to every file whose number is a multiple of this.
 const EDIT_EVERY: usize = 40;
 
@@ -29,8 +29,12 @@ impl File {
         format!("part{}/src/area{}/unit{}.cpp", self.number % 8, self.number / 200, self.number)
     }
 
+    pub fn is_edited(self) -> bool {
+        self.commit == 1 && self.number.is_multiple_of(EDIT_EVERY)
+    }
+
     fn functions(self) -> usize {
-        1 + (roll(self.number) % 19) as usize + self.commit * usize::from(self.number.is_multiple_of(EDIT_EVERY))
+        1 + (roll(self.number) % 19) as usize + usize::from(self.is_edited())
     }
 
     pub fn lines(self) -> usize {
@@ -54,8 +58,13 @@ impl File {
     }
 
     fn write_lcov(self, job: usize, out: &mut String) -> std::fmt::Result {
+        self.write_lcov_of(job, out, |_| true)
+    }
+
+    /// `has_line` takes a line's place, from 0.
+    pub fn write_lcov_of(self, job: usize, out: &mut String, has_line: impl Fn(usize) -> bool) -> std::fmt::Result {
         writeln!(out, "SF:{}", self.path())?;
-        for (at, hits) in self.hits(job).enumerate() {
+        for (at, hits) in self.hits(job).enumerate().filter(|(at, _)| has_line(*at)) {
             let line = at + 1;
             match at % LINES_PER_FUNCTION {
                 0 => writeln!(out, "FN:{line},_ZN4Unit9step{at:05}Ev\nFNDA:{hits},_ZN4Unit9step{at:05}Ev")?,

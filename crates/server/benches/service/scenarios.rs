@@ -66,7 +66,7 @@ fn upload(repo: &Repo, checkout: &Checkout, reports: &[PathBuf], flag: impl Fn(u
     Ok(serde_json::from_slice(&repo.run(checkout.path(), &["finish", "--wait", "--json"])?)?)
 }
 
-fn check_lines(build: &Value, files: impl Iterator<Item = File>) -> Result<usize> {
+pub fn check_lines(build: &Value, files: impl Iterator<Item = File>) -> Result<usize> {
     let lines = files.map(File::lines).sum();
     ensure!(build["lines"]["total"] == lines, "expected {lines} lines, found {}", build["lines"]);
     Ok(lines)

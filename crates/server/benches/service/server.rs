@@ -73,6 +73,10 @@ impl Server {
         Ok(())
     }
 
+    pub fn json(&self, route: &str) -> Result<Value> {
+        json_of(self.client.get(format!("{}{route}", self.url)))
+    }
+
     /// A connection that has sent `bytes`, and that reads nothing.
     pub fn stall(&self, bytes: &[u8]) -> Result<TcpStream> {
         let mut connection = TcpStream::connect(self.url.trim_start_matches("http://"))?;

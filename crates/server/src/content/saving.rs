@@ -88,6 +88,16 @@ impl Unsaved {
         address
     }
 
+    pub fn get(&self, address: Address) -> Option<&Blob> {
+        self.0.iter().map(|pending| &pending.blob).find(|blob| blob.address() == address)
+    }
+
+    /// Takes out a blob that is not to be stored after all.
+    pub fn take(&mut self, address: Address) -> Option<Blob> {
+        let at = self.0.iter().position(|pending| pending.blob.address() == address)?;
+        Some(self.0.swap_remove(at).blob)
+    }
+
     fn add(&mut self, blob: Blob, texts: Vec<TextDigest>) -> Address {
         let address = blob.address();
         self.0.push(Pending { blob, blobs: Vec::new(), texts });

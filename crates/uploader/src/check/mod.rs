@@ -125,12 +125,10 @@ impl CheckArgs {
         let env = Env::current();
         let ci = Ci::detect(&env);
         let Some(client) = self.server.reader(&env)? else { return Ok((ServerSettings::default(), None)) };
-        Ok(tree.baseline_from_server(&client, self.server.repository(&ci), self.flag.as_ref()).unwrap_or_else(
-            |error| {
-                console::warn(format_args!("Going on without the base's coverage and the server's settings: {error}"));
-                (ServerSettings::default(), None)
-            },
-        ))
+        Ok(tree.baseline_from_server(client, self.server.repository(&ci), self.flag.as_ref()).unwrap_or_else(|error| {
+            console::warn(format_args!("Going on without the base's coverage and the server's settings: {error}"));
+            (ServerSettings::default(), None)
+        }))
     }
 
     /// Colours reach only a terminal.

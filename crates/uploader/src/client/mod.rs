@@ -8,6 +8,7 @@ pub mod stand_in;
 use std::time::Duration;
 
 use coverline_core::judge::{BuildResult, FindingList};
+use coverline_core::line_tests::FileTests;
 use coverline_core::wire::{self, Baseline, Content, Finish, Inventory, NewJob, Receipt};
 use coverline_core::{BuildId, Label, PullNumber, Sha};
 use reqwest::blocking::RequestBuilder;
@@ -139,6 +140,11 @@ impl Client {
     pub fn export(&self, build: BuildId, flag: Option<&Label>) -> Result<Vec<u8>, Error> {
         let query = Serializer::new(String::new()).extend_pairs(flag.map(|flag| ("flag", flag.as_str()))).finish();
         self.send(self.http.client().get(self.url(&format!("/api/v2/builds/{build}/export?{query}"))))
+    }
+
+    pub fn tests_of_file(&self, build: BuildId, path: &str) -> Result<FileTests, Error> {
+        let query = Serializer::new(String::new()).append_pair("path", path).finish();
+        Ok(self.answer(self.http.client().get(self.url(&format!("/api/v2/builds/{build}/line-tests?{query}"))))?.value)
     }
 
     fn url(&self, route: &str) -> String {

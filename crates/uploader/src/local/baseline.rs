@@ -28,6 +28,8 @@ pub struct Baseline {
     pub(super) flips: Flips,
     pub(super) peaks: Peaks,
     pub(super) codeowners_dialect: Option<Dialect>,
+    /// Set if the server knows which tests ran the build's lines.
+    pub(super) tests_from: Option<Client>,
 }
 
 impl Baseline {
@@ -41,6 +43,7 @@ impl Baseline {
             flips: Flips::default(),
             peaks: Peaks::new(),
             codeowners_dialect: None,
+            tests_from: None,
         }
     }
 }
@@ -66,7 +69,7 @@ impl WorkingTree {
     /// Also gives the repository's settings there. `repo` is its path, which an upload token makes needless.
     pub fn baseline_from_server(
         &self,
-        client: &Client,
+        client: Client,
         repo: Option<&str>,
         flag: Option<&Label>,
     ) -> Result<(ServerSettings, Option<Baseline>), Error> {
@@ -79,7 +82,9 @@ impl WorkingTree {
         }?;
         let settings = ServerSettings { own: found.settings, inherited: found.inherited };
         let placed = found.build.and_then(|build| Some((commits.iter().position(|sha| *sha == build.sha)?, build)));
-        let Some((commits_back, BaselineBuild { id, sha, flags, flips, peaks, codeowners_dialect })) = placed else {
+        let Some((commits_back, BaselineBuild { id, sha, flags, flips, peaks, codeowners_dialect, has_tests_by_line })) =
+            placed
+        else {
             console::warn(format_args!("The server has no build of {} or of its ancestors.", self.merge_base.short()));
             return Ok((settings, None));
         };
@@ -100,15 +105,17 @@ impl WorkingTree {
             _ => None,
         };
         let commits_back = u32::try_from(commits_back).unwrap_or(u32::MAX);
+        let (report, tests_from) = (export(None)?, has_tests_by_line.then_some(client));
         let baseline = Baseline {
             commit: sha,
             commits_back,
             build: Some(id),
-            report: export(None)?,
+            report,
             of_flag,
             flips,
             peaks,
             codeowners_dialect,
+            tests_from,
         };
         Ok((settings, Some(baseline)))
     }

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod change;
+mod finding_tests;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use coverline_core::{Label, Report, Sha};
 
 pub use self::baseline::Baseline;
 use self::change::Sides;
+use self::finding_tests::BaseTests;
 pub use self::settings::{Choices, LocalSettings, ServerSettings};
 use crate::checkout::Checkout;
 use crate::error::Error;
@@ -70,8 +72,17 @@ impl WorkingTree {
         baseline: Option<Baseline>,
     ) -> Result<LocalResult, Error> {
         let base_coverage = if baseline.is_some() { BaseCoverage::Measured } else { BaseCoverage::Assumed };
-        let Baseline { commit, commits_back, build, report: before, of_flag, flips, peaks, codeowners_dialect } =
-            baseline.unwrap_or_else(|| Baseline::new(self.merge_base.clone(), Report::default()));
+        let Baseline {
+            commit,
+            commits_back,
+            build,
+            report: before,
+            of_flag,
+            flips,
+            peaks,
+            codeowners_dialect,
+            tests_from,
+        } = baseline.unwrap_or_else(|| Baseline::new(self.merge_base.clone(), Report::default()));
         let (sides, codeowners) =
             together(|| Sides::new(self, &commit, report, &settings), || self.codeowners(codeowners_dialect));
         let sides = sides?;
@@ -100,6 +111,11 @@ impl WorkingTree {
         let decision = judge(&settings, &summary, Some(change));
         decision.record_in(&mut summary);
         let mut change = decision.change.expect("the judge was given a change");
+        let base_tests = match tests_from.as_ref().zip(build) {
+            Some((client, build)) => BaseTests::OnServer(client, build),
+            None => BaseTests::InReport(&before),
+        };
+        finding_tests::name(&mut change, &self.checkout.root, report, flag, None, &base_tests);
         if base_coverage == BaseCoverage::Assumed {
             // Of a base whose coverage is only assumed, nothing is known but which lines are new.
             let is_new = |cause| matches!(cause, Cause::NewCovered | Cause::NewMissed);

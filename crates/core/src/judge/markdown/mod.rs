@@ -13,6 +13,7 @@ use crate::{BuildId, Sha, percent};
 
 const MAX_FILES: usize = 10;
 const MAX_RUNS: usize = 6;
+const MAX_RUNS_WITH_TESTS: usize = 3;
 const MAX_ESCAPES: usize = 10;
 const MAX_WARNINGS: usize = 5;
 
@@ -125,7 +126,8 @@ impl Document<'_> {
 
     fn worst_files(&self) -> Vec<String> {
         let files = Finding::by_file_worst_first(self.findings);
-        let mut items: Vec<_> = files.iter().take(MAX_FILES).map(|findings| self.file_item(findings)).collect();
+        let mut items: Vec<_> =
+            files.iter().take(MAX_FILES).map(|findings| self.file_item(findings) + &tests_items(findings)).collect();
         if files.len() > MAX_FILES {
             items.push(format!(
                 "and {}",
@@ -186,6 +188,14 @@ impl Document<'_> {
         let excuses = explain::excuses(&difference.excused).into_iter().map(|(_, why)| format!("Excused: {why}"));
         causes.chain(branches).chain(excuses).collect()
     }
+}
+
+/// Bullets below a file's, with the tests of its first findings. Lost lines come first.
+fn tests_items(findings: &[Finding]) -> String {
+    let mut named: Vec<_> = findings.iter().filter(|finding| !finding.tests.tests.is_empty()).collect();
+    named.sort_by_key(|finding| finding.kind != FindingKind::Lost);
+    let item = |finding: &Finding| Some(format!("\n  - Line {}: {}", finding.first, finding.tests_phrase(code)?));
+    named.into_iter().take(MAX_RUNS_WITH_TESTS).filter_map(item).collect()
 }
 
 fn bullets(items: Vec<String>) -> String {

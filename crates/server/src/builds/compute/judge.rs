@@ -21,8 +21,8 @@ use super::base::{self, Chosen};
 use super::carry::carry;
 use super::compare::{self, Comparer, ReportOf};
 use super::merge::{Merged, Merger};
-use super::merged_in;
 use super::plan::{Need, Planned};
+use super::{finding_tests, merged_in};
 use crate::app::App;
 use crate::app::error::Result;
 use crate::builds::waivers;
@@ -85,6 +85,7 @@ pub async fn results(
         let outlines = Outlines::new(app, stored.repo.id);
         results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines, &outlines)).await;
     }
+    finding_tests::name(app, planned, &merged.report, &mut results.figures, &mut results.unsaved).await?;
     let Results { mut summary, figures, unsaved, warnings, .. } = results;
     content.save(unsaved).await?;
     summary.waived_as = waivers::carried(app, stored, &figures).await?;

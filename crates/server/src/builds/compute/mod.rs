@@ -7,6 +7,7 @@ mod base;
 mod between;
 mod carry;
 mod compare;
+mod finding_tests;
 mod judge;
 mod merge;
 mod merged_in;

@@ -3,10 +3,13 @@
 //! - `#file PATH` starts a file, and `#if` limits the lines up to the next directive to a condition;
 //! - a condition is the name of a change, or `!` and the name;
 //! - `//~ u12 e3@CONDITION` gives the hits of the unit and end-to-end suites, from its line to the end of the block.
-//!   A file with none is in no report.
+//!   A file with none is in no report;
+//! - `=NAME` among those names the test that runs the block. Other lines have a test that is named after their function.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
+use coverline_core::line_tests::LineTests;
 use coverline_core::{Branch, BranchId, FileCoverage, Function, Line};
 
 const SHOP: &str = include_str!("shop.txt");
@@ -27,6 +30,7 @@ struct Row {
     code: &'static str,
     /// As written after `//~`.
     hits: Option<u64>,
+    test: Option<&'static str>,
 }
 
 impl Version<'_> {
@@ -37,7 +41,11 @@ impl Version<'_> {
             let path = title.next()?;
             title.all(|condition| self.holds(condition)).then(|| {
                 let rows = self.rows(body);
-                File { path, text: rows.iter().flat_map(|row| [row.code, "\n"]).collect(), coverage: measure(&rows) }
+                File {
+                    path,
+                    text: rows.iter().flat_map(|row| [row.code, "\n"]).collect(),
+                    coverage: measure(&rows, self.suite),
+                }
             })
         };
         SHOP.split("#file ").filter_map(file).collect()
@@ -51,7 +59,8 @@ impl Version<'_> {
             } else if is_present {
                 let (code, terms) = line.split_once(" //~").map_or((line, None), |(code, terms)| (code, Some(terms)));
                 let hits = terms.map(|terms| terms.split_whitespace().filter_map(|term| self.hits(term)).sum());
-                rows.push(Row { code, hits });
+                let test = terms.and_then(|terms| Some(terms.split_once(" =")?.1));
+                rows.push(Row { code, hits, test });
             }
         }
         rows
@@ -74,11 +83,13 @@ struct Block {
     hits: u64,
     /// How often it was left by `return`, which the lines after it then lack.
     returns: u64,
+    test: Option<&'static str>,
 }
 
-fn measure(rows: &[Row]) -> FileCoverage {
+fn measure(rows: &[Row], suite: &str) -> FileCoverage {
     let (mut lines, mut branches, mut functions) = (Vec::<Line>::new(), Vec::new(), Vec::new());
     let (mut blocks, mut owner, mut condition) = (Vec::<Block>::new(), String::new(), None::<Line>);
+    let (mut tests, mut runs, mut function_test) = (Vec::new(), Vec::new(), String::new());
     for (number, row) in (1..).zip(rows) {
         let code = row.code.trim_start();
         let indent = row.code.len() - code.len();
@@ -94,7 +105,8 @@ fn measure(rows: &[Row]) -> FileCoverage {
         }
         let function = code.split_once("fn ").and_then(|(_, rest)| rest.split('(').next());
         if let Some(hits) = row.hits {
-            blocks.push(Block { indent: indent + usize::from(function.is_some()), hits, returns: 0 });
+            let test = row.test.or_else(|| blocks.last()?.test);
+            blocks.push(Block { indent: indent + usize::from(function.is_some()), hits, returns: 0, test });
         }
         let Some(block) = blocks.last_mut().filter(|_| !code.starts_with('}')) else { continue };
         let line = Line { number, hits: block.hits };
@@ -107,7 +119,16 @@ fn measure(rows: &[Row]) -> FileCoverage {
         }
         condition = code.starts_with("if ").then_some(line);
         functions.extend(function.map(|name| Function::new(format!("{owner}{name}"), number, line.hits)));
+        if let Some(name) = function {
+            function_test = format!("{owner}{name}").to_lowercase();
+        }
+        if line.hits > 0 {
+            runs.push((number, tests.len() as u32));
+            tests.push(format!("{suite}::{}", block.test.unwrap_or(&function_test)).into());
+        }
         lines.push(line);
     }
-    FileCoverage::from_records(lines, branches, functions)
+    let mut coverage = FileCoverage::from_records(lines, branches, functions);
+    coverage.tests = LineTests::new(&tests, runs).map(Arc::new);
+    coverage
 }

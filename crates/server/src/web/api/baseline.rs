@@ -2,6 +2,7 @@
 
 use axum::extract::State;
 use coverline_core::Sha;
+use coverline_core::attachments::{self, AttachmentKind};
 use coverline_core::compare::Flips;
 use coverline_core::wire::{Baseline, BaselineBuild, MAX_BASELINE_COMMITS};
 use coverline_store::repos::{self, Repo};
@@ -53,6 +54,7 @@ async fn get_baseline(
             flips: Flips::clone(&*app.content(repo.id).flips(figures.flips).await?),
             peaks: figures.peaks.clone(),
             codeowners_dialect: app.codeowners_dialect(&repo),
+            has_tests_by_line: attachments::of_kind(&figures.jobs, AttachmentKind::TestsByLine).next().is_some(),
         });
     }
     let inherited = owners::inherited(db, &repo.forge, &repo.path).await?;

@@ -1,7 +1,9 @@
-//! One line of a build's file.
+//! One line of a build's file, and the tests of all its lines.
 
 use axum::extract::State;
 use coverline_core::compare::{Cause, Excuse};
+use coverline_core::life::Expiry;
+use coverline_core::line_tests::FileTests;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -9,13 +11,13 @@ use utoipa_axum::routes;
 
 use super::build_view::JobView;
 use crate::app::App;
-use crate::app::error::Result;
+use crate::app::error::{Error, Result};
 use crate::views::file_detail::Counted;
-use crate::web::access::VisibleBuild;
+use crate::web::access::{AwaitedBuild, VisibleBuild};
 use crate::web::input::{Json, Query};
 
 pub fn router() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_line))
+    OpenApiRouter::new().routes(routes!(get_line)).routes(routes!(get_line_tests))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -69,4 +71,22 @@ async fn get_line(
         jobs: jobs.into_iter().map(|found| JobOnLine { job: found.job.into(), hits: found.hits }).collect(),
         tests,
     }))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct LineTestsQuery {
+    path: String,
+}
+
+/// Get the tests that ran each line of a file
+#[utoipa::path(get, path = "/api/v2/builds/{build_id}/line-tests", params(("build_id" = i64, Path), LineTestsQuery), responses((status = OK, body = FileTests)))]
+async fn get_line_tests(
+    State(app): State<App>,
+    build: AwaitedBuild,
+    Query(LineTestsQuery { path }): Query<LineTestsQuery>,
+) -> Result<Json<FileTests>> {
+    let full = &build.item;
+    Error::if_expired(&full.build, Expiry::Lines)?;
+    let jobs = full.figures.as_ref().map_or(&[][..], |figures| &figures.jobs);
+    Ok(Json(app.content(full.repo.id).tests_of_file(jobs, &path).await?.into()))
 }

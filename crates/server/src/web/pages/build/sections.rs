@@ -112,6 +112,14 @@ impl<'a> Table<'a> {
         places
     }
 
+    /// The first line and the tests of each finding that has a place shown.
+    fn tests(&self, file: &ChangedFile) -> Vec<(u32, String)> {
+        let shown = file.ranges.iter().take(RANGES_SHOWN).filter(|_| self.section.show != Show::All);
+        shown
+            .filter_map(|range| Some((range.first, file.marks.finding(range.first)?.tests_phrase(str::to_owned)?)))
+            .collect()
+    }
+
     fn notes(&self, file: &ChangedFile) -> Vec<String> {
         let show = self.section.show;
         let excused = file.excused.iter().filter(|(_, lines)| **lines > 0 && show == Show::Excused);

@@ -35,6 +35,8 @@ struct LineView<'a> {
     branch_hits: Vec<u64>,
     jobs: Vec<JobHits>,
     tests: Vec<String>,
+    /// Those of the finding that the line is in.
+    finding_tests: Option<String>,
 }
 
 pub async fn page(
@@ -57,6 +59,7 @@ pub async fn page(
         branch_hits: file.coverage.branch_hits(number),
         jobs,
         tests,
+        finding_tests: file.marks.finding(number).and_then(|finding| finding.tests_phrase(str::to_owned)),
     };
     let page = Page::new(&build.viewer, format!("{path}:{number}"), &view).in_build(full);
     Ok(page.crumb(path::file_name(path), part.keep(links::source(full.build.id, path))))
