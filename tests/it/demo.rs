@@ -19,7 +19,7 @@ async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
 
     let head = newest(&app, "branch=main").await;
     assert_has(&head, &json!({"verdict": "passed", "warnings": [], "jobs": [{"flag": "unit"}, {"flag": "e2e"}]}));
-    assert_eq!(head["checks"].as_array().unwrap().len(), 4);
+    assert_eq!(head["checks"].as_array().unwrap().len(), 5);
     assert_eq!(head["teams"].as_object().unwrap().len(), 3);
     assert_has(&newest(&app, "pull_request=41").await, &json!({"verdict": "passed"}));
     assert_has(&builds(&app, "pull_request=41").await[1], &json!({"verdict": "failed"}));
@@ -30,6 +30,9 @@ async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
     assert_has(&newest(&app, "pull_request=42").await, &json!({"verdict": "failed", "comparison": comparison}));
     let page = app.page(&format!("/builds/{}", newest(&app, "pull_request=42").await["id"])).await;
     assert!(page.contains("previously run by unit::coupon::three_for_two") && page.contains("nearest test"));
+    let build = &newest(&app, "pull_request=42").await["id"];
+    let survivors = app.get(&format!("/api/v2/builds/{build}/findings?check=max_survived")).await;
+    assert_has(&survivors["findings"], &json!([{"replacements": ["replace || with && in Coupon::saving"]}]));
     let old = "select count(*) from builds where created_at < now() - interval '4 weeks'";
     assert!(sqlx::query_scalar::<_, i64>(old).fetch_one(&app.database).await.unwrap() > 0);
 

@@ -13,6 +13,7 @@ use crate::gates::{Check, CheckState, Scope};
 use crate::judge::{Judged, Peaks};
 use crate::life::{BuildState, Job};
 use crate::percent::Points;
+use crate::test_results::{FailedTest, TestCounts};
 use crate::{BuildId, Count, JobId, Label, Sha, Team, Time, Totals};
 
 /// The few figures that histories, charts and badges need.
@@ -36,6 +37,8 @@ pub struct Summary {
     pub waived_as: Option<Sha>,
     /// It completed at the timeout without one of its base's flags, so the badge stays on the base.
     pub lacks_flags: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestCounts>,
 }
 
 impl Summary {
@@ -91,6 +94,9 @@ pub struct Figures {
     /// For each `max_below_peak` check, the best totals of this build and those before it.
     #[serde(default)]
     pub peaks: Peaks,
+    /// The first 100.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_tests: Vec<FailedTest>,
     /// The [`crate::codeowners::CodeOwnersFile`] blobs that its teams are from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub codeowners: Vec<Address>,
@@ -109,6 +115,7 @@ impl Figures {
             flips: None,
             checks: Vec::new(),
             peaks: Peaks::new(),
+            failed_tests: Vec::new(),
             codeowners: Vec::new(),
         }
     }

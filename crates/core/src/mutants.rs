@@ -74,6 +74,10 @@ impl Mutants {
 
     pub fn decode(blobs: &[Blob]) -> Result<Self, DecodeError> {
         let [blob] = blobs else { return Err(DecodeError::Kind(Kind::Mutants)) };
-        blob.decode(Kind::Mutants)
+        let mutants: Self = blob.decode(Kind::Mutants)?;
+        if mutants.count().max(mutants.files.len()) > MAX_MUTANTS {
+            return Err(DecodeError::damaged(format_args!("it has more than {MAX_MUTANTS} mutants")));
+        }
+        Ok(mutants)
     }
 }

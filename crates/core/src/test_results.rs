@@ -1,6 +1,7 @@
 //! How a run's tests ended. Of a test only its name, outcome and duration are kept, since its output can hold secrets.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +36,21 @@ pub struct TestResult {
 pub struct TestResults(BTreeMap<Phrase, BTreeMap<Phrase, TestResult>>);
 
 impl TestResults {
+    /// Each item is a job, the number of an attempt at it, and some results of that attempt.
+    pub fn of_attempts<Job: Ord>(attempts: Vec<(Job, i32, Arc<Self>)>) -> Self {
+        let mut jobs: BTreeMap<Job, BTreeMap<i32, Self>> = BTreeMap::new();
+        for (job, attempt, results) in attempts {
+            jobs.entry(job).or_default().entry(attempt).or_default().merge(Arc::unwrap_or_clone(results));
+        }
+        let mut all = Self::default();
+        for attempts in jobs.into_values() {
+            let mut latest = Self::default();
+            attempts.into_values().for_each(|retry| latest.merge_retry(retry));
+            all.merge(latest);
+        }
+        all
+    }
+
     pub fn add(&mut self, suite: Phrase, name: Phrase, result: TestResult) {
         let known = self.0.entry(suite).or_default().entry(name).or_insert(result);
         *known = result.max(*known);
@@ -42,6 +58,10 @@ impl TestResults {
 
     /// Adds the results of another job. A test that failed in either has failed.
     pub fn merge(&mut self, other: Self) {
+        if self.0.is_empty() {
+            *self = other;
+            return;
+        }
         for (suite, tests) in other.0 {
             tests.into_iter().for_each(|(name, result)| self.add(suite.clone(), name, result));
         }
@@ -111,7 +131,11 @@ impl TestResults {
 
     pub fn decode(blobs: &[Blob]) -> Result<Self, DecodeError> {
         let [blob] = blobs else { return Err(DecodeError::Kind(Kind::TestResults)) };
-        blob.decode(Kind::TestResults)
+        let results: Self = blob.decode(Kind::TestResults)?;
+        if results.len().max(results.0.len()) > MAX_TESTS {
+            return Err(DecodeError::damaged(format_args!("it has more than {MAX_TESTS} tests")));
+        }
+        Ok(results)
     }
 
     /// `None` with no test.
@@ -148,6 +172,15 @@ impl TestCounts {
         };
         if skipped == 0 { outcome } else { format!("{outcome}, {skipped} skipped") }
     }
+
+    /// "2 of 412 tests failed, which may be why 20 existing lines lost coverage". `None` if none failed.
+    pub fn failure(self, lost_lines: u64) -> Option<String> {
+        let failed = format!("{} of {} failed", self.failed, plural(self.total, "test"));
+        (self.failed > 0).then(|| match lost_lines {
+            0 => failed,
+            _ => format!("{failed}, which may be why {} lost coverage", plural(lost_lines, "existing line")),
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,7 +191,7 @@ pub struct FailedTest {
 }
 
 /// What a build's result says of its tests.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestSummary {
     pub counts: TestCounts,
     /// The first 100, by name.

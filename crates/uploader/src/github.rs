@@ -6,7 +6,7 @@ use std::io::Write;
 use coverline_core::figures::Verdict;
 use coverline_core::gates::CheckState;
 use coverline_core::judge::markdown::{Document, Site, cut};
-use coverline_core::judge::{BuildResult, Finding};
+use coverline_core::judge::{BuildResult, Finding, text};
 use coverline_core::names::one_line;
 use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, percent};
@@ -18,9 +18,11 @@ use crate::console;
 /// The runner drops a longer summary whole.
 const MAX_SUMMARY_BYTES: usize = 1_000_000;
 
-/// Workflow commands, one to a line. The checks come first, because GitHub shows only ten of each level.
+/// Workflow commands, one to a line. Failed tests and checks come first, because GitHub shows only ten of each level.
 pub fn annotations(result: &BuildResult, findings: &[Finding]) -> String {
-    let mut commands = Vec::new();
+    let failed_tests = text::failed_tests_of(result);
+    let mut commands =
+        Vec::from_iter(failed_tests.map(|text| format!("::warning title=Coverline::{}\n", message(&text))));
     for check in result.checks.iter().filter(|check| matches!(check.state, CheckState::Failed | CheckState::Error)) {
         let is_decisive = !check.informational && result.headline.verdict != Verdict::Waived;
         let level = if is_decisive { "error" } else { "warning" };

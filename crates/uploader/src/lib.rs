@@ -20,6 +20,7 @@ mod outcome;
 mod reports;
 mod site;
 mod sources;
+mod test_run;
 mod threads;
 mod transfer;
 mod upload;

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use coverline_core::settings::Globs;
 
 use crate::checkout::Checkout;
-use crate::console;
 use crate::discover::{self, Found};
 use crate::error::Error;
 use crate::reports::{self, Matcher, Merged, PathArgs, Unmatched};
+use crate::{console, test_run};
 
 /// What a command was asked to read.
 pub struct Inputs {
@@ -16,6 +16,7 @@ pub struct Inputs {
     other_files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
     passed_over: Vec<PathBuf>,
+    mutants_suffice: bool,
 }
 
 impl Inputs {
@@ -27,12 +28,17 @@ impl Inputs {
         let (folders, files): (Vec<_>, Vec<_>) = places.iter().cloned().partition(|place| place.is_dir());
         let mut files = files.into_iter();
         let first = files.next().map(|path| reports::read(&path));
-        Self { first, other_files: files.collect(), folders, passed_over: Vec::new() }
+        Self { first, other_files: files.collect(), folders, passed_over: Vec::new(), mutants_suffice: false }
     }
 
     /// Keeps the search from taking `reports`, which are of another commit.
     pub fn except(self, reports: &[PathBuf]) -> Self {
         Self { passed_over: reports.to_vec(), ..self }
+    }
+
+    /// Lets a mutation report do without coverage.
+    pub fn mutants_suffice(self, mutants_suffice: bool) -> Self {
+        Self { mutants_suffice, ..self }
     }
 
     /// Adds up the named reports, one by one, and those that are found. Files that `ignore` matches stay in the sum,
@@ -42,13 +48,16 @@ impl Inputs {
         let matcher = Matcher::new(&checkout.root, &files, &checkout.files.symlinks, paths).ignoring(ignore);
         let mut merged = Merged::default();
         for unmatched in self.first.into_iter().chain(self.other_files.iter().map(|path| reports::read(path))) {
-            merged.add(matcher.apply(unmatched?));
+            match unmatched {
+                Ok(unmatched) => merged.add(matcher.apply(unmatched)),
+                Err(refusal) => test_run::add_named(refusal, &matcher, &mut merged)?,
+            }
         }
         let mut found = Found::default();
         self.folders.iter().try_for_each(|folder| found.search(folder))?;
         found.reports.retain(|report| !reports::is_one_of(report, &self.passed_over));
         discover::add(found, checkout, &matcher, &mut merged)?;
-        if merged.inputs.is_empty() {
+        if merged.inputs.is_empty() && !(self.mutants_suffice && merged.test_run.mutants.is_some()) {
             merged.warnings.iter().for_each(console::warn);
             let remedy = "run the tests with coverage on first, or name the report, such as path/to/lcov.info";
             return Err(Error::Usage(format!("no coverage report was found; {remedy}")));

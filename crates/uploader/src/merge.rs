@@ -101,7 +101,7 @@ impl MergeArgs {
             Inputs::open(&self.reports).except(&self.base_report).measure(&tree.checkout, &self.paths, ignore)?;
         merged.report.files.retain(|path, _| !ignore.matches(path));
         settings.warnings.append(&mut merged.warnings);
-        let LocalResult { result, judgement, changes } = tree.judge(&merged.report, None, settings, baseline)?;
+        let LocalResult { result, judgement, changes } = tree.judge(&merged, None, settings, baseline)?;
         result.warnings.iter().for_each(console::warn);
         let change = JudgedChange { result: &result, judgement: &judgement, files: &changes, base_coverage };
         site::write(folder, &merged, &tree.checkout.root, Some(change))

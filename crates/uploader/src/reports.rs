@@ -5,13 +5,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use coverline_core::mutants::Mutants;
 use coverline_core::settings::Globs;
 use coverline_core::{Report, ReportLimits, path};
+use coverline_formats::outcomes::MutationReport;
 use coverline_formats::paths::{Resolved, Resolver};
 use coverline_formats::{Format, Parsed};
 
 use crate::error::Error;
 use crate::git::read_inside;
+use crate::test_run::RunOutcomes;
 use crate::walk;
 use crate::work_tree::{self, Disk};
 
@@ -113,6 +116,15 @@ impl<'a> Matcher<'a> {
         Self { resolver: self.resolver.ignore(ignore.clone()), ..self }
     }
 
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// Also gives the warnings about its paths.
+    pub fn apply_to_mutants(&self, path: &Path, report: MutationReport) -> (Mutants, Vec<String>) {
+        report.resolve(&self.resolver, self.location(path).as_deref())
+    }
+
     /// Where a file is in the tree.
     pub fn location(&self, file: &Path) -> Option<String> {
         walk::relative(&file.canonicalize().ok()?, self.root.as_ref()?)
@@ -148,6 +160,7 @@ pub struct Merged {
     pub warnings: Vec<String>,
     /// The reports' own files.
     pub inputs: Vec<PathBuf>,
+    pub test_run: RunOutcomes,
 }
 
 impl Merged {

@@ -28,7 +28,7 @@ use crate::{merge, sources};
 
 #[derive(clap::Args)]
 pub struct UploadArgs {
-    /// Reports in any known format, or folders to search [default: search the current folder]
+    /// Coverage, test results and mutation reports, or folders to search [default: search the current folder]
     #[arg(value_name = "REPORT")]
     reports: Vec<PathBuf>,
     /// A label for this kind of job, such as `unit`
@@ -71,12 +71,15 @@ impl UploadArgs {
             together(|| Inputs::open(&self.reports), || Checkout::inspect(&self.commit, &ci, origin));
         let (checkout, Tested { facts: commit, changes, warnings }) = checkout?;
         let ignore = ignored_paths(&commit);
-        let mut merged = inputs.measure(&checkout, &self.paths, &ignore)?;
+        let mut merged = inputs.mutants_suffice(!self.reports.is_empty()).measure(&checkout, &self.paths, &ignore)?;
         merged.warnings.extend(warnings);
         let mut attachments = Encoded::default();
         let added =
             [line_tests::encode(&merged.report).and_then(|blobs| attachments.add(AttachmentKind::TestsByLine, blobs))];
         merged.warnings.extend(added.into_iter().filter_map(Result::err).map(|too_large| too_large.to_string()));
+        let test_run = std::mem::take(&mut merged.test_run);
+        test_run.summary().iter().for_each(|summary| self.outcome.say(summary));
+        merged.warnings.extend(test_run.attach_to(&mut attachments, !self.no_source));
         merged.warnings.iter().for_each(console::warn);
         let job = self.job_facts(&ci, &commit, merged.warnings.clone());
         let counting = Self::without_ignored(&merged.report, &ignore);
@@ -174,11 +177,7 @@ fn summary(inputs: &[PathBuf], report: &Report, commit: &CommitFacts, job: &JobF
         job.attempt.filter(|&attempt| attempt > 1).map(|attempt| format!("attempt {attempt}")),
         job.flag.as_ref().map(|flag| format!("flag {flag}")),
     ];
-    format!(
-        "Read {}: {} in {}\nJob: {}",
-        reports::names(inputs),
-        covered(report.totals().lines, "lines"),
-        counted(report.files.len() as u64, "file"),
-        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-    )
+    let (lines, files) = (covered(report.totals().lines, "lines"), counted(report.files.len() as u64, "file"));
+    let read = (!inputs.is_empty()).then(|| format!("Read {}: {lines} in {files}\n", reports::names(inputs)));
+    format!("{}Job: {}", read.unwrap_or_default(), facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }

@@ -45,6 +45,7 @@ enum Counts {
     /// New lines, but for those that only replace untested ones.
     AddedLines,
     LostLines,
+    Survivors,
     NewBranches,
     Branches,
     /// Whatever lowers the headline figure.
@@ -62,6 +63,15 @@ impl Gate {
         needs: Needs::BaseCoverage,
         rule: Rule::Points(rules::max_below_peak),
         counts: Counts::Headline,
+    };
+
+    pub const MAX_SURVIVED: Self = Self {
+        key: "max_survived",
+        label: "Most surviving mutants",
+        hint: "Faults on new and edited lines that no test noticed. It needs a mutation report.",
+        needs: Needs::Diff,
+        rule: Rule::Count(rules::max_survived),
+        counts: Counts::Survivors,
     };
 
     /// In the order of a build's checks.
@@ -131,9 +141,10 @@ impl Gate {
             counts: Counts::Nothing,
         },
         Self::MAX_BELOW_PEAK,
+        Self::MAX_SURVIVED,
     ];
 
-    /// Whether its limit is a whole number of lines, and not a percentage.
+    /// Whether its limit is a whole number, and not a percentage.
     pub fn is_count(&self) -> bool {
         matches!(self.rule, Rule::Count(_))
     }
@@ -154,6 +165,8 @@ impl Gate {
         let Some(kind) = line.finding() else { return false };
         let is_new = matches!(kind, FindingKind::NewMissed | FindingKind::Unreported);
         match self.counts {
+            Counts::Survivors => kind == FindingKind::Survived,
+            _ if kind == FindingKind::Survived => false,
             Counts::Nothing => false,
             Counts::NewLines => is_new,
             Counts::AddedLines => is_new && !line.already_untested,

@@ -4,6 +4,7 @@ use super::CheckState;
 use crate::count::Measure;
 use crate::explain::{list, plural};
 use crate::judge::{BaseCoverage, Fit, Judged, JudgedFile, JudgedLine, LineKind};
+use crate::mutants::MutantOutcome;
 use crate::percent::{Limit, Points};
 use crate::{Count, Totals};
 
@@ -18,6 +19,7 @@ pub(crate) struct Measured<'a> {
     pub files: Vec<&'a JudgedFile>,
     pub peak: Option<Totals>,
     pub patch_allowance: u64,
+    pub has_mutation_report: bool,
 }
 
 pub(super) type Ruling = (CheckState, String);
@@ -193,4 +195,25 @@ pub(super) fn max_lost(limit: u64, measured: &Measured) -> Ruling {
     let (lost, excused) = (measured.judged().lost, measured.leaving_out(|line| line.kind == LineKind::Lost));
     let summary = format!("{} lost coverage{excused}; the limit is {limit}", plural(lost, "existing line"));
     measured.rule_on_known_text(lost <= limit, summary, |totals| totals.lines)
+}
+
+pub(super) fn max_survived(limit: u64, measured: &Measured) -> Ruling {
+    if !measured.has_mutation_report {
+        return (CheckState::Skipped, "There is no mutation report".to_owned());
+    }
+    let outcomes = || measured.files.iter().flat_map(|file| &file.mutants.outcomes);
+    let [survived, killed, unreached] = [MutantOutcome::Survived, MutantOutcome::Killed, MutantOutcome::Unreached]
+        .map(|wanted| outcomes().filter(|outcome| **outcome == wanted).count() as u64);
+    let in_doubt = list(measured.files.iter().filter(|file| file.mutants.is_in_doubt).map(|file| &file.path));
+    if survived <= limit && !in_doubt.is_empty() {
+        let remedy = "Upload its source, connect the repository's forge, or add the file to `ignore`";
+        let problem = format!("Cannot compare {in_doubt}: its text is unknown, and mutants survived in it");
+        return (CheckState::Error, format!("{problem}. {remedy}"));
+    }
+    let tried = match survived + killed {
+        0 => "No mutant was tried on a new line".to_owned(),
+        tried => format!("{survived} of {} on new lines survived", plural(tried, "mutant")),
+    };
+    let besides = if unreached == 0 { String::new() } else { format!(", besides {unreached} that no test runs") };
+    (state(survived <= limit), format!("{tried}{besides}; the limit is {limit}"))
 }

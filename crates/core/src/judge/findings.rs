@@ -26,6 +26,8 @@ pub enum FindingKind {
     /// A new statement that no report has a record of.
     Unreported,
     Lost,
+    /// A mutant on a new line.
+    Survived,
     /// On a new line.
     BranchMissed,
     BranchLost,
@@ -52,6 +54,9 @@ pub struct Finding {
     /// They replace lines that were untested too, so `max_untested` does not count them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub already_untested: bool,
+    /// For `survived`, which is of one line: the first ten mutants' code, or what their tool says that they did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replacements: Vec<String>,
     /// The first ten of the teams that own the file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub teams: Vec<Team>,
@@ -282,7 +287,7 @@ impl<'a> Collector<'a> {
         let flag = if let Scope::Flag(flag) = &check.scope { Some(flag) } else { None };
         let mut findings = Vec::new();
         for file in files.iter().filter(|_| check.state != CheckState::Skipped) {
-            for line in file.lines.iter().filter(|line| gate.counts(line, measure)) {
+            for line in file.lines.iter().chain(&file.mutants.survivors).filter(|line| gate.counts(line, measure)) {
                 extend(&mut findings, &file.path, (line, flag.cloned()));
                 self.add_to_build(&file.path, (line, flag.cloned()));
             }
@@ -312,7 +317,8 @@ fn extend(findings: &mut Vec<Finding>, path: &str, (line, flag): Fault) {
     let JudgedLine { number, already_untested, ref function, .. } = *line;
     match findings.last_mut() {
         Some(open)
-            if (open.last + 1, open.kind, open.already_untested) == (number, kind, already_untested)
+            if kind != FindingKind::Survived
+                && (open.last + 1, open.kind, open.already_untested) == (number, kind, already_untested)
                 && (open.path.as_str(), &open.function, &open.flag) == (path, function, &flag) =>
         {
             open.last = number;
@@ -327,6 +333,7 @@ fn extend(findings: &mut Vec<Finding>, path: &str, (line, flag): Fault) {
                 function,
                 flag,
                 already_untested,
+                replacements: line.replacements.clone(),
                 teams: Vec::new(),
                 tests: FindingTests::default(),
             });

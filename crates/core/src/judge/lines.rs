@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::focus::Outlines;
 use super::markers::MarkerKind;
+use super::survivors::JudgedMutants;
 use super::{FindingKind, Fit, syntax};
 use crate::compare::{Cause, ComparedFile, Excuse, FileChange, FileCount, LineMap, Presence, Tally, TextChange};
 use crate::settings::Settings;
@@ -22,6 +23,8 @@ pub(crate) enum LineKind {
     BranchLost,
     /// An unchanged line that now runs, or takes more of its branches.
     Gained,
+    /// A new line on which a mutant survived. It is only among a file's mutants.
+    Survived,
 }
 
 #[derive(Clone, Debug)]
@@ -33,11 +36,21 @@ pub(crate) struct JudgedLine {
     /// It is new and missed, and takes the place of a line that was missed too.
     pub already_untested: bool,
     pub function: Option<String>,
+    /// Of the mutants that survived on it.
+    pub replacements: Vec<String>,
 }
 
 impl JudgedLine {
     pub fn new(number: u32, kind: LineKind) -> Self {
-        Self { number, kind, excuse: None, branches: Count::default(), already_untested: false, function: None }
+        Self {
+            number,
+            kind,
+            excuse: None,
+            branches: Count::default(),
+            already_untested: false,
+            function: None,
+            replacements: Vec::new(),
+        }
     }
 
     pub fn is_new(&self) -> bool {
@@ -53,6 +66,7 @@ impl JudgedLine {
             LineKind::Unreported => Some(FindingKind::Unreported),
             LineKind::Lost => Some(FindingKind::Lost),
             LineKind::BranchLost => Some(FindingKind::BranchLost),
+            LineKind::Survived => Some(FindingKind::Survived),
             LineKind::Gained => None,
         }
     }
@@ -63,6 +77,7 @@ pub(crate) struct JudgedFile {
     pub path: String,
     /// In order.
     pub lines: Vec<JudgedLine>,
+    pub mutants: JudgedMutants,
     /// The change may have edited it, and its lines cannot be followed.
     pub is_unknown: bool,
     /// It is a changed source file that no report mentions.

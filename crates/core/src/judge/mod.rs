@@ -11,6 +11,7 @@ pub mod markdown;
 mod markers;
 mod result;
 mod statements;
+mod survivors;
 mod syntax;
 mod test_spelling;
 #[cfg(test)]
@@ -27,11 +28,13 @@ pub use self::lines::Judged;
 pub(crate) use self::lines::{JudgedFile, JudgedLine, LineKind};
 use self::markers::MarkerKind;
 pub use self::result::{BuildResult, ComparedWith, ComparisonResult, Difference, FindingList, Headline, Patch};
+use self::survivors::JudgedMutants;
 use crate::codeowners::CodeOwners;
 use crate::compare::{ComparedFile, Excuses, FileChange, Pairing, Tally};
 use crate::explain::list;
 use crate::figures::Summary;
 use crate::gates::{Check, CheckState, Gate, Measured, Scope};
+use crate::mutants::Mutants;
 use crate::outline::Outliner;
 use crate::percent::Points;
 use crate::settings::Settings;
@@ -53,6 +56,8 @@ pub struct Change<'a> {
     /// A longer text counts as unknown.
     pub max_diff_lines: usize,
     pub outliner: Outliner<'a>,
+    /// `None` with no mutation report.
+    pub mutants: Option<&'a Mutants>,
     pub codeowners: &'a CodeOwners,
 }
 
@@ -134,17 +139,23 @@ struct WeighedChange {
     base_coverage: BaseCoverage,
     fit: Fit,
     peaks: Peaks,
+    has_mutation_report: bool,
     /// By path, for the files that have any.
     teams: HashMap<String, Vec<Team>>,
 }
 
 impl WeighedChange {
     fn new(change: Change, settings: &Settings) -> Self {
-        let Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines, outliner, codeowners } = change;
+        let Change { whole, flags, excuses, base_coverage, fit, peaks, max_diff_lines, outliner, mutants, codeowners } =
+            change;
         let weigh = |pairing: Pairing, excuses| {
             let compared = pairing.compare(excuses, max_diff_lines);
             let outlines = Outlines::new(outliner, &compared);
-            let judged = parallel::map(&compared, |file| JudgedFile::new(file, &fit, settings, &outlines));
+            let judged = parallel::map(&compared, |file| {
+                let judged = JudgedFile::new(file, &fit, settings, &outlines);
+                let Some(mutants) = mutants else { return judged };
+                JudgedFile { mutants: JudgedMutants::new(&judged, file, mutants, &outlines), ..judged }
+            });
             Weighed { judged, compared }
         };
         let of_one_flag = Excuses { without_absent_flags: None, ..excuses };
@@ -153,7 +164,7 @@ impl WeighedChange {
         let files = flags.values().chain([&whole]).flat_map(|weighed| &weighed.judged);
         let owned = files.map(|file| (&file.path, codeowners.teams_of(&file.path))).filter(|(_, it)| !it.is_empty());
         let teams = owned.map(|(path, teams)| (path.clone(), teams.into_iter().cloned().collect())).collect();
-        Self { whole, flags, base_coverage, fit, peaks, teams }
+        Self { whole, flags, base_coverage, fit, peaks, has_mutation_report: mutants.is_some(), teams }
     }
 
     fn teams_of(&self, path: &str) -> &[Team] {
@@ -201,6 +212,7 @@ impl Change<'_> {
 pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> Decision {
     let change = change.map(|change| WeighedChange::new(change, settings));
     let mut findings = findings::Collector::new(change.as_ref().map_or(&[], |change| &change.whole.judged));
+    let has_mutation_report = change.as_ref().is_some_and(|change| change.has_mutation_report);
     let (mut checks, mut peaks) = (Vec::new(), Peaks::new());
     for (scope, rules) in Scope::all(settings) {
         let Some(totals) = summary.totals_of(&scope) else {
@@ -217,6 +229,7 @@ pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> 
             files: files.into_iter().flatten().filter(|file| rules.covers(&file.path)).collect(),
             peak: change.as_ref().and_then(|change| change.peaks.get(&peak_name)).copied(),
             patch_allowance: rules.patch_allowance,
+            has_mutation_report,
         };
         for (gate, bound) in rules.gates.iter() {
             let check = scope.check(gate, &rules, gate.judge(bound, &measured));
@@ -228,7 +241,13 @@ pub fn judge(settings: &Settings, summary: &Summary, change: Option<Change>) -> 
         }
     }
     let judgement = findings.finish();
-    let change = change.map(|change| change.finish(judgement));
+    let mut change = change.map(|change| change.finish(judgement));
+    if let Some(change) = &mut change
+        && has_mutation_report
+        && !Scope::all(settings).iter().any(|(_, rules)| rules.gates.has(&Gate::MAX_SURVIVED))
+    {
+        change.warnings.push("The mutation report is not judged, because `max_survived` is not set.".to_owned());
+    }
     Decision { checks, peaks, change }
 }
 

@@ -12,6 +12,7 @@ use crate::figures::{Summary, Verdict, Waiver};
 use crate::gates::Check;
 use crate::life::{BuildState, Waiting};
 use crate::percent::Points;
+use crate::test_results::{FailedTest, TestCounts};
 use crate::{BuildId, Count, Label, Sha, Totals, explain};
 
 /// The most escapes, and the most unreported paths, that a result lists.
@@ -63,12 +64,23 @@ pub struct BuildResult {
     pub comparison: Option<ComparisonResult>,
     pub checks: Vec<Check>,
     pub waiver: Option<Waiver>,
+    /// Null with no test results.
+    #[serde(default)]
+    pub tests: Option<TestCounts>,
+    /// The first 100.
+    #[serde(default)]
+    pub failed_tests: Vec<FailedTest>,
 }
 
 impl BuildResult {
     /// `None` unless the build is complete: the figures that it has until then are not what is judged.
     pub fn judged_comparison(&self) -> Option<&ComparisonResult> {
         self.comparison.as_ref().filter(|_| self.headline.state == BuildState::Complete)
+    }
+
+    /// How many judged lines are lost.
+    pub fn lost_lines(&self) -> u64 {
+        self.judged_comparison().map_or(0, |comparison| comparison.difference.judged.lost)
     }
 
     pub fn delta(&self) -> Option<Points> {

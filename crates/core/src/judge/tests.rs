@@ -30,6 +30,7 @@ fn decide(rules: &str, now: &Report, whole: Pairing, adjust: impl FnOnce(&mut Ch
         peaks: Peaks::new(),
         max_diff_lines: 1000,
         outliner: &|_, _, _| None,
+        mutants: None,
         codeowners: &codeowners,
     };
     adjust(&mut change);

@@ -4,9 +4,22 @@ use std::fmt;
 
 use super::{BuildResult, ComparisonResult, Escape, EscapeKind, Finding, FindingKind};
 use crate::figures::Verdict;
+use crate::test_results::{FailedTest, TestCounts};
 use crate::{Sha, explain, percent};
 
+const MAX_FAILED_TESTS: usize = 10;
+const MAX_NOTE_CHARS: usize = 100;
+
 impl Finding {
+    /// "survived: age <= 16", short enough to stand beside the line.
+    pub fn survivors_note(&self) -> String {
+        let all = self.replacements.join("; ");
+        match all.char_indices().nth(MAX_NOTE_CHARS) {
+            Some((end, _)) => format!("survived: {}…", &all[..end]),
+            None => format!("survived: {all}"),
+        }
+    }
+
     /// "Lines 4 to 5 are new and not covered by tests, in refund (@acme/payments)"
     pub fn message(&self) -> String {
         let (first, last) = (self.first, self.last);
@@ -20,6 +33,10 @@ impl Finding {
             FindingKind::NewMissed => format!("{is} new and not covered by {tests}"),
             FindingKind::Unreported => format!("{is} new and in no coverage report"),
             FindingKind::Lost => format!("{is} no longer covered by {tests}"),
+            FindingKind::Survived => {
+                let mutants = if self.replacements.len() == 1 { "a mutant" } else { "mutants" };
+                format!("{has} {mutants} that survived ({})", self.replacements.join("; "))
+            }
             FindingKind::BranchMissed => format!("{has} a new branch not taken by {tests}"),
             FindingKind::BranchLost => format!("{has} a branch no longer taken by {tests}"),
         };
@@ -52,6 +69,21 @@ impl fmt::Display for Escape {
     }
 }
 
+/// How many tests failed, and then the first of them on a line each. `None` if none did.
+pub fn failed_tests(counts: TestCounts, failed: &[FailedTest], lost_lines: u64) -> Option<String> {
+    let mut lines = vec![counts.failure(lost_lines)? + ":"];
+    let named = &failed[..failed.len().min(MAX_FAILED_TESTS)];
+    lines.extend(named.iter().map(|test| format!("  {}", test.name)));
+    let more = counts.failed.saturating_sub(named.len() as u64);
+    lines.extend((more > 0).then(|| format!("  and {more} more")));
+    Some(lines.join("\n"))
+}
+
+/// What comes before the findings.
+pub fn failed_tests_of(result: &BuildResult) -> Option<String> {
+    failed_tests(result.tests?, &result.failed_tests, result.lost_lines())
+}
+
 /// What follows the findings, line by line. The verdict is last, where a log is read first.
 pub fn summary(result: &BuildResult) -> Vec<String> {
     let mut lines = Vec::new();
@@ -59,6 +91,7 @@ pub fn summary(result: &BuildResult) -> Vec<String> {
         lines.extend(difference.escapes.iter().map(Escape::to_string));
         lines.extend(difference.unreported_paths.iter().map(|path| format!("Changed, and in no report: {path}")));
     }
+    lines.extend(result.tests.map(|tests| format!("Tests: {}", tests.sentence())));
     let totals = result.headline.totals;
     lines.push(format!("Build: {}", explain::relevant(totals.lines)));
     if result.headline.count() != totals.lines {

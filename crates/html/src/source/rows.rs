@@ -111,6 +111,7 @@ impl<'a> Row<'a> {
     fn notes_ending_in(&self, branches: Option<String>) -> Option<String> {
         let change = match (self.mark, self.change.map(|change| change.cause)) {
             (Some(Mark::Excused(excuse)), _) => Some(excuse.reason().to_owned()),
+            (Some(Mark::Finding(found)), _) if found.kind == FindingKind::Survived => Some(found.survivors_note()),
             (Some(Mark::Finding(Finding { already_untested: true, .. })), _) => Some("edited, already untested".into()),
             (Some(Mark::Finding(Finding { flag: Some(flag), .. })), _) => Some(format!("missed in the flag {flag}")),
             (Some(Mark::Finding(Finding { kind: FindingKind::Unreported, .. })), _) => Some("in no report".into()),
@@ -128,7 +129,7 @@ impl<'a> Row<'a> {
 
 fn finding_marker(kind: FindingKind) -> &'static str {
     match kind {
-        FindingKind::NewMissed | FindingKind::Unreported | FindingKind::BranchMissed => "NEW",
+        FindingKind::NewMissed | FindingKind::Unreported | FindingKind::BranchMissed | FindingKind::Survived => "NEW",
         FindingKind::Lost | FindingKind::BranchLost => "UNCOV",
     }
 }

@@ -7,6 +7,7 @@ mod outlines;
 mod reports;
 mod saving;
 mod sum;
+mod test_runs;
 
 use std::any::TypeId;
 use std::collections::HashMap;

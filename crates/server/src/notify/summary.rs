@@ -20,7 +20,8 @@ pub async fn has_news(app: &App, Subject { full, verdict, .. }: &Subject) -> Res
         }
         None => true,
     });
-    Ok(*verdict != Verdict::Passed || has_changes || !full.status.settings_problems.is_empty())
+    let has_failed_tests = full.figures.as_ref().is_some_and(|figures| !figures.failed_tests.is_empty());
+    Ok(*verdict != Verdict::Passed || has_changes || has_failed_tests || !full.status.settings_problems.is_empty())
 }
 
 /// The headline, and the whole in Markdown.

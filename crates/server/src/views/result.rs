@@ -23,6 +23,8 @@ pub async fn of_build(app: &App, full: &FullBuild) -> Result<BuildResult> {
         comparison: comparison(app, full).await?,
         checks: full.checks(),
         waiver: full.build.needed_waiver().cloned(),
+        tests: full.build.summary.as_ref().and_then(|summary| summary.tests),
+        failed_tests: full.figures.iter().flat_map(|figures| figures.failed_tests.clone()).collect(),
     })
 }
 

@@ -27,7 +27,7 @@ use crate::{config, console, github};
 
 #[derive(clap::Args)]
 pub struct CheckArgs {
-    /// Reports in any known format, or folders to search [default: search the current folder]
+    /// Coverage, test results and mutation reports, or folders to search [default: search the current folder]
     #[arg(value_name = "REPORT")]
     reports: Vec<PathBuf>,
     /// Compare with where HEAD left this branch or commit [default: the remote's default branch, else main or master]
@@ -95,17 +95,17 @@ impl CheckArgs {
                 "no path in the reports is a file of this checkout, so nothing can be judged".to_owned(),
             ));
         }
-        settings.warnings.extend(merged.warnings);
-        if let Some(output) =
-            self.output.as_deref().filter(|output| is_one_of(output, merged.inputs.iter().chain(&self.base_report)))
-        {
+        settings.warnings.extend(merged.warnings.iter().cloned());
+        if let Some(output) = self.output.as_deref().filter(|output| {
+            is_one_of(output, merged.inputs.iter().chain(&merged.test_run.inputs).chain(&self.base_report))
+        }) {
             return Err(Error::Usage(format!(
                 "--output would replace the report {}; name another file",
                 output.display()
             )));
         }
 
-        let mut judged = tree.judge(&merged.report, self.flag.as_ref(), settings, baseline)?;
+        let mut judged = tree.judge(&merged, self.flag.as_ref(), settings, baseline)?;
         // In CI the checkout is often newer than the reports that an earlier job handed on.
         if Ci::detect(&Env::current()).service.is_none() {
             judged.result.warnings.extend(stale::warning(&merged.inputs, &judged.changes, &tree.checkout.root));

@@ -21,6 +21,9 @@ const GOOD: Style = AnsiColor::Green.on_default();
 
 pub fn render(result: &BuildResult, findings: &[Finding], root: &Path) -> String {
     let mut out = String::new();
+    if let Some(failed) = text::failed_tests_of(result) {
+        let _infallible = writeln!(out, "{BAD}{}{BAD:#}\n", harmless(&failed));
+    }
     for (finding, source) in with_source(findings, root) {
         let (place, message) =
             (harmless(&format!("{}:{}:", finding.path, finding.first)), harmless(&finding.message()));

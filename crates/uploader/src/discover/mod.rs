@@ -2,6 +2,7 @@
 
 mod repeats;
 mod search;
+mod test_run;
 
 use std::path::PathBuf;
 
@@ -53,7 +54,7 @@ pub fn add(found: Found, checkout: &Checkout, matcher: &Matcher, merged: &mut Me
             .push(format!("Skipped {names}: the search does not take that extension. To choose, name the reports."));
     }
     name_others(found.others.into_iter().filter(|(file, _)| !is_tracked(file)), merged);
-    Ok(())
+    test_run::add(found.of_test_run, checkout, matcher, merged)
 }
 
 /// A warning is for what may be coverage that is now missing. What tools leave beside a report gets less.

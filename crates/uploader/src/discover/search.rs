@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use coverline_core::path;
+use coverline_formats::outcomes::OutcomeFormat;
 use coverline_formats::{NoReport, RawData, recognise};
 
 use crate::error::Error;
@@ -35,6 +36,8 @@ pub struct Found {
     pub oddly_named: Vec<PathBuf>,
     /// They look like coverage, but are something else.
     pub others: Vec<(PathBuf, NoReport)>,
+    /// They may be test results or mutation reports.
+    pub of_test_run: Vec<PathBuf>,
 }
 
 impl Found {
@@ -43,6 +46,8 @@ impl Found {
         for file in walk::files_below(folder, enter).map_err(Error::file(folder))? {
             let file = file.strip_prefix(".").map(Path::to_owned).unwrap_or(file);
             let name = name_of(&file);
+            let may_be_of_test_run = super::test_run::has_promising_name(&file);
+            self.of_test_run.extend(may_be_of_test_run.then(|| file.clone()));
             let content = match RawData::named(&name) {
                 Some(data) => Err(NoReport::Raw(data)),
                 None if !has_report_name(&file.to_string_lossy(), &name) => {
@@ -55,6 +60,7 @@ impl Found {
             };
             match content {
                 Ok(_) => self.reports.push(file),
+                Err(NoReport::Outcomes(OutcomeFormat::Junit)) if !may_be_of_test_run => self.of_test_run.push(file),
                 Err(NoReport::Outcomes(_) | NoReport::OtherTestResults) => {}
                 Err(other) if promises_coverage(&name) || RawData::named(&name).is_some() => {
                     self.others.push((file, other));

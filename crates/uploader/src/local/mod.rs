@@ -27,6 +27,7 @@ pub use self::settings::{Choices, LocalSettings, ServerSettings};
 use crate::checkout::Checkout;
 use crate::error::Error;
 use crate::git::{Git, GitError};
+use crate::reports::Merged;
 use crate::threads::together;
 
 /// The server's default for `limits.diff_lines`.
@@ -66,7 +67,7 @@ impl WorkingTree {
     /// `flag` is the one kind of job that `report` stands for, if it is not all of them.
     pub fn judge(
         &self,
-        report: &Report,
+        Merged { report, test_run, .. }: &Merged,
         flag: Option<&Label>,
         LocalSettings { settings, check, mut warnings }: LocalSettings,
         baseline: Option<Baseline>,
@@ -105,6 +106,7 @@ impl WorkingTree {
             fit,
             peaks,
             max_diff_lines: MAX_DIFF_LINES,
+            mutants: test_run.mutants.as_ref(),
             outliner: &|language, text, focus| coverline_syntax::outline(language, text, focus).map(Arc::new),
             codeowners: &codeowners,
         };
@@ -115,7 +117,8 @@ impl WorkingTree {
             Some((client, build)) => BaseTests::OnServer(client, build),
             None => BaseTests::InReport(&before),
         };
-        finding_tests::name(&mut change, &self.checkout.root, report, flag, None, &base_tests);
+        let results = Some(&test_run.tests).filter(|tests| !tests.is_empty());
+        finding_tests::name(&mut change, &self.checkout.root, report, flag, results, &base_tests);
         if base_coverage == BaseCoverage::Assumed {
             // Of a base whose coverage is only assumed, nothing is known but which lines are new.
             let is_new = |cause| matches!(cause, Cause::NewCovered | Cause::NewMissed);
@@ -134,6 +137,7 @@ impl WorkingTree {
             difference: Difference::new(&summary, &change.tally, change.judged)
                 .with_lists(&change.judgement.escapes, &change.unreported_paths),
         };
+        let tests = test_run.tests.summary();
         let result = BuildResult {
             headline: Headline::new(BuildState::Complete, Verdict::of_checks(&checks), Some(&summary)),
             awaited_flags: Vec::new(),
@@ -143,6 +147,8 @@ impl WorkingTree {
             comparison: Some(comparison),
             checks,
             waiver: None,
+            tests: tests.as_ref().map(|tests| tests.counts),
+            failed_tests: tests.map(|tests| tests.failures).unwrap_or_default(),
         };
         Ok(LocalResult { result, judgement: change.judgement, changes: change.files })
     }

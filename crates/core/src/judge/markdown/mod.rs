@@ -14,6 +14,8 @@ use crate::{BuildId, Sha, percent};
 const MAX_FILES: usize = 10;
 const MAX_RUNS: usize = 6;
 const MAX_RUNS_WITH_TESTS: usize = 3;
+const MAX_FAILED_TESTS: usize = 10;
+const MAX_REPLACEMENTS: usize = 3;
 const MAX_ESCAPES: usize = 10;
 const MAX_WARNINGS: usize = 5;
 
@@ -35,6 +37,13 @@ pub struct Document<'a> {
 }
 
 pub fn headline(result: &BuildResult) -> String {
+    match result.tests.map_or(0, |tests| tests.failed) {
+        0 => coverage_headline(result),
+        failed => format!("{} failed. {}", plural(failed, "test"), coverage_headline(result)),
+    }
+}
+
+fn coverage_headline(result: &BuildResult) -> String {
     let outcome = match result.headline.verdict {
         Verdict::Passed => "Coverage passed",
         Verdict::Failed => "Coverage failed",
@@ -60,8 +69,14 @@ impl Document<'_> {
         if let Some(waiver) = result.waiver.as_ref().filter(|_| result.headline.verdict == Verdict::Waived) {
             blocks.push(format!("Waived by {}: {}", code(&waiver.by), code(&waiver.reason)));
         }
+        let failed_tests = self.failed_tests();
+        // Below a list of tests, the figures need a heading of their own.
+        let figures_heading = if failed_tests.is_some() { "#### Coverage\n\n" } else { "" };
+        blocks.extend(failed_tests);
         if result.headline.state == BuildState::Complete {
-            blocks.extend(result.headline.coverage.map(|_| bullets(self.key_figures(difference))));
+            blocks.extend(
+                result.headline.coverage.map(|_| figures_heading.to_owned() + &bullets(self.key_figures(difference))),
+            );
             blocks.extend(section("Checks", self.checks()));
         }
         if let Some(difference) = difference {
@@ -100,6 +115,15 @@ impl Document<'_> {
             format!(", compared with {}, {why}", self.link_to_build(&name, base.id))
         });
         format!("{}{}.", self.link_to_own_build(&format!("{}{commit}", self.subject)), base.unwrap_or_default())
+    }
+
+    fn failed_tests(&self) -> Option<String> {
+        let tests = self.result.tests?;
+        let mut items: Vec<_> =
+            self.result.failed_tests.iter().take(MAX_FAILED_TESTS).map(|it| code(&it.name)).collect();
+        let more = tests.failed.saturating_sub(items.len() as u64);
+        items.extend((more > 0).then(|| format!("and {}", self.link_to_own_build(&format!("{more} more")))));
+        section(&tests.failure(self.result.lost_lines())?, items)
     }
 
     fn key_figures(&self, difference: Option<&Difference>) -> Vec<String> {
@@ -157,15 +181,18 @@ impl Document<'_> {
             FindingKind::NewMissed => ("new line", "missed"),
             FindingKind::Unreported => ("new line", "in no report"),
             FindingKind::Lost => ("line", "no longer covered"),
+            FindingKind::Survived => ("new line", "with a mutant that survived"),
             FindingKind::BranchMissed => ("new line", "with a branch not taken"),
             FindingKind::BranchLost => ("line", "with a branch no longer taken"),
         };
         let flag =
             alike[0].flag.as_ref().map(|flag| format!(" in the flag {}", code(flag.as_str()))).unwrap_or_default();
-        let runs = alike.iter().take(MAX_RUNS).map(|Finding { path, first, last, function, .. }| {
+        let runs = alike.iter().take(MAX_RUNS).map(|Finding { path, first, last, function, replacements, .. }| {
             let label = if first == last { first.to_string() } else { format!("{first}–{last}") };
             let function = function.as_ref().map(|name| format!(" in {}", code(name))).unwrap_or_default();
-            self.link_to_source(&label, path, Some(*first)) + &function
+            let mutants: Vec<_> = replacements.iter().take(MAX_REPLACEMENTS).map(|text| code(text)).collect();
+            let mutants = if mutants.is_empty() { String::new() } else { format!(": {}", mutants.join(" and ")) };
+            self.link_to_source(&label, path, Some(*first)) + &function + &mutants
         });
         let runs: Vec<_> = runs.chain((alike.len() > MAX_RUNS).then(|| "…".to_owned())).collect();
         let lines = plural(alike.iter().map(|finding| finding.lines()).sum(), noun);

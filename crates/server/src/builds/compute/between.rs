@@ -35,6 +35,7 @@ pub async fn between(app: &App, base: (&Build, &Figures), head: (&FullBuild, &Fi
             peaks: Peaks::new(),
             max_diff_lines,
             outliner,
+            mutants: None,
             codeowners: &codeowners,
         }
         .without_gates(&settings)

@@ -46,7 +46,7 @@ pub async fn name(
         for (_, attachment) in attachments::of_kind(jobs, AttachmentKind::TestsByLine) {
             names.push(content.test_names(attachment.manifest).await?);
         }
-        results = None::<coverline_core::test_results::TestResults>;
+        results = content.test_results(jobs).await?;
     }
     let has_all_results =
         jobs.iter().all(|job| !has(job, AttachmentKind::TestsByLine) || has(job, AttachmentKind::TestResults));

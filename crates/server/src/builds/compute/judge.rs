@@ -12,6 +12,7 @@ use coverline_core::figures::{Comparison, Figures, Part, Summary};
 use coverline_core::gates::{Gate, Scope};
 use coverline_core::judge::{BaseCoverage, Change, Decision, Fit, JudgedChange, Peaks, judge};
 use coverline_core::listing::{FileTotals, Listing};
+use coverline_core::mutants::Mutants;
 use coverline_core::settings::{Rules, Settings};
 use coverline_core::{Label, Report};
 use coverline_store::branches;
@@ -80,6 +81,9 @@ pub async fn results(
     results.figures.codeowners.clone_from(codeowners_files);
     results.warnings.extend(codeowners.warning().map(str::to_owned));
     results.warnings.extend(disputed_warning(&merged.disputed_paths));
+    if let Some(summary) = content.test_results(&results.figures.jobs).await?.and_then(|tests| tests.summary()) {
+        (results.summary.tests, results.figures.failed_tests) = (Some(summary.counts), summary.failures);
+    }
     if planned.need == Need::Verdict {
         let (gathered, settings, max_diff_lines) = (gathered?, settings.clone(), app.config.limits.diff_lines);
         let outlines = Outlines::new(app, stored.repo.id);
@@ -138,7 +142,7 @@ impl Results {
         max_diff_lines: usize,
         outlines: &Outlines,
     ) -> Self {
-        let Some(Gathered { base, whole, flags, present, flips, fit, peaks }) = gathered else {
+        let Some(Gathered { base, whole, flags, present, flips, fit, peaks, mutants }) = gathered else {
             self.record(judge(settings, &self.summary, None));
             return self;
         };
@@ -154,6 +158,7 @@ impl Results {
             peaks,
             max_diff_lines,
             outliner,
+            mutants: mutants.as_ref(),
             codeowners: &codeowners,
         };
         let Some(change) = self.record(judge(settings, &self.summary, Some(change))) else { return self };
@@ -182,7 +187,7 @@ impl Results {
     }
 }
 
-/// What the judge needs to know of a build's base.
+/// What the judge needs to compare a build with its base.
 struct Gathered {
     base: Base,
     whole: Pairing,
@@ -192,6 +197,7 @@ struct Gathered {
     flips: Arc<Flips>,
     fit: Fit,
     peaks: Peaks,
+    mutants: Option<Mutants>,
 }
 
 impl Gathered {
@@ -232,6 +238,7 @@ impl Gathered {
             flips: content.flips(base.flips).await?,
             fit,
             peaks: peaks(comparer.app, planned, &chosen.build).await?,
+            mutants: content.mutants(&planned.plan.own).await?,
         })
     }
 }

@@ -96,6 +96,11 @@ fn decide(
         }
         return (Need::Nothing, publication);
     }
+    if plan.progress == Progress::Ready && plan.carried.is_empty() && jobs.iter().all(|job| job.files == 0) {
+        (publication.state, publication.figures) = (BuildState::Failed, NewFigures::Clear);
+        publication.status.failure = Some("The build has a mutation report, and no job with coverage yet.".to_owned());
+        return (Need::Nothing, publication);
+    }
     // The last complete figures go on serving until there are new complete ones, but a deleted job must go at once.
     let is_outdated = counts_a_deleted_job(inputs, received);
     let keeps_figures = inputs.stored.build.completed && !is_outdated;

@@ -10,7 +10,7 @@ mod tidy;
 pub mod uncommitted;
 
 use chrono::TimeDelta;
-use coverline_core::attachments::{self, Manifests};
+use coverline_core::attachments::{self, AttachmentKind, Manifests};
 use coverline_core::blob::Address;
 use coverline_core::explain::plural;
 use coverline_core::life::{self, Admission, BuildState};
@@ -43,7 +43,7 @@ pub struct Upload {
 pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receipt> {
     let Upload { commit, job, report, tree, attachments } = upload;
     let (mut commit, job) = (sender.vet(app, tidy::commit(commit)).await?, tidy::job(job));
-    if report.files == 0 {
+    if report.files == 0 && !attachments.contains_key(&AttachmentKind::Mutants) {
         return Err(no_files());
     }
     let codeowners = record::codeowners(app.content(sender.repo.id), &commit).await?;
@@ -125,6 +125,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     let message = match admission {
         Admission::Repeat(_) => "This job was already received.".to_owned(),
         Admission::EqualLeg(..) => "Another job of this run sent the same data, so its hits count once.".to_owned(),
+        Admission::New { .. } if report.files == 0 => "Job accepted: a mutation report.".to_owned(),
         Admission::New { .. } => {
             format!(
                 "Job accepted: {}, {} of lines covered.",

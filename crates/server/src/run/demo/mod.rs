@@ -3,11 +3,13 @@
 //! Every step can be repeated, so a start that was cut short is completed by the next.
 
 mod history;
+mod mutants;
 mod project;
 
 use std::time::Duration;
 
 use anyhow::Context;
+use coverline_core::attachments::AttachmentKind;
 use coverline_core::tree::Tree;
 use coverline_core::upload::{FinishFacts, JobFacts};
 use coverline_core::{BuildId, GitBlobId, Label};
@@ -28,7 +30,7 @@ use crate::manage::{self, RepoChanges};
 const FORGE: &str = "demo";
 const PATH: &str = "example/shop";
 const SUITES: [&str; 2] = ["unit", "e2e"];
-const GATES: [(&str, u32); 3] = [("max_untested", 0), ("max_lost", 0), ("min_total", 75)];
+const GATES: [(&str, u32); 4] = [("max_survived", 0), ("max_untested", 0), ("max_lost", 0), ("min_total", 75)];
 const FIRST_RUN: u32 = 101;
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -89,6 +91,10 @@ async fn upload(app: &App, sender: &Sender, commit: &Commit, run: u32) -> Result
         let tree = Some(unsaved.add_tree(&tree));
         app.content(sender.repo.id).save(unsaved).await?;
         let mut measured = Measured::default();
+        if commit.facts.pull_request.is_some() && suite == "unit" {
+            let report = mutants::of(&files).encode();
+            measured.attachments.add(AttachmentKind::Mutants, report).map_err(anyhow::Error::from)?;
+        }
         for mut file in files {
             file.coverage.text = Some(measured.add_text(&file.text));
             if file.coverage.has_lines() {

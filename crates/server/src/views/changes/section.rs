@@ -31,6 +31,8 @@ pub enum Show {
     Lost,
     /// Lines with a branch that a check counted as not taken.
     Branches,
+    /// New lines on which a check counted a surviving mutant.
+    Mutants,
     /// New and lost lines that the gates leave out.
     Excused,
     /// Functions that no longer run.
@@ -46,6 +48,7 @@ impl Show {
             Self::Uncovered => matches!(kind, FindingKind::NewMissed | FindingKind::Unreported),
             Self::Lost => kind == FindingKind::Lost,
             Self::Branches => kind.is_branch(),
+            Self::Mutants => kind == FindingKind::Survived,
             Self::Excused | Self::Functions | Self::Unreported => false,
         }
     }

@@ -3,6 +3,7 @@
 mod changes;
 mod compare;
 mod deliveries;
+mod failed_tests;
 mod files;
 mod forms;
 mod head;

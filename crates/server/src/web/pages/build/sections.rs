@@ -31,6 +31,7 @@ pub fn wording(show: Show) -> Wording {
         Show::All => ("all", "All", "Changed Files", "Files that differ in their text or in what is covered"),
         Show::Findings => ("findings", "Lines", "Findings", "The lines that count against this change"),
         Show::Branches => ("branches", "Branches", "Branches Not Taken", "Lines that ran, with a branch that did not"),
+        Show::Mutants => ("mutants", "Survived", "Surviving Mutants", "New lines with a fault that no test noticed"),
         Show::Uncovered => ("uncovered", "Uncovered", "Uncovered Changes", "New or edited lines that no test ran"),
         Show::Lost => ("lost", "Lost", "Coverage Regressions", "Unchanged lines that were covered before"),
         Show::Excused => ("excused", "Excused", "Excused Lines", "New and lost lines that the checks leave out"),
@@ -47,7 +48,8 @@ pub fn wording(show: Show) -> Wording {
 
 /// The sections that have something, each with its number of lines, functions or files.
 pub fn findings(changes: &Changes) -> impl Iterator<Item = (Show, u64)> + use<> {
-    let shows = [Show::Uncovered, Show::Lost, Show::Branches, Show::Excused, Show::Functions, Show::Unreported];
+    let shows =
+        [Show::Uncovered, Show::Lost, Show::Mutants, Show::Branches, Show::Excused, Show::Functions, Show::Unreported];
     shows.map(|show| (show, changes.count(show))).into_iter().filter(|(_, count)| *count > 0)
 }
 
@@ -163,6 +165,7 @@ impl Excerpts<'_> {
     fn class(&self, row: &Row) -> &'static str {
         match (row.kind, row.hits, row.branches) {
             (RowKind::Removed, ..) => "removed",
+            _ if row.finding.as_ref().is_some_and(|finding| finding.kind == FindingKind::Survived) => "part",
             _ if row.finding.as_ref().is_some_and(|finding| !finding.kind.is_branch()) => "miss",
             (_, None, _) => "plain",
             (_, Some(0), _) if row.excuse.is_some() => "excused",
@@ -192,6 +195,7 @@ impl Excerpts<'_> {
     fn note(&self, row: &Row) -> Option<String> {
         let of_finding = row.finding.as_ref().and_then(|finding| match (&finding.flag, finding.kind) {
             _ if finding.already_untested => Some(ALREADY_UNTESTED.to_owned()),
+            (_, FindingKind::Survived) => Some(finding.survivors_note()),
             (Some(flag), _) if self.changes.check.is_none() => Some(format!("missed in {flag}")),
             (_, FindingKind::Unreported) => Some("in no report".to_owned()),
             _ => None,

@@ -11,6 +11,7 @@ use coverline_core::life::{BuildState, Waiting};
 use coverline_core::{Count, Totals};
 use coverline_store::builds::{Build, FullBuild};
 
+use super::failed_tests::FailedTests;
 use super::files::FileTable;
 use super::head::{Head, Tab};
 use super::jobs::JobTable;
@@ -45,6 +46,7 @@ struct SummaryView<'a> {
     is_maintainer: bool,
     checks: Vec<Check>,
     judgement: &'a Judgement,
+    failed_tests: Option<FailedTests<'a>>,
     stats: Option<Stats<'a>>,
     base: Option<(&'a Base, Reasons<'a>)>,
     rendered: &'a Rendered,
@@ -77,6 +79,7 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
         is_maintainer: granted.access == Access::Manage,
         checks,
         judgement: &judgement,
+        failed_tests: FailedTests::new(full, difference),
         stats: build.summary.as_ref().map(|summary| Stats { summary, difference }),
         base: full.comparison().map(|found| &found.base).zip(reasons),
         rendered: &rendered,
@@ -111,8 +114,11 @@ async fn findings(changes: &Changes<'_>) -> Result<String> {
         shows.push(Show::All);
     }
     for show in shows {
-        let extent =
-            if matches!(show, Show::Uncovered | Show::Lost | Show::Branches) { WITH_EXCERPTS } else { TABLE_ONLY };
+        let extent = if matches!(show, Show::Uncovered | Show::Lost | Show::Mutants | Show::Branches) {
+            WITH_EXCERPTS
+        } else {
+            TABLE_ONLY
+        };
         let section = changes.section(show, extent).await?;
         if section.paging.total > 0 {
             let is_whole = section.paging.pages == 1
@@ -138,6 +144,10 @@ struct Groups<'a> {
 impl SummaryView<'_> {
     fn link(&self, page: &str) -> Link {
         links::build_page(self.build.id, page)
+    }
+
+    fn tests(&self) -> Option<String> {
+        Some(self.build.summary.as_ref()?.tests?.sentence())
     }
 
     fn export_link(&self, format: &str) -> Link {
