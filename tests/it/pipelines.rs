@@ -155,31 +155,46 @@ async fn a_flag_that_timed_out_leaves_the_badge_until_the_next_build() {
     assert_eq!(badge(&repo).await, "25%");
 }
 
+fn editing(commit: &str, words: &str) -> Job {
+    Job::new(commit, [file("a.py", words)])
+}
+
+/// Every new line must be covered, and `main` has the commits `a` and `b`.
+async fn gated_repo(app: &TestApp) -> TestRepo {
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_patch": 100})).await;
+    repo.upload(editing("a", "old=1").parents(&[])).await;
+    repo.upload(editing("b", "top=1 old=1").parents(&["a"])).await;
+    repo
+}
+
+/// Returns the waiver's route.
+async fn waive(app: &TestApp, build: &Value) -> String {
+    let route = format!("/api/v2/builds/{}/waiver", build["id"]);
+    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "Needs hardware"}))).await;
+    route
+}
+
 #[tokio::test]
 async fn a_waiver_holds_for_merges_of_its_head_that_have_no_other_findings() {
     let app = TestApp::start().await;
-    let repo = app.repo("acme/shop").await;
-    repo.configure(json!({"min_patch": 100})).await;
-    let with = |commit, words| Job::new(commit, [file("a.py", words)]);
-    repo.upload(with("a", "old=1").parents(&[])).await;
-    repo.upload(with("b", "top=1 old=1").parents(&["a"])).await;
-    repo.upload(test_merge("waived", ["a", "head"], with("", "old=1 new=0"))).await;
+    let repo = gated_repo(&app).await;
+    repo.upload(test_merge("waived", ["a", "head"], editing("", "old=1 new=0"))).await;
     let (same, more) = ("top=1 old=1 new=0", "top=1 old=1 new=0 new=0");
-    repo.upload(test_merge("earlier", ["b", "head"], with("", same))).await;
-    let route = format!("/api/v2/builds/{}/waiver", repo.build("waived").await["id"]);
-    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "Needs hardware"}))).await;
+    repo.upload(test_merge("earlier", ["b", "head"], editing("", same))).await;
+    let route = waive(&app, &repo.build("waived").await).await;
     repo.expect("earlier", json!({"verdict": "waived"})).await;
 
-    let on_b = |commit, words| with(commit, words).parents(&["b"]);
+    let on_b = |commit, words| editing(commit, words).parents(&["b"]);
     let subject = |job: Job, subject: &str| job.with(|job| job.commit.message = Some(subject.to_owned()));
     for (commit, job, verdict) in [
-        ("worse", test_merge("worse", ["b", "head"], with("", more)), "failed"),
+        ("worse", test_merge("worse", ["b", "head"], editing("", more)), "failed"),
         ("queued", on_b("queued", same).branch("gh-readonly-queue/main/pr-7-abcdef0"), "waived"),
-        ("merged", with("merged", same).parents(&["b", "head"]), "waived"),
+        ("merged", editing("merged", same).parents(&["b", "head"]), "waived"),
         ("squashed", subject(on_b("squashed", same), "Add it (#7)"), "waived"),
         ("edited", subject(on_b("edited", "top=1 old=1 other=0"), "Add it (#7)"), "failed"),
         ("unrelated", subject(on_b("unrelated", same), "Add it (#8)"), "failed"),
-        ("pushed", test_merge("pushed", ["b", "next head"], with("", same)), "failed"),
+        ("pushed", test_merge("pushed", ["b", "next head"], editing("", same)), "failed"),
     ] {
         repo.upload(job).await;
         repo.expect(commit, json!({"verdict": verdict})).await;
@@ -191,21 +206,15 @@ async fn a_waiver_holds_for_merges_of_its_head_that_have_no_other_findings() {
 #[tokio::test]
 async fn a_waiver_holds_for_a_rebased_or_squashed_merge_that_names_no_number() {
     let app = TestApp::start().await;
-    let repo = app.repo("acme/shop").await;
-    repo.configure(json!({"min_patch": 100})).await;
-    let with = |commit, words| Job::new(commit, [file("a.py", words)]);
-    repo.upload(with("a", "old=1").parents(&[])).await;
-    repo.upload(with("b", "top=1 old=1").parents(&["a"])).await;
-    repo.upload(with("head", "old=1 new=0").parents(&["a"]).pull(7)).await;
-    let head = repo.expect("head", json!({"verdict": "failed"})).await;
-    let route = format!("/api/v2/builds/{}/waiver", head["id"]);
-    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "Needs hardware"}))).await;
+    let repo = gated_repo(&app).await;
+    repo.upload(editing("head", "old=1 new=0").parents(&["a"]).pull(7)).await;
+    waive(&app, &repo.expect("head", json!({"verdict": "failed"})).await).await;
     for (commit, subject, verdict) in [
         ("rebased", "Change head", "waived"),
         ("squashed", "Merge branch 'topic' into 'main'", "waived"),
         ("unrelated", "Merge branch 'topical' into 'main'", "failed"),
     ] {
-        let job = with(commit, "top=1 old=1 new=0").parents(&["b"]);
+        let job = editing(commit, "top=1 old=1 new=0").parents(&["b"]);
         repo.upload(job.with(|job| job.commit.message = Some(subject.to_owned()))).await;
         repo.expect(commit, json!({"verdict": verdict})).await;
     }

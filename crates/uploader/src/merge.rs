@@ -65,7 +65,7 @@ impl MergeArgs {
             ));
         }
         let merged = match &self.root {
-            None => self.merge(&Matcher::without_tree(&self.paths))?,
+            None => Matcher::without_tree(&self.paths).read_all(&self.reports)?.finish(),
             Some(root) => self.merge_below(root)?.1,
         };
         merged.warnings.iter().for_each(console::warn);
@@ -111,26 +111,18 @@ impl MergeArgs {
     fn merge_below(&self, root: &Path) -> Result<(PathBuf, Merged), Error> {
         let (root, files) = list_tree(root).map_err(Error::file(root))?;
         let files: Vec<_> = files.iter().map(String::as_str).collect();
-        let merged = self.merge(&Matcher::new(&root, &files, &[], &self.paths))?;
+        let merged = Matcher::new(&root, &files, &[], &self.paths).read_all(&self.reports)?.finish();
         Ok((root, merged))
-    }
-
-    fn merge(&self, matcher: &Matcher) -> Result<Merged, Error> {
-        let mut merged = Merged::default();
-        for path in &self.reports {
-            merged.add(matcher.apply(reports::read(path)?));
-        }
-        Ok(merged.finish())
     }
 
     fn deliver(&self, merged: &Merged) -> Result<(), Error> {
         let Some(path) = &self.output else {
             return self.format.write(merged, io::stdout().lock()).map_err(Error::file(Path::new("standard output")));
         };
-        let is_input = |output: &PathBuf| {
-            self.reports.iter().any(|input| input.canonicalize().is_ok_and(|input| input == *output))
-        };
-        let written = match (path.canonicalize().ok().filter(is_input), self.format) {
+        let written = match (
+            path.canonicalize().ok().filter(|output| reports::is_one_of(output, &self.reports)),
+            self.format,
+        ) {
             (None, format) => File::create(path).and_then(|file| format.write(merged, file)),
             (Some(input), Output::Lcov | Output::Cobertura) => replace(&input, |file| self.format.write(merged, file)),
             (Some(_), _) => {

@@ -130,6 +130,14 @@ impl<'a> Matcher<'a> {
         walk::relative(&file.canonicalize().ok()?, self.root.as_ref()?)
     }
 
+    pub fn read_all(&self, files: &[PathBuf]) -> Result<Merged, Error> {
+        let mut merged = Merged::default();
+        for file in files {
+            merged.add(self.apply(read(file)?));
+        }
+        Ok(merged)
+    }
+
     pub fn apply(&self, Unmatched { path, parsed }: Unmatched) -> Matched {
         let format = parsed.format;
         let Resolved { mut report, warnings } = self.resolver.resolve(parsed, self.location(&path).as_deref());

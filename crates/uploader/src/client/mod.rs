@@ -55,27 +55,30 @@ pub struct Client {
 impl ServerArgs {
     /// Sends nothing yet.
     pub fn client(&self, env: &Env, ci: &Ci, git: Option<&Git>, pull: Option<PullNumber>) -> Result<Client, Error> {
-        let url = server_url(given(&self.server))?;
-        let address = url.as_str().trim_end_matches('/').to_owned();
-        let retries = self.retries.unwrap_or(5);
         let repository = self.repository(ci);
-        let credentials = match Credentials::owner_token(env) {
+        self.client_with(5, |address, retries| match Credentials::owner_token(env) {
             Some(token) => {
                 let repository = repository.map(str::to_owned).or_else(|| git?.origin_path());
-                Credentials::of_owner(token, repository.as_deref())?
+                Credentials::of_owner(token, repository.as_deref())
             }
-            None => Credentials::find(env, &address, repository, pull, retries)?,
-        };
-        Ok(Client { address, http: Http::new(&url, retries)?, credentials })
+            None => Credentials::find(env, address, repository, pull, retries),
+        })
     }
 
     /// For a command that can do without a server, and needs no token for a public repository.
     pub fn reader(&self, env: &Env) -> Result<Option<Client>, Error> {
-        let Some(address) = given(&self.server) else { return Ok(None) };
-        let url = server_url(Some(address))?;
-        let (address, retries) = (url.as_str().trim_end_matches('/').to_owned(), self.retries.unwrap_or(1));
-        let credentials = Credentials::for_reading(env, &address, retries)?;
-        Ok(Some(Client { address, http: Http::new(&url, retries)?, credentials }))
+        let client = |_| self.client_with(1, |address, retries| Credentials::for_reading(env, address, retries));
+        given(&self.server).map(client).transpose()
+    }
+
+    fn client_with(
+        &self,
+        usual_retries: u32,
+        credentials: impl FnOnce(&str, u32) -> Result<Credentials, Error>,
+    ) -> Result<Client, Error> {
+        let url = server_url(given(&self.server))?;
+        let (address, retries) = (url.as_str().trim_end_matches('/').to_owned(), self.retries.unwrap_or(usual_retries));
+        Ok(Client { credentials: credentials(&address, retries)?, http: Http::new(&url, retries)?, address })
     }
 
     pub fn repository<'a>(&'a self, ci: &'a Ci) -> Option<&'a str> {

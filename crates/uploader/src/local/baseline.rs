@@ -15,7 +15,7 @@ use crate::client::Client;
 use crate::console;
 use crate::error::Error;
 use crate::git::Earlier;
-use crate::reports::{self, Matcher, Merged, PathArgs};
+use crate::reports::{self, Matcher, PathArgs};
 
 pub struct Baseline {
     /// The merge base or, if that has no build, its nearest ancestor that has.
@@ -58,10 +58,7 @@ impl WorkingTree {
             known.remove(new.as_str());
         }
         let matcher = Matcher::new(&self.checkout.root, &Vec::from_iter(known), &list.symlinks, paths);
-        let mut merged = Merged::default();
-        for file in files {
-            merged.add(matcher.apply(reports::read(file)?));
-        }
+        let merged = matcher.read_all(files)?;
         merged.warnings.iter().for_each(console::warn);
         Ok(Baseline::new(self.merge_base.clone(), merged.report))
     }
