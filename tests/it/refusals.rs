@@ -38,3 +38,28 @@ async fn a_mistake_in_a_body_or_a_query_is_put_in_plain_words() {
     let (_, message) = refusal_of(app.admin(Method::GET, &format!("{route}/flaky?skip=few"))).await;
     assert_eq!(message, "The address has a mistake in `skip`: it must be a whole number.");
 }
+
+#[tokio::test]
+async fn a_wrong_setting_is_put_in_plain_words_and_names_its_component() {
+    let app = TestApp::start().await;
+    let route = format!("/api/v2/repos/{}", app.repo("acme/shop").await.id);
+    for (settings, key, problem) in [
+        (json!({"ignore": "gen"}), "ignore", "\"gen\" is not a list"),
+        (json!({"ignore": {"gen": true}}), "ignore", "an object is not a list"),
+        (json!({"comment": 3}), "comment", "3 is not true or false"),
+        (json!({"expected_jobs": -1}), "expected_jobs", "-1 is not a whole number from 0 to 4 billion"),
+        (json!({"flags": {"e2e": {}, "unit": 1.5}}), "flags.unit", "1.5 is not an object"),
+        (json!({"components": {"api": {"min_total": 1}}}), "components.api", "`api` needs `paths`"),
+    ] {
+        let (_, message) = refusal_of(app.admin(Method::PATCH, &route).json(&json!({"settings": settings}))).await;
+        assert_eq!(message, format!("Nothing was changed: the setting `{key}` is wrong: {problem}."));
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_method_is_refused_with_the_right_ones() {
+    let app = TestApp::start().await;
+    let reply = app.admin(Method::GET, "/api/v2/builds/1/recompute").send().await.unwrap();
+    assert!(reply.status() == 405 && reply.headers()["allow"] == "POST");
+    assert!(reply.text().await.unwrap().contains("does not take that method"));
+}

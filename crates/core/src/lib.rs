@@ -41,6 +41,7 @@ pub mod text;
 pub mod tree;
 pub mod upload;
 pub mod wire;
+pub mod wrong_value;
 
 pub use count::{Count, Totals};
 pub use coverage::{Branch, BranchId, FileCoverage, Function, Line, Report};

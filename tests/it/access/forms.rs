@@ -1,8 +1,8 @@
-//! Forms that are sent twice, or after the session has ended.
+//! Forms that are sent twice, with a mistake, or after the session has ended.
 
 use reqwest::Method;
 
-use crate::support::{ADMIN_TOKEN, TestApp, Visit, Visitor};
+use crate::support::{ADMIN_TOKEN, Job, TestApp, Visit, Visitor};
 
 fn key_in(page: &Visit) -> String {
     page.text.split_once("name=\"once\" value=\"").unwrap().1.split('"').next().unwrap().to_owned()
@@ -54,4 +54,33 @@ async fn signing_in_from_an_expired_form_leads_back_to_its_page() {
 
     visitor.submit("/-/login", &[("token", ADMIN_TOKEN)]).await.location();
     visitor.open(&format!("{page}/delete")).await.shows(405, "Go back to the page");
+}
+
+#[tokio::test]
+async fn a_mistake_is_shown_at_its_field_with_what_was_typed() {
+    let app = TestApp::start().await;
+    app.repo("acme/shop").await.upload(Job::of("a", &[1])).await;
+    app.drain().await;
+    let mut visitor = Visitor::administrator(&app).await;
+    let wrong_field = |page: &Visit| {
+        let marked: Vec<_> = page.text.split('<').filter(|tag| tag.contains("aria-invalid")).collect();
+        assert!(
+            marked.len() == 1 && page.text.contains(".problem\" role") && !page.text.contains('`'),
+            "{}",
+            page.text
+        );
+        marked[0].to_owned()
+    };
+
+    for (forge, path, field) in [("api", "a/b", "api"), ("github", "a b", "a b"), ("github", "acme/shop", "acme/shop")]
+    {
+        let page = visitor.submit("/-/new", &[("forge", forge), ("path", path), ("visibility", "private")]).await;
+        assert!(wrong_field(&page).contains(&format!("value=\"{field}\"")), "{field}");
+    }
+    for names in ["base=mian&head=main", "base=main&head=mian"] {
+        let page = visitor.open(&format!("/github/acme/shop/-/compare?{names}")).await;
+        assert!(wrong_field(&page).contains("value=\"mian\""), "{names}");
+    }
+    let page = Visitor::new(&app).submit("/-/login", &[("token", "mistyped")]).await;
+    assert!(wrong_field(&page).contains("id=\"token\""));
 }

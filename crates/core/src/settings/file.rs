@@ -12,6 +12,7 @@ use super::{Layer, Rules};
 use crate::gates::{Check, CheckState, Scope};
 use crate::names::one_line;
 use crate::wire::SETTINGS_FILE;
+use crate::wrong_value::in_plain_words;
 
 const MAX_MISTAKES: usize = 10;
 /// The keys whose tables hold [`Rules`] by name.
@@ -112,7 +113,7 @@ impl Reader {
 
     fn rule(&mut self, key: &str, value: Spanned<DeValue>) -> Result<Value, String> {
         let value = plain(value)?;
-        Rules::deserialize(json!({ key: value })).map_err(|error| error.to_string())?.paths.check()?;
+        Rules::deserialize(json!({ key: value })).map_err(|error| in_plain_words(&error.to_string()))?.paths.check()?;
         Ok(value)
     }
 }

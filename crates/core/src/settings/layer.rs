@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Settings;
+use crate::wrong_value::in_plain_words;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -31,16 +32,28 @@ impl Layer {
             }
             match checked(&key, &value) {
                 Ok(value) => layer.0.insert(key, value),
-                Err(problem) => return Err(SettingsError { key, problem }),
+                Err(problem) => {
+                    let named = value.as_object().filter(|_| defaults[&key].is_object());
+                    let within = named.and_then(|named| first_wrong_entry(&key, named));
+                    return Err(within.unwrap_or(SettingsError { key, problem }));
+                }
             };
         }
         Ok(layer)
     }
 }
 
+/// Names the flag or component at fault, as `components.api`.
+fn first_wrong_entry(group: &str, named: &Map<String, Value>) -> Option<SettingsError> {
+    named.iter().find_map(|(name, rules)| {
+        let problem = checked(group, &json!({ name: rules })).err()?;
+        Some(SettingsError { key: format!("{group}.{name}"), problem })
+    })
+}
+
 /// The value in its usual spelling, or what is wrong with it.
 pub(super) fn checked(key: &str, value: &Value) -> Result<Value, String> {
-    let settings = Settings::deserialize(json!({ key: value })).map_err(|error| error.to_string())?;
+    let settings = Settings::deserialize(json!({ key: value })).map_err(|error| in_plain_words(&error.to_string()))?;
     settings.check()?;
     Ok(json!(settings)[key].take())
 }
@@ -92,7 +105,6 @@ mod tests {
             json!({"min_patch": 101}),
             json!({"max_lost": 0.5}),
             json!({"ignore": ["["]}),
-            json!({"components": {"api": {"min_total": 1}}}),
         ] {
             let key = value.as_object().unwrap().keys().next().unwrap().clone();
             assert_eq!(patch(&Layer::default(), value).unwrap_err().key, key);

@@ -7,12 +7,17 @@ const RESERVED_FORGES: [&str; 9] =
     ["api", "builds", "healthz", "jobs", "metrics", "repos", "rerun_build", "upload", "webhook"];
 const MAX_PATH_BYTES: usize = 255;
 
+fn is_part(part: &str) -> bool {
+    !matches!(part, "" | "." | ".." | "-")
+        && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
+
+pub fn is_forge_name(name: &str) -> bool {
+    is_part(name) && name.len() <= MAX_PATH_BYTES && !RESERVED_FORGES.contains(&name)
+}
+
 pub fn check_name(forge: &str, path: &str) -> Result<()> {
-    let is_part = |part: &str| {
-        !matches!(part, "" | "." | ".." | "-")
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-    };
-    if !is_part(forge) || forge.len() > MAX_PATH_BYTES || RESERVED_FORGES.contains(&forge) {
+    if !is_forge_name(forge) {
         return Err(Error::Invalid(format!(
             "A forge's name is one word of letters, digits, `.`, `_` and `-`, such as `github`, and none of: {}.",
             RESERVED_FORGES.join(", ")

@@ -4,16 +4,19 @@ use coverline_core::{BranchName, BuildId, Sha};
 use coverline_store::builds::{self, Filter, FullBuild};
 use coverline_store::repos::Repo;
 use coverline_store::{branches, lists};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
 
 const BUILDS_PER_COMMIT: u32 = 20;
+/// What GitHub, GitLab and Gitea put between a repository's path and a branch's name.
+const BRANCH_PAGES: [&str; 3] = ["/tree/", "/-/tree/", "/src/branch/"];
 
 pub async fn find(app: &App, repo: &Repo, name: &str) -> Result<FullBuild> {
     let name = name.trim();
-    let full = match id_of(app, repo, in_address(name).as_deref().unwrap_or(name)).await? {
+    let full = match id_of(app, repo, in_address(repo, name).as_deref().unwrap_or(name)).await? {
         Some(id) => builds::by_id(app.store.pool(), id).await?.filter(|full| full.repo.id == repo.id),
         None => None,
     };
@@ -33,7 +36,8 @@ async fn id_of(app: &App, repo: &Repo, name: &str) -> Result<Option<BuildId>> {
     if let (None, Some(branch)) = (found, &branch) {
         found = branches::latest(pool, repo.id, branch).await?;
     }
-    if let (None, Some(number)) = (found, name.strip_prefix(['#', '!']).and_then(|number| number.parse().ok())) {
+    let pull = name.strip_prefix("Pull request ").unwrap_or(name).strip_prefix(['#', '!']);
+    if let (None, Some(number)) = (found, pull.and_then(|number| number.parse().ok())) {
         return Ok(lists::pull(pool, repo.id, number).await?.map(|pull| pull.build.id));
     }
     let bare = name.strip_prefix("Build ").or(name.strip_prefix("build ")).unwrap_or(name);
@@ -58,7 +62,7 @@ async fn id_of(app: &App, repo: &Repo, name: &str) -> Result<Option<BuildId>> {
 }
 
 /// The name of what an address leads to, on this server or on a forge.
-fn in_address(text: &str) -> Option<String> {
+fn in_address(repo: &Repo, text: &str) -> Option<String> {
     let address = if text.starts_with('/') { Url::parse("http://host").ok()?.join(text) } else { Url::parse(text) };
     let address = address.ok()?;
     let parts: Vec<_> = address.path_segments()?.collect();
@@ -70,5 +74,12 @@ fn in_address(text: &str) -> Option<String> {
             ("commit" | "commits" | "builds", _, Some(sha)) => Some(sha.to_string()),
             _ => None,
         });
-    in_path.or_else(|| address.query_pairs().find(|(key, _)| key == "branch").map(|(_, branch)| branch.into()))
+    let in_query = || address.query_pairs().find(|(key, _)| key == "branch").map(|(_, branch)| branch.into());
+    let as_branch = || {
+        let path = percent_decode_str(address.path()).decode_utf8().ok()?;
+        let (_, page) = path.trim_end_matches('/').split_once(&format!("/{}", repo.path))?;
+        let named = BRANCH_PAGES.iter().find_map(|start| page.strip_prefix(start)).map(str::to_owned);
+        named.or_else(|| Some(repo.default_branch.as_ref().filter(|_| page.is_empty())?.to_string()))
+    };
+    in_path.or_else(in_query).or_else(as_branch)
 }

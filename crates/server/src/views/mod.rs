@@ -1,7 +1,7 @@
 //! What the pages and the API both show, read from stored results.
 
 pub mod browse;
-mod build_names;
+pub mod build_names;
 pub mod changes;
 pub mod file_detail;
 mod file_edits;

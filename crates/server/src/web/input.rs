@@ -4,6 +4,7 @@ use axum::extract::rejection::{FormRejection, JsonRejection, PathRejection, Quer
 use axum::extract::{FromRequest, FromRequestParts};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use coverline_core::wrong_value::kind_of_value;
 use serde::Serialize;
 
 use crate::app::error::Error;
@@ -80,23 +81,11 @@ fn mistake(rejection: &str) -> String {
         _ if problem.contains("invalid digit") || problem.contains("parse integer") => {
             "it must be a whole number".into()
         }
+        _ if problem.contains("to fit in target type") => "the number is out of range".into(),
+        _ if problem.contains("not `true` or `false`") => "it must be true or false".into(),
         _ => problem.trim_end_matches('.').to_owned(),
     };
     format!("{place}: {plain}")
-}
-
-/// serde names Rust's types.
-fn kind_of_value(expected: &str) -> &str {
-    match expected {
-        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, 0 or more",
-        "i16" | "i32" | "i64" => "a whole number",
-        "f32" | "f64" => "a number",
-        "a boolean" => "true or false",
-        "a sequence" => "a list",
-        _ if expected.starts_with("a nonzero") => "a whole number, 1 or more",
-        _ if expected == "a map" || expected.starts_with("struct ") => "an object",
-        _ => expected,
-    }
 }
 
 impl From<PathRejection> for Error {

@@ -25,12 +25,14 @@ mod settings_schema;
 mod uploads;
 
 use axum::Router;
+use axum::http::StatusCode;
 use axum::routing::get;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;
+use crate::app::error::Error;
 use crate::web::input::Json;
 
 #[derive(OpenApi)]
@@ -68,5 +70,10 @@ pub fn router() -> Router<App> {
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
-    router.route("/api/v2/openapi.json", get(async move || Json(document)))
+    router.route("/api/v2/openapi.json", get(async move || Json(document))).method_not_allowed_fallback(wrong_method)
+}
+
+async fn wrong_method() -> (StatusCode, Error) {
+    let remedy = "This route does not take that method. The reply's `Allow` header lists those that it does.";
+    (StatusCode::METHOD_NOT_ALLOWED, Error::Invalid(remedy.to_owned()))
 }

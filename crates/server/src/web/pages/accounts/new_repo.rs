@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::accounts::Viewer;
 use crate::accounts::own_repos::{self, OwnRepository};
 use crate::app::error::{Error, Result};
+use crate::app::repo_names::is_forge_name;
 use crate::app::{App, links};
 use crate::forges::adding;
 use crate::manage;
@@ -29,7 +30,8 @@ pub struct NewRepo {
 struct NameView<'a> {
     form: &'a NewRepo,
     configured: Vec<&'a str>,
-    problem: Option<String>,
+    forge_problem: Option<String>,
+    path_problem: Option<String>,
 }
 
 #[derive(Template)]
@@ -68,7 +70,9 @@ pub async fn show(State(app): State<App>, viewer: Viewer) -> Result<Page> {
 
 fn name_page(app: &App, form: &NewRepo, problem: Option<String>) -> Page {
     let configured = app.forges.iter().map(|(name, _)| name).collect();
-    page(&Viewer::Administrator, &NameView { form, configured, problem })
+    let (forge_problem, path_problem) =
+        if is_forge_name(form.forge.trim()) { (None, problem) } else { (problem, None) };
+    page(&Viewer::Administrator, &NameView { form, configured, forge_problem, path_problem })
 }
 
 fn page(viewer: &Viewer, content: &impl Template) -> Page {

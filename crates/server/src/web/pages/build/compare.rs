@@ -12,6 +12,7 @@ use super::overview::{Reasons, Stats};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::links::{self, Link};
+use crate::views::build_names;
 use crate::views::changes::{Pair, Selection};
 use crate::web::access::VisibleRepo;
 use crate::web::input::Query;
@@ -31,6 +32,8 @@ struct CompareView<'a> {
     action: Link,
     names: &'a Names,
     problem: Option<String>,
+    /// The field that names no build.
+    unknown_side: Option<&'static str>,
     outcome: String,
 }
 
@@ -55,6 +58,11 @@ pub async fn page(
         names.base = repo.item.default_branch.as_ref().map(BranchName::to_string).unwrap_or_default();
     }
     let compared = if is_asked { compare(&app, &repo, &names, selection).await } else { Ok(String::new()) };
+    let unknown_side = match &compared {
+        Err(Error::Invalid(_)) if build_names::find(&app, &repo.item, &names.base).await.is_err() => Some("base"),
+        Err(Error::Invalid(_)) => Some("head"),
+        _ => None,
+    };
     // The form stays, so that a mistake can be mended in place.
     let (status, outcome, problem) = match compared {
         Ok(outcome) => (StatusCode::OK, outcome, None),
@@ -63,7 +71,8 @@ pub async fn page(
         }
         Err(error) => return Err(error),
     };
-    let view = CompareView { action: links::repo_page(&repo.item, "compare"), names: &names, problem, outcome };
+    let view =
+        CompareView { action: links::repo_page(&repo.item, "compare"), names: &names, problem, unknown_side, outcome };
     Ok((status, framed(&repo, Tab::Other, "Compare", &view)))
 }
 
