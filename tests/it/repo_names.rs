@@ -40,7 +40,9 @@ async fn a_removed_branch_leaves_the_lists_and_its_builds_stay() {
     assert!(!app.page("/github/acme/shop/-/branches").await.contains("Remove"));
     admin.open("/github/acme/shop/-/branches").await.shows(200, "Remove the branch");
     for _twice in 0..2 {
-        admin.submit("/github/acme/shop/-/branches/delete", &[("name", "old/topic"), ("once", "key")]).await.location();
+        let action = "/github/acme/shop/-/branches/delete?branch=old/topic&range=all&q=old";
+        let removed = admin.submit(action, &[("name", "old/topic"), ("once", "key")]).await;
+        assert_eq!(removed.location(), "/github/acme/shop/-/branches?range=all&q=old");
     }
     assert_has(&app.get(&format!("{route}/branches")).await["branches"], &json!([{"name": "main"}]));
     assert!(app.page("/repos/github/acme/shop/badge.svg?branch=old/topic").await.contains("unknown"));

@@ -124,6 +124,11 @@ async fn every_tab_and_form_passes_the_choices_on() {
         }
     }
     assert!(page(&app, &format!("{SHOP}?{chosen}")).await.contains("/files?flag=unit"));
+    for flag in ["flag=unit", "scope=flag:unit"] {
+        let history = page(&app, &format!("{SHOP}/-/history?filename=a.py&branch=topic&{flag}")).await;
+        assert!(history.contains("filename=a.py&branch=topic\">Count every job"), "{history}");
+        assert!(history.contains(&format!("{SHOP}?branch=topic&scope=flag%3Aunit\"")), "{history}");
+    }
 }
 
 #[tokio::test]
@@ -193,4 +198,17 @@ async fn the_badge_page_gives_markup_for_what_was_chosen() {
     let refused = page(&app, &format!("{SHOP}/-/badge?thresholds=90,10&style=plastic&label=tested")).await;
     assert!(refused.contains("two rising percentages") && refused.contains(r#"value="90,10""#));
     assert!(refused.contains("badge.svg?style=plastic&label=tested)"));
+}
+
+#[tokio::test]
+async fn a_treemaps_tiles_of_one_name_begin_with_their_own_folder() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let files = [numbered("pay/com/example/Main.java", &[1, 0]), numbered("web/com/example/Main.java", &[1, 1])];
+    repo.upload(Job::new("a", files)).await;
+    app.drain().await;
+
+    let overview = page(&app, SHOP).await;
+    let captions = overview.split("<text class=\"name\"").skip(1).filter_map(|rest| rest.split(['>', '<']).nth(1));
+    assert_eq!(captions.collect::<Vec<_>>(), ["pay/…/", "Main.java", "web/…/", "Main.java"]);
 }

@@ -67,6 +67,34 @@ async fn a_comparison_with_an_older_build_opens_a_file_that_no_test_loads() {
     let address = format!("/builds/{}/source?filename=shop/refund.py&base=builds/{}", last["id"], first["id"]);
     let page = visible(&project.app.page(&address).await);
     assert!(page.replace(' ', "").contains("return-1") && page.contains("in no report"), "{page}");
+
+    let (html, functions) = (project.app.page(&address).await, address.replace("/source", "/functions"));
+    assert!(html.contains(&functions.replace('&', "&#38;")) && html.contains("name=\"base\""), "{html}");
+    assert!(project.app.page(&functions).await.contains(&address.replace('&', "&#38;")));
+    let line = project.app.page(&format!("{}&number=2", address.replace("/source", "/line"))).await;
+    assert!(line.contains("counted as missed") && line.contains(&address.replace('&', "&#38;")), "{line}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_source_colours_and_steps_through_lines_as_the_judge_counts_them() {
+    let project = Project::new().await;
+    project.push(&project.write("shop/cart.py", CART));
+    let exempt = "def debug():  # coverline: ignore run by hand @1\n  dump() @0";
+    let report = project.write("shop/cart.py", &format!("{CART}\n{exempt}\ndef size(): @1\n  return 2 @0"));
+    project.checkout.write("shop/late/refund.py", "def refund():\n  log()\n  return -1\ndef fee():\n  return 3\n");
+    let id = project.push(&report)["id"].clone();
+    let page = async |rest: &str| project.app.page(&format!("/builds/{id}/{rest}")).await;
+
+    let cart = page("source?filename=shop/cart.py").await;
+    for (line, state) in [(3, "covered"), (4, "excused"), (6, "missed")] {
+        assert!(cart.contains(&format!("id=\"L{line}\" data-state=\"{state}\"")), "{line} in {cart}");
+    }
+    let refund = page("source?filename=shop/late/refund.py").await;
+    for markup in ["3 in no report", "data-misses=\"2\"", "\"#L2\" data-last=\"3\"", "\"#L5\" data-last=\"5\""] {
+        assert!(refund.contains(markup), "{markup} in {refund}");
+    }
+    assert!(refund.contains("files?folder=shop/late/\" data-key=\"u\""));
+    assert!(page("files?folder=shop/late/").await.contains("No measured file is here"));
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

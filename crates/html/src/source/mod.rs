@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use askama::Template;
 use coverline_core::compare::{FileChange, Tally, TextChange};
 use coverline_core::explain::{self, plural};
-use coverline_core::judge::{FileMarks, Mark};
+use coverline_core::judge::{FileMarks, Finding, FindingKind, Mark};
 use coverline_core::line_tests::LineTests;
 use coverline_core::{Count, FileCoverage, path, text};
 
@@ -37,6 +37,26 @@ pub struct SourceFile<'a> {
 impl SourceFile<'_> {
     fn text_lines(&self) -> usize {
         self.text.map_or(0, |text| text::lines(text).count())
+    }
+
+    /// The report's and the judge's, in order, and joined where they meet.
+    fn missed_ranges(&self) -> Vec<RangeInclusive<u32>> {
+        let judged = self.marks.runs().filter(|(.., mark)| rows::is_miss(mark)).map(|(first, last, _)| first..=last);
+        let mut runs: Vec<_> = self.coverage.missed_ranges().chain(judged).collect();
+        runs.sort_by_key(|run| *run.start());
+        runs.dedup_by(|next, kept| {
+            let meets = *next.start() <= kept.end().saturating_add(1);
+            if meets {
+                *kept = *kept.start()..=*kept.end().max(next.end());
+            }
+            meets
+        });
+        runs
+    }
+
+    fn unreported_lines(&self) -> u64 {
+        let findings = self.marks.runs().filter_map(|(first, ..)| self.marks.finding(first));
+        findings.filter(|finding| finding.kind == FindingKind::Unreported).map(Finding::lines).sum()
     }
 }
 
@@ -98,8 +118,7 @@ struct MissesElsewhere {
 }
 
 impl MissesElsewhere {
-    fn new(file: &FileCoverage, page: RangeInclusive<u32>) -> Self {
-        let all: Vec<_> = file.missed_ranges().collect();
+    fn new(all: &[RangeInclusive<u32>], page: RangeInclusive<u32>) -> Self {
         let off_page = |run: Option<&RangeInclusive<u32>>| run.filter(|run| !page.contains(run.start())).cloned();
         Self {
             total: all.len(),
@@ -130,7 +149,8 @@ impl<'a> SourceView<'a> {
         let mut all = file.rows_from(first);
         let rows: Vec<_> = all.by_ref().take(size).collect();
         let last = rows.last().map_or(0, |row| row.number);
-        let missed = file.coverage.missed_ranges().map(|run| first.max(*run.start())..=last.min(*run.end()));
+        let in_file = file.missed_ranges();
+        let missed = in_file.iter().map(|run| first.max(*run.start())..=last.min(*run.end()));
         Self {
             file,
             around,
@@ -139,7 +159,7 @@ impl<'a> SourceView<'a> {
             rows,
             continues_at: all.next().map(|row| row.number),
             missed: missed.filter(|run| !run.is_empty()).collect(),
-            other_pages: MissesElsewhere::new(file.coverage, first..=last),
+            other_pages: MissesElsewhere::new(&in_file, first..=last),
         }
     }
 
@@ -159,6 +179,10 @@ impl<'a> SourceView<'a> {
 
     fn has_long_counts(&self) -> bool {
         self.file.coverage.lines().any(|line| line.hits > 9999)
+    }
+
+    fn has_excused_rows(&self) -> bool {
+        self.rows.iter().any(|row| row.state() == Some(State::Excused))
     }
 
     fn forms(&self) -> Option<&str> {

@@ -72,14 +72,23 @@ impl<'a> Row<'a> {
     }
 
     pub fn state(&self) -> Option<State> {
-        if matches!(self.mark, Some(Mark::Finding(Finding { kind: FindingKind::Unreported, .. }))) {
-            return Some(State::Missed);
-        }
-        self.hits.map(|hits| match hits {
-            0 => State::Missed,
+        Some(match (self.mark, self.hits) {
+            (Some(mark), _) if is_miss(mark) => State::Missed,
+            (_, None) => return None,
+            (Some(Mark::Excused(_)), Some(0)) => State::Excused,
+            (_, Some(0)) => State::Missed,
             _ if self.branches.missed() > 0 => State::Partial,
             _ => State::Covered,
         })
+    }
+
+    /// It stands beside the hits and says what they say, so that colour is never the only sign.
+    pub fn symbol(&self) -> &'static str {
+        match self.hits {
+            None | Some(0) => "✕",
+            _ if self.branches.missed() > 0 => "◐",
+            _ => "✓",
+        }
     }
 
     pub fn marker(&self) -> Option<&'static str> {
@@ -127,6 +136,12 @@ impl<'a> Row<'a> {
     }
 }
 
+/// The judge also counts lines as missed that the report does not, such as those that no report has.
+pub(super) fn is_miss(mark: &Mark) -> bool {
+    use FindingKind::{Lost, NewMissed, Unreported};
+    matches!(mark, Mark::Finding(Finding { kind: NewMissed | Unreported | Lost, .. }))
+}
+
 fn finding_marker(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::NewMissed | FindingKind::Unreported | FindingKind::BranchMissed | FindingKind::Survived => "NEW",
@@ -148,16 +163,8 @@ pub enum State {
     /// It ran, and some of its branches did not.
     Partial,
     Missed,
-}
-
-impl State {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Covered => "✓",
-            Self::Partial => "◐",
-            Self::Missed => "✕",
-        }
-    }
+    /// It did not run, and the gates leave it out.
+    Excused,
 }
 
 impl fmt::Display for State {
@@ -166,6 +173,7 @@ impl fmt::Display for State {
             Self::Covered => "covered",
             Self::Partial => "partial",
             Self::Missed => "missed",
+            Self::Excused => "excused",
         })
     }
 }

@@ -87,6 +87,13 @@ pub struct ListedEntry {
     pub before: Option<Totals>,
 }
 
+impl FileList {
+    pub fn empty(folder: String) -> Self {
+        let (entries, paging) = page_of([], None, PAGE);
+        Self { sum: ListedEntry { path: folder, files: 0, totals: Totals::default(), before: None }, entries, paging }
+    }
+}
+
 impl Browse {
     /// The folder as a listing names it.
     pub fn folder(&self) -> String {

@@ -141,10 +141,9 @@ impl Content<'_> {
             (Counted::All, Some(comparison)) => self.details(comparison.details).await?,
             _ => Arc::default(),
         };
-        if let Some(path) = path.map(str::to_owned) {
-            let file = self.counted_coverage(full, &path, &counted).await?;
-            let named = self.named_functions(full, &path, &file).await?;
-            return Ok(self.app.cpu.run_for_reader(move || file_table(&path, &file, &named, paging, &details)).await);
+        if let Some(path) = path {
+            let file = self.counted_coverage(full, path, &counted).await?;
+            return self.functions_of_file(full, path, file, details, paging).await;
         }
         let totals = match part.is_whole() {
             true => full.build.summary.as_ref().map(|summary| summary.totals).unwrap_or_default(),
@@ -158,6 +157,19 @@ impl Content<'_> {
         let ranked = self.ranked(report, &part.path_filter(self, full).await?, paging.sort).await?;
         let (places, paging) = paging.pick(&ranked, BUILD_PAGE);
         Ok(FunctionTable { totals, rows: self.rows_at(report, places, details).await?, paging })
+    }
+
+    /// `details` say which of them ran in the base.
+    pub(super) async fn functions_of_file(
+        self,
+        full: &FullBuild,
+        path: &str,
+        file: FileCoverage,
+        details: Arc<Details>,
+        paging: FunctionPaging,
+    ) -> Result<FunctionTable> {
+        let (named, path) = (self.named_functions(full, path, &file).await?, path.to_owned());
+        Ok(self.app.cpu.run_for_reader(move || file_table(&path, &file, &named, paging, &details)).await)
     }
 
     /// Empty if the build has the file and these jobs did not measure it.

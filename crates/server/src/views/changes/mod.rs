@@ -22,6 +22,7 @@ pub use self::pair::Pair;
 pub use self::section::{ChangedFile, LineRange, Section, Show, StoppedFunction};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::views::functions::{FunctionPaging, FunctionTable};
 use crate::views::measured_file::MeasuredFile;
 use crate::views::result;
 
@@ -114,6 +115,12 @@ impl<'a> Changes<'a> {
     /// A file of the head, with the marks of this comparison.
     pub async fn file(&self, path: &str) -> Result<MeasuredFile> {
         self.app.content(self.head.repo.id).compared_file(self.head, path, &self.details, &self.judgement).await
+    }
+
+    /// The functions of a file of the head, with the marks of this comparison.
+    pub async fn functions(&self, path: &str, paging: FunctionPaging) -> Result<FunctionTable> {
+        let (content, file) = (self.app.content(self.head.repo.id), self.file(path).await?.coverage);
+        content.functions_of_file(self.head, path, file, self.details.clone(), paging).await
     }
 
     pub fn check_name(&self) -> Option<&str> {

@@ -29,7 +29,11 @@ struct FilesView<'a> {
 pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Query<Browse>) -> Result<Page> {
     let (full, id) = (&build.item, build.item.build.id);
     Error::if_expired(&full.build, Expiry::Lines)?;
-    let list = asked.of_build(&app, full, browse::PAGE).await?;
+    let list = match asked.of_build(&app, full, browse::PAGE).await {
+        // A file that no report mentions links to its folders, which may have no measured file.
+        Err(Error::NotFound(_)) if asked.part(None).is_whole() => FileList::empty(asked.folder()),
+        list => list?,
+    };
     let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).map(Label::as_str).collect();
     let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };
     let head = Head::new(&app, full, Tab::Files).narrowed_to(asked.part(None));

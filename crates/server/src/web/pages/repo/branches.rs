@@ -62,7 +62,14 @@ pub struct Removal {
     name: BranchName,
 }
 
-pub async fn remove(State(app): State<App>, granted: ManagedRepo, Form(form): Form<Removal>) -> Result<Redirect> {
+pub async fn remove(
+    State(app): State<App>,
+    granted: ManagedRepo,
+    Query(mut choices): Query<Choices>,
+    Query(query): Query<BranchQuery>,
+    Form(form): Form<Removal>,
+) -> Result<Redirect> {
     manage::remove_branch(&app, granted.item.id, &form.name, granted.viewer.name()).await?;
-    Ok(Redirect::to(&links::repo_page(&granted.item, "branches").to_string()))
+    choices.branch.take_if(|chosen| *chosen == form.name);
+    Ok(Redirect::to(&choices.keep(links::repo_page(&granted.item, "branches")).with("q", &query.q).to_string()))
 }

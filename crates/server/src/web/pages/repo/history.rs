@@ -62,22 +62,28 @@ impl Row<'_> {
 pub async fn show(
     State(app): State<App>,
     granted: VisibleRepo,
-    Query(choices): Query<Choices>,
+    Query(mut choices): Query<Choices>,
     Query(mut part): Query<BuildPart>,
     Query(asked): Query<Asked>,
 ) -> Result<Page> {
     let (repo, path, came_from_job) = (&granted.item, asked.filename.as_str(), part.job.take().is_some());
+    // A build's pages name a flag as `flag`, and a repository's as `scope`.
+    part.flag = part.flag.or_else(|| choices.flag());
+    if let Some(flag) = &part.flag {
+        choices.scope = format!("flag:{flag}");
+    }
     let on_branch = OnBranch::new(&app, repo, choices.branch.clone());
     let history = on_branch.file_history(path, part.flag.as_ref(), asked.before).await?;
     let measured = history.versions.iter().rev().filter(|version| version.totals.lines.total > 0);
     let points = measured.map(|it| (&it.build, it.totals.lines, part.keep(links::source(it.build.id, &it.path))));
-    let page_for = |path: &str| choices.keep(links::repo_page(repo, "history").with("filename", path));
+    let history_of = |path: &str| links::repo_page(repo, "history").with("filename", path);
+    let page_for = |path: &str| choices.keep(history_of(path));
     let view = HistoryView {
         path,
         choices: &choices,
         part: &part,
         came_from_job,
-        whole: page_for(path),
+        whole: Choices { scope: String::new(), ..choices.clone() }.keep(history_of(path)),
         branches: Select::branch(&app, repo, &choices, on_branch.branch.as_ref()).await?,
         chart: Chart::new("The file's line coverage in each build", points.collect()),
         rows: rows(&history.versions),

@@ -63,9 +63,18 @@ impl Tile {
     fn room(&self) -> &'static str {
         match (self.place.width, self.place.height) {
             (..5.0, _) | (_, ..12.0) => "no-room",
-            (..22.0, _) => "wide-only",
+            (..12.0, _) => "wide-only",
             _ => "",
         }
+    }
+
+    /// The lines that fit, each with its class. A tile cuts off a long line, so the folders get one of their own.
+    fn caption(&self) -> Vec<(&'static str, String)> {
+        let last_part = self.name.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1);
+        let (folders, name) = self.name.split_at(last_part);
+        let lines = [("name", folders.to_owned()), ("name", name.to_owned()), ("figure", show::percent(self.lines))];
+        let room = if self.place.height < 17.0 { 2 } else { 3 };
+        lines.into_iter().filter(|(_, text)| !text.is_empty()).take(room).collect()
     }
 }
 

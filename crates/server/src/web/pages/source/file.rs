@@ -9,12 +9,12 @@ use coverline_html::source::{Highlighted, LineDetails, Paging, SourceView, Surro
 use coverline_store::builds::{Build, FullBuild};
 use serde::Deserialize;
 
+use super::chosen_base::{self, BaseQuery};
 use super::{GRAMMARS, Head, Tab, source_file};
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::Result;
 use crate::app::links::{self, Link};
-use crate::views::changes::Pair;
 use crate::views::file_detail::Neighbours;
 use crate::views::measured_file::MeasuredFile;
 use crate::views::part::BuildPart;
@@ -36,8 +36,6 @@ pub struct SourceQuery {
     /// The first line to show, of a file that takes several pages.
     #[serde(default)]
     from: u32,
-    /// A build to compare with in place of the base, named as Compare names it.
-    base: Option<String>,
 }
 
 pub async fn page(
@@ -45,15 +43,10 @@ pub async fn page(
     build: VisibleBuild,
     Query(query): Query<SourceQuery>,
     Query(part): Query<BuildPart>,
+    Query(base): Query<BaseQuery>,
 ) -> Result<Page> {
     let (full, path, content) = (&build.item, query.filename, app.content(build.item.repo.id));
-    let (file, chosen_base) = if let Some(name) = query.base.filter(|_| part.is_whole()) {
-        let pair = Pair::with_base(&app, full, &name).await?;
-        let file = pair.changes(&app, &build.viewer).await?.file(&path).await?;
-        (file, Some(pair.base.build))
-    } else {
-        (content.counted_file(full, &path, &part.counted()?).await?, None)
-    };
+    let (file, chosen_base) = base.file(&app, &build, &part, &path).await?;
     let neighbours = content.neighbours_in(full, &part, &path).await?;
     let highlighted = match &file.text {
         Some(text) => content.highlighted(&path, text).await?,
@@ -81,7 +74,6 @@ struct Source {
 #[derive(Template)]
 #[template(path = "source/file.html")]
 struct FileView<'a> {
-    source: &'a Source,
     head: Head<'a>,
     listing: SourceView<'a>,
 }
@@ -107,8 +99,15 @@ impl Source {
         };
         let before = self.file.change.as_ref().map(|change| change.before);
         let view = FileView {
-            source: self,
-            head: Head { full, part: &self.part, path, totals, before, tab: Tab::Source },
+            head: Head {
+                full,
+                part: &self.part,
+                chosen_base: self.chosen_base.as_ref(),
+                path,
+                totals,
+                before,
+                tab: Tab::Source,
+            },
             listing: SourceView::new(source_file(path, &self.file, &self.highlighted), around),
         };
         Page::new(viewer, path, &view).in_build(full)
@@ -116,18 +115,19 @@ impl Source {
 
     /// A file of the same build, counting the same jobs.
     fn link(&self, path: &str) -> Link {
-        let link = self.part.keep(links::source(self.full.build.id, path));
-        link.with_some("base", self.chosen_base.as_ref().map(|base| format!("builds/{}", base.id)))
+        chosen_base::keep(self.chosen_base.as_ref(), self.part.keep(links::source(self.full.build.id, path)))
     }
 
     fn folder(&self) -> Link {
         self.part.files_link(&self.full, self.path.strip_suffix(path::file_name(&self.path)).unwrap_or_default())
     }
 
-    /// Each flag and whether it is chosen. With one job or group of jobs there is nothing to choose from.
+    /// Each flag and whether it is chosen. With one job or group of jobs there is nothing to choose from, and a
+    /// comparison is of whole builds.
     fn flags(&self) -> Vec<(&Label, bool)> {
         let parts = self.full.figures.iter().map(|figures| &figures.parts).filter(|parts| parts.len() > 1).flatten();
-        let flags = parts.filter_map(|part| part.flag.as_ref()).filter(|_| self.part.job.is_none());
+        let is_offered = self.part.job.is_none() && self.chosen_base.is_none();
+        let flags = parts.filter_map(|part| part.flag.as_ref()).filter(|_| is_offered);
         flags.map(|flag| (flag, self.part.flag.as_ref() == Some(flag))).collect()
     }
 }

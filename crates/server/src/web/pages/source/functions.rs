@@ -9,6 +9,7 @@ use coverline_html::sorting::Sorting;
 use coverline_store::builds::FullBuild;
 use serde::Deserialize;
 
+use super::chosen_base::BaseQuery;
 use super::{Head, Tab};
 use crate::app::App;
 use crate::app::error::Result;
@@ -58,12 +59,18 @@ pub async fn page(
     build: VisibleBuild,
     Query(query): Query<FunctionsQuery>,
     Query(part): Query<BuildPart>,
+    Query(base): Query<BaseQuery>,
 ) -> Result<Page> {
     let (full, path) = (&build.item, query.filename.as_str());
     let paging = FunctionPaging { sort: query.sort, order: query.order, page: query.page };
     let file = Some(path).filter(|path| !path.is_empty());
-    let table = app.content(full.repo.id).function_table(full, &part, file, paging).await?;
-    let head = Head { full, part: &part, path, totals: table.totals, before: None, tab: Tab::Functions };
+    let pair = if file.is_some() { base.pair(&app, &build, &part).await? } else { None };
+    let table = match &pair {
+        Some(pair) => pair.changes(&app, &build.viewer).await?.functions(path, paging).await?,
+        None => app.content(full.repo.id).function_table(full, &part, file, paging).await?,
+    };
+    let chosen_base = pair.as_ref().map(|pair| &pair.base.build);
+    let head = Head { full, part: &part, chosen_base, path, totals: table.totals, before: None, tab: Tab::Functions };
     let build_head =
         file.is_none().then(|| build::Head::new(&app, full, build::Tab::Functions).narrowed_to(part.clone()));
     let view = FunctionsView { full, build_head, head, table, paging, names: query.names };

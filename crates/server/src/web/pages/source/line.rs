@@ -4,12 +4,14 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::explain::plural;
 use coverline_core::{BuildId, path};
-use coverline_html::source::{Code, Highlighted, Row};
+use coverline_html::source::{Code, Highlighted, Row, State as LineState};
 use serde::Deserialize;
 
+use super::chosen_base::{self, BaseQuery};
 use super::source_file;
+use crate::app::App;
 use crate::app::error::Result;
-use crate::app::{App, links};
+use crate::app::links::{self, Link};
 use crate::views::file_detail::JobHits;
 use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
@@ -31,6 +33,7 @@ struct LineView<'a> {
     build: BuildId,
     part: &'a BuildPart,
     path: &'a str,
+    source: Link,
     row: Row<'a>,
     branch_hits: Vec<u64>,
     jobs: Vec<JobHits>,
@@ -44,10 +47,12 @@ pub async fn page(
     build: VisibleBuild,
     Query(query): Query<LineQuery>,
     Query(part): Query<BuildPart>,
+    Query(base): Query<BaseQuery>,
 ) -> Result<Page> {
     let (full, path, number) = (&build.item, &query.filename, query.number);
     let content = app.content(full.repo.id);
-    let file = content.counted_file(full, path, &part.counted()?).await?;
+    let (file, base) = base.file(&app, &build, &part, path).await?;
+    let source = chosen_base::keep(base.as_ref(), part.keep(links::source(full.build.id, path)));
     let jobs = content.jobs_on_line(full, path, number).await?;
     let tests = content.tests_on_line(full, path, number, &part.counted()?).await?;
     let plain = Highlighted::default();
@@ -55,6 +60,7 @@ pub async fn page(
         build: full.build.id,
         part: &part,
         path,
+        source: source.clone(),
         row: source_file(path, &file, &plain).row(number),
         branch_hits: file.coverage.branch_hits(number),
         jobs,
@@ -62,5 +68,5 @@ pub async fn page(
         finding_tests: file.marks.finding(number).and_then(|finding| finding.tests_phrase(str::to_owned)),
     };
     let page = Page::new(&build.viewer, format!("{path}:{number}"), &view).in_build(full);
-    Ok(page.crumb(path::file_name(path), part.keep(links::source(full.build.id, path))))
+    Ok(page.crumb(path::file_name(path), source))
 }

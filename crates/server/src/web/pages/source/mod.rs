@@ -1,5 +1,6 @@
 //! The pages of one file: its source, one of its lines, and its functions.
 
+mod chosen_base;
 mod file;
 mod functions;
 mod line;
@@ -10,7 +11,7 @@ use axum::routing::get;
 use coverline_core::Totals;
 use coverline_html::figures::{PathHeading, TotalsRow};
 use coverline_html::source::{Highlighted, SourceFile};
-use coverline_store::builds::FullBuild;
+use coverline_store::builds::{Build, FullBuild};
 
 use super::show;
 use crate::app::App;
@@ -45,6 +46,7 @@ enum Tab {
 struct Head<'a> {
     full: &'a FullBuild,
     part: &'a BuildPart,
+    chosen_base: Option<&'a Build>,
     path: &'a str,
     totals: Totals,
     /// The file's totals in the base, if they were different.
@@ -67,12 +69,13 @@ impl Head<'_> {
     }
 
     fn source_link(&self, path: &str) -> Link {
-        self.part.keep(links::source(self.full.build.id, path))
+        chosen_base::keep(self.chosen_base, self.part.keep(links::source(self.full.build.id, path)))
     }
 
     /// Of all the files if the path is empty.
     fn functions_link(&self, path: &str) -> Link {
-        self.part.keep(links::build_page(self.full.build.id, "functions").with("filename", path))
+        let link = self.part.keep(links::build_page(self.full.build.id, "functions").with("filename", path));
+        chosen_base::keep(self.chosen_base.filter(|_| !path.is_empty()), link)
     }
 
     /// This page for the whole build.
