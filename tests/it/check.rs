@@ -41,6 +41,17 @@ tax.py:2: Line 2 is new and in no coverage report, in tax
 }
 
 #[test]
+fn on_the_base_itself_it_says_that_nothing_was_compared() {
+    let checkout = edited("max_untested = 0\n");
+    assert!(!checkout.coverline("check").stderr.contains("nothing was compared"));
+    checkout.git("switch --quiet main");
+    checkout.commit();
+    let ran = checkout.coverline("check");
+    assert!(ran.status == 0 && ran.stderr.contains("so nothing was compared. To judge"), "{}", ran.stderr);
+    assert_eq!(checkout.coverline("check --base HEAD~1").status, 1);
+}
+
+#[test]
 fn with_no_gate_the_findings_fail_nothing_and_every_format_has_them() {
     let checkout = edited("");
     let printed = |format: &str| {

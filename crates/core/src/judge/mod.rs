@@ -84,7 +84,7 @@ impl Fit {
     pub(crate) fn note(&self) -> &'static str {
         match self {
             Self::Exact => "",
-            Self::OwnPaths(_) => " (judging only the pull request's files)",
+            Self::OwnPaths(_) => " (judging only this change's files)",
             Self::Approximate => " (the base is approximate)",
         }
     }

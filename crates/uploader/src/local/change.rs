@@ -60,6 +60,10 @@ impl<'a> Sides<'a> {
         Ok(Self { tree, now, settings, evidence, changed, already_read: already_read.into() })
     }
 
+    pub fn are_equal(&self) -> bool {
+        self.changed.is_empty()
+    }
+
     /// Stands in for the base's coverage: every line is missed, in the changed files that it is likely to have measured.
     pub fn all_missed(&self) -> Result<Report, GitError> {
         let kinds: HashSet<_> = self.now.files.keys().filter_map(|path| path::extension(path)).collect();

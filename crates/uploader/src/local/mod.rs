@@ -64,6 +64,15 @@ impl WorkingTree {
         Ok(Self { checkout: Checkout::new(git.clone(), files), git, base_tip, merge_base })
     }
 
+    fn no_change_warning(&self, base_coverage: BaseCoverage) -> String {
+        let exception = if base_coverage == BaseCoverage::Measured { " but the coverage" } else { "" };
+        format!(
+            "No file differs from the base, {}, so nothing was compared{exception}. To judge commits that it already \
+             has, name an earlier base, as in `--base HEAD~1`.",
+            self.merge_base.short()
+        )
+    }
+
     /// `flag` is the one kind of job that `report` stands for, if it is not all of them.
     pub fn judge(
         &self,
@@ -90,10 +99,13 @@ impl WorkingTree {
         warnings.extend(codeowners.warning().map(str::to_owned));
         let mut summary = summary(report, flag, &settings, &codeowners);
         let before = if base_coverage == BaseCoverage::Assumed { sides.all_missed()? } else { before };
-        let fit = match commit == self.merge_base {
-            true => Fit::Exact,
-            false => Fit::OwnPaths(Sides::new(self, &self.merge_base, report, &settings)?.earlier_texts()?),
+        let own =
+            (commit != self.merge_base).then(|| Sides::new(self, &self.merge_base, report, &settings)).transpose()?;
+        let fit = match &own {
+            None => Fit::Exact,
+            Some(own) => Fit::OwnPaths(own.earlier_texts()?),
         };
+        let no_change = own.as_ref().unwrap_or(&sides).are_equal().then(|| self.no_change_warning(base_coverage));
         let mut flags = BTreeMap::new();
         if let Some(flag) = flag.filter(|flag| settings.flags.contains_key(flag)) {
             flags.insert(flag.clone(), sides.pairing_of_flag(of_flag.as_ref().unwrap_or(&before), base_coverage)?);
@@ -143,7 +155,7 @@ impl WorkingTree {
             awaited_flags: Vec::new(),
             waiting: None,
             failure: None,
-            warnings: [warnings, change.warnings].concat(),
+            warnings: [warnings, change.warnings, Vec::from_iter(no_change)].concat(),
             comparison: Some(comparison),
             checks,
             waiver: None,
