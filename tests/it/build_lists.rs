@@ -177,3 +177,22 @@ async fn deleting_a_job_leaves_the_run_time_alone() {
     assert_eq!(app.admin(Method::POST, &route).send().await.unwrap().status(), 303);
     repo.expect("a", json!({"lines": count(1, 2), "updated_at": build["updated_at"]})).await;
 }
+
+#[tokio::test]
+async fn a_tab_that_shows_the_whole_build_says_so_and_passes_the_part_on() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0]).flag("unit")).await;
+    let build = repo.build("a").await;
+    let (route, job) = (format!("/builds/{}", build["id"]), &build["jobs"][0]["id"]);
+
+    for tab in ["", "/changes", "/jobs", "/files"] {
+        let html = app.page(&format!("{route}{tab}?flag=unit")).await;
+        for other in ["", "/changes", "/jobs", "/files"] {
+            assert!(html.contains(&format!("\"{route}{other}?flag=unit\"")), "{other} from {tab}");
+        }
+        assert_eq!(html.contains("This tab shows the whole build"), tab != "/files", "{tab}");
+    }
+    assert!(!app.page(&route).await.contains("This tab shows"));
+    assert!(app.page(&format!("{route}/jobs/{job}")).await.contains(&format!("{route}/changes?job={job}")));
+}

@@ -92,6 +92,7 @@ async fn one_search_finds_commits_messages_branches_runs_and_pull_requests() {
         ("%23103", &["c"]),
         ("%2310", &[]),
         ("9001", &["a"]),
+        ("Build 9001", &["a"]),
         ("change&branch=release/Two", &["b"]),
     ] {
         let found: Vec<_> =

@@ -287,6 +287,7 @@ pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, lim
     if !filter.search.is_empty() {
         query.push(
             " and (select starts_with(b.sha, sought) or starts_with(b.head_sha, sought) or lower(b.number) = sought
+                 or 'build ' || lower(b.number) = sought
                  or coalesce(b.pull_request, b.judged_as)::text = sought
                  or strpos(lower(b.message), sought) > 0 or strpos(lower(b.branch), sought) > 0 from lower(",
         );

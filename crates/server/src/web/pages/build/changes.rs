@@ -11,6 +11,7 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::links::{self, Link};
 use crate::views::changes::{Changes, Extent, Selection, Show};
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::Query;
 use crate::web::pages::Page;
@@ -24,18 +25,24 @@ struct ChangesView<'a> {
     listed: Option<&'a str>,
 }
 
-pub async fn page(State(app): State<App>, build: VisibleBuild, Query(selection): Query<Selection>) -> Result<Page> {
+pub async fn page(
+    State(app): State<App>,
+    build: VisibleBuild,
+    Query(selection): Query<Selection>,
+    Query(part): Query<BuildPart>,
+) -> Result<Page> {
     let (full, id) = (&build.item, build.item.build.id);
     Error::if_expired(&full.build, Expiry::Lines)?;
     let listed = match Changes::of_build(&app, full).await? {
         Some(changes) => {
             let changes = changes.narrowed_to(selection.check.as_deref()).await?;
-            let make = render(&changes, &selection, links::build_page(id, "changes"));
-            Some(app.content(full.repo.id).derived(("changes", id, full.build.computed_at, &selection), make).await?)
+            let here = part.keep(links::build_page(id, "changes"));
+            let inputs = (here.to_string(), full.build.computed_at, &selection);
+            Some(app.content(full.repo.id).derived(inputs, render(&changes, &selection, here)).await?)
         }
         None => None,
     };
-    let head = Head::new(&app, full, Tab::Changes);
+    let head = Head::new(&app, full, Tab::Changes).narrowed_to(part);
     Ok(head.page(&build.viewer, "Changes", &ChangesView { head: &head, listed: listed.as_deref().map(String::as_str) }))
 }
 

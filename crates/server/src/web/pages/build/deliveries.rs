@@ -10,7 +10,9 @@ use crate::accounts::Access;
 use crate::app::error::Result;
 use crate::app::{App, links};
 use crate::forges::progress::{self, Deliveries, Exchange, ExchangeKind, ExchangeState};
+use crate::views::part::BuildPart;
 use crate::web::access::{ManagedBuild, VisibleBuild};
+use crate::web::input::Query;
 use crate::web::pages::Page;
 
 #[derive(Template)]
@@ -22,9 +24,9 @@ struct DeliveriesPage<'a> {
     can_retry: bool,
 }
 
-pub async fn page(State(app): State<App>, build: VisibleBuild) -> Result<Page> {
+pub async fn page(State(app): State<App>, build: VisibleBuild, Query(part): Query<BuildPart>) -> Result<Page> {
     let full = &build.item;
-    let (head, forge) = (Head::new(&app, full, Tab::Deliveries), Deliveries::load(&app, full).await?);
+    let (head, forge) = (Head::new(&app, full, Tab::Deliveries).narrowed_to(part), Deliveries::load(&app, full).await?);
     let content = DeliveriesPage { head: &head, full, forge: &forge, can_retry: build.access == Access::Manage };
     let page = head.page(&build.viewer, "Deliveries", &content);
     // A comment waits for as long as the lookup is given up.

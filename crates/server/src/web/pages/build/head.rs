@@ -25,7 +25,7 @@ pub struct Head<'a> {
     full: &'a FullBuild,
     build: &'a Build,
     tab: Tab,
-    /// What the tabs that list files and functions keep.
+    /// Every tab passes it on, and those that list files and functions are narrowed to it.
     part: BuildPart,
     /// `None` unless the repository's forge is configured.
     on_forge: Option<ForgeLinks>,
@@ -61,18 +61,22 @@ impl<'a> Head<'a> {
         let jobs = figures.filter(|_| self.build.state.is_settled()).map(|figures| figures.jobs.len() as u64);
         let functions = self.build.summary.as_ref().map_or(0, |summary| summary.totals.functions.total);
         let mut tabs = vec![
-            link(Tab::Summary, "Summary", links::build(id), None),
-            link(Tab::Changes, "Changes", links::build_page(id, "changes"), None),
+            link(Tab::Summary, "Summary", self.part.keep(links::build(id)), None),
+            link(Tab::Changes, "Changes", self.part.keep(links::build_page(id, "changes")), None),
             link(Tab::Files, "Files", self.part.files_link(self.full, ""), files),
         ];
         if functions > 0 || self.tab == Tab::Functions {
             tabs.push(link(Tab::Functions, "Functions", self.part.keep(links::build_page(id, "functions")), None));
         }
-        tabs.push(link(Tab::Jobs, "Jobs", links::build_page(id, "jobs"), jobs));
+        tabs.push(link(Tab::Jobs, "Jobs", self.part.keep(links::build_page(id, "jobs")), jobs));
         if self.on_forge.is_some() {
-            tabs.push(link(Tab::Deliveries, "Deliveries", links::build_page(id, "deliveries"), None));
+            tabs.push(link(Tab::Deliveries, "Deliveries", self.part.keep(links::build_page(id, "deliveries")), None));
         }
         tabs
+    }
+
+    fn disregards_part(&self) -> bool {
+        !self.part.is_whole() && !matches!(self.tab, Tab::Files | Tab::Functions)
     }
 
     fn pull_link(&self) -> Option<links::Link> {

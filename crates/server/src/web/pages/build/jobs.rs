@@ -15,6 +15,7 @@ use crate::app::error::{Error, Result};
 use crate::app::links::{self, Link};
 use crate::views::browse::Browse;
 use crate::views::jobs::{self, BuildJob};
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::{Path, Query};
 use crate::web::pages::Page;
@@ -35,8 +36,8 @@ struct JobsView<'a> {
     table: JobTable<'a>,
 }
 
-pub async fn list(State(app): State<App>, build: VisibleBuild) -> Result<Page> {
-    let (jobs, head) = (jobs::all(&app, &build.item).await?, Head::new(&app, &build.item, Tab::Jobs));
+pub async fn list(State(app): State<App>, build: VisibleBuild, Query(part): Query<BuildPart>) -> Result<Page> {
+    let (jobs, head) = (jobs::all(&app, &build.item).await?, Head::new(&app, &build.item, Tab::Jobs).narrowed_to(part));
     let table = JobTable { build: build.item.build.id, jobs: &jobs, more: 0 };
     let page = head.page(&build.viewer, "Jobs", &JobsView { head: &head, table });
     Ok(if build.item.build.state.is_settled() { page } else { page.refreshing() })
@@ -49,6 +50,7 @@ struct JobView<'a> {
     found: &'a BuildJob,
     job: &'a CountedJob,
     browser: Browser<'a>,
+    all_files: Link,
     /// Only for a maintainer.
     delete_at: Option<String>,
 }
@@ -63,12 +65,13 @@ pub async fn page(
     let found = jobs::one(&app, full, job).await?;
     let asked = Browse { flag: None, ..asked };
     let list = asked.of_job(&app, full, job).await?;
-    let (head, here) = (Head::new(&app, full, Tab::Jobs), link(id, &found.job));
+    let (head, here) = (Head::new(&app, full, Tab::Files).narrowed_to(asked.part(Some(job))), link(id, &found.job));
     let may_delete = build.access == Access::Manage && found.job.carried_from.is_none() && full.build.expired.is_none();
     let view = JobView {
         head: &head,
         found: &found,
         job: &found.job,
+        all_files: asked.part(None).files_link(full, ""),
         delete_at: may_delete.then(|| format!("{here}/delete")),
         browser: Browser::new(full, FileTable { build: id, here, job: Some(job), asked: &asked, list: &list }),
     };

@@ -25,8 +25,10 @@ use crate::forges::progress::Deliveries;
 use crate::views::browse::{Browse, Sort, View};
 use crate::views::changes::{Changes, Extent, Show};
 use crate::views::jobs::{self, BuildJob};
+use crate::views::part::BuildPart;
 use crate::views::result;
 use crate::web::access::VisibleBuild;
+use crate::web::input::Query;
 use crate::web::pages::Page;
 
 // These keep the page's size and cost the same for a build of any size.
@@ -60,7 +62,7 @@ struct Rendered {
     files: String,
 }
 
-pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page> {
+pub async fn page(State(app): State<App>, granted: VisibleBuild, Query(part): Query<BuildPart>) -> Result<Page> {
     let (full, build) = (&granted.item, &granted.item.build);
     let inputs = (build.id, build.computed_at, full.figures.as_ref().map(|figures| figures.listing));
     let rendered = app.content(full.repo.id).derived(inputs, Rendered::new(&app, full)).await?;
@@ -71,7 +73,7 @@ pub async fn page(State(app): State<App>, granted: VisibleBuild) -> Result<Page>
     let reasons = build.summary.as_ref().zip(difference).map(|(summary, difference)| Reasons { summary, difference });
     let mut checks = full.checks();
     checks.sort_by_key(|check| !matches!(check.state, CheckState::Failed | CheckState::Error));
-    let head = Head::new(&app, full, Tab::Summary);
+    let head = Head::new(&app, full, Tab::Summary).narrowed_to(part);
     let view = SummaryView {
         head: &head,
         full,

@@ -188,10 +188,11 @@ fn stretches(trend: &Trend, repo: &Repo, choices: &Choices) -> Vec<(String, Link
     let stretch = |nth| {
         let ((from, _), (to, _)) = (edge(nth)?, edge(nth + 1)?);
         let narrowed = Choices { range: Some(Period::Between { from: from.id, to: to.id }), ..choices.clone() };
-        Some((
-            format!("{} to {}", from.dated_at().date_naive(), to.dated_at().date_naive()),
-            narrowed.keep(links::repo(repo)),
-        ))
+        let label = match [from, to].map(|build| build.dated_at().date_naive()) {
+            [first, last] if first == last => format!("{} to {}", show::build_name(from), show::build_name(to)),
+            [first, last] => format!("{first} to {last}"),
+        };
+        Some((label, narrowed.keep(links::repo(repo))))
     };
     (0..STRETCHES).filter(|_| trend.is_sampled()).filter_map(stretch).collect()
 }
