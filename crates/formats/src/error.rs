@@ -29,6 +29,11 @@ pub enum Problem {
     NoMutants(&'static str),
     #[error("the report is cut short: {0}; check that its tool had finished writing it")]
     Truncated(&'static str),
+    #[error(
+        "the listing stops at line {listed} of {file}, which has {length}, so it was cut short or is older than the \
+         file; have its tool write it again"
+    )]
+    ShortListing { file: String, listed: u64, length: u64 },
     #[error("the report is damaged: {0}; have its tool write it again")]
     Damaged(String),
     #[error(transparent)]
@@ -56,7 +61,7 @@ impl ReadError {
         match self.problem {
             Problem::NotAReport(_) => ErrorKind::NotAReport,
             Problem::NoLineData | Problem::NoMutants(_) => ErrorKind::NoLineData,
-            Problem::Truncated(_) | Problem::Damaged(_) => ErrorKind::Damaged,
+            Problem::Truncated(_) | Problem::ShortListing { .. } | Problem::Damaged(_) => ErrorKind::Damaged,
             Problem::Limit(_) | Problem::TooLarge { .. } => ErrorKind::PastLimit,
             Problem::Io(_) => ErrorKind::Io,
         }

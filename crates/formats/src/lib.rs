@@ -27,6 +27,7 @@ pub use error::{ErrorKind, Position, Problem, ReadError};
 pub use format::Format;
 use input::Input;
 pub use readers::coveralls;
+pub use readers::listing::ListingEnd;
 
 /// A report as its tool wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +40,10 @@ pub struct Parsed {
     pub sections: Sections,
     /// The folders to which the report says that its relative paths are relative.
     pub source_roots: Vec<String>,
+    /// See [`paths::Resolver::check_listing`].
+    pub listing_end: Option<ListingEnd>,
+    /// Its paths were written on Windows, where the case of a name does not matter.
+    pub has_backslashes: bool,
     pub warnings: Vec<String>,
 }
 
@@ -46,7 +51,7 @@ impl Parsed {
     /// A report of which nothing else is known.
     pub fn new(format: Format, report: Report) -> Self {
         let (groups, sections, source_roots, warnings) = Default::default();
-        Self { format, report, groups, sections, source_roots, warnings }
+        Self { format, report, groups, sections, source_roots, listing_end: None, has_backslashes: false, warnings }
     }
 }
 

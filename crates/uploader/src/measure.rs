@@ -49,7 +49,7 @@ impl Inputs {
         let mut merged = Merged::default();
         for unmatched in self.first.into_iter().chain(self.other_files.iter().map(|path| reports::read(path))) {
             match unmatched {
-                Ok(unmatched) => merged.add(matcher.apply(unmatched)),
+                Ok(unmatched) => merged.add(matcher.apply_current(unmatched)?),
                 Err(refusal) => test_run::add_named(refusal, &matcher, &mut merged)?,
             }
         }

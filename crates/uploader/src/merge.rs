@@ -111,8 +111,11 @@ impl MergeArgs {
     fn merge_below(&self, root: &Path) -> Result<(PathBuf, Merged), Error> {
         let (root, files) = list_tree(root).map_err(Error::file(root))?;
         let files: Vec<_> = files.iter().map(String::as_str).collect();
-        let merged = Matcher::new(&root, &files, &[], &self.paths).read_all(&self.reports)?.finish();
-        Ok((root, merged))
+        let (matcher, mut merged) = (Matcher::new(&root, &files, &[], &self.paths), Merged::default());
+        for path in &self.reports {
+            merged.add(matcher.apply_current(reports::read(path)?)?);
+        }
+        Ok((root, merged.finish()))
     }
 
     fn deliver(&self, merged: &Merged) -> Result<(), Error> {

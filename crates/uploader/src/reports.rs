@@ -138,6 +138,14 @@ impl<'a> Matcher<'a> {
         Ok(merged)
     }
 
+    /// Like [`Self::apply`], for a report of the tree as it is now, whose files can show that it was cut short.
+    pub fn apply_current(&self, unmatched: Unmatched) -> Result<Matched, Error> {
+        match self.resolver.check_listing(&unmatched.parsed, self.location(&unmatched.path).as_deref()) {
+            Ok(()) => Ok(self.apply(unmatched)),
+            Err(source) => Err(Error::Report { path: unmatched.path, source }),
+        }
+    }
+
     pub fn apply(&self, Unmatched { path, parsed }: Unmatched) -> Matched {
         let format = parsed.format;
         let Resolved { mut report, warnings } = self.resolver.resolve(parsed, self.location(&path).as_deref());

@@ -13,7 +13,7 @@ use coverline_core::{Branch, BranchId, FileCoverage, Function, LimitExceeded, Li
 use crate::input::Meter;
 use crate::number::Number;
 use crate::paths::{clean_folder, is_absolute};
-use crate::{Format, Group, Parsed, Problem};
+use crate::{Format, Group, ListingEnd, Parsed, Problem};
 use oddities::Oddities;
 pub(crate) use oddities::Oddity;
 use records::{Files, Records, push};
@@ -40,6 +40,8 @@ pub(crate) struct Builder {
     /// The files and the records in `groups`.
     grouped: (usize, usize),
     sections: Sections,
+    listing_end: Option<ListingEnd>,
+    has_backslashes: bool,
     /// Why a file was skipped. It is the error if no other is left.
     long_path: Option<LimitExceeded>,
     source_roots: Vec<String>,
@@ -58,6 +60,8 @@ impl Builder {
             groups: Vec::new(),
             grouped: (0, 0),
             sections: Sections::default(),
+            listing_end: None,
+            has_backslashes: false,
             long_path: None,
             source_roots: Vec::new(),
             implied_records: 0,
@@ -154,9 +158,20 @@ impl Builder {
     pub fn end_section(&mut self, path: &str) -> Result<(), Problem> {
         let Some((path, file)) = self.take_section(path) else { return Ok(()) };
         if !is_absolute(&path) {
-            self.sections.note(&path, &file, self.files.get(&path));
+            self.sections.start(&path, &file, &self.files);
         }
         self.add(path, file)
+    }
+
+    /// Like [`Self::end_section`], for records that belong to the last section of the path.
+    pub fn extend_section(&mut self, path: &str) -> Result<(), Problem> {
+        let Some((path, file)) = self.take_section(path) else { return Ok(()) };
+        self.sections.extend(&path, &file);
+        self.add(path, file)
+    }
+
+    pub fn end_listing(&mut self, end: ListingEnd) {
+        self.listing_end = Some(end);
     }
 
     /// Puts the files given since the last call in a group.
@@ -229,7 +244,8 @@ impl Builder {
         }
         let (sections, mut warnings) = (self.sections.if_repeated(), self.oddities.warnings());
         warnings.extend(self.tests.finish(&mut report));
-        Ok(Parsed { format, report, groups: self.groups, sections, source_roots: self.source_roots, warnings })
+        let Self { groups, source_roots, listing_end, has_backslashes, .. } = self;
+        Ok(Parsed { format, report, groups, sections, source_roots, listing_end, has_backslashes, warnings })
     }
 
     /// One path that is too long is no reason to refuse the other files, unless there are none.
@@ -268,6 +284,7 @@ impl Builder {
     }
 
     fn take_section(&mut self, path: &str) -> Option<(String, FileCoverage)> {
+        self.has_backslashes |= path.contains('\\');
         let (path, file) = (path::clean(path), self.section.drain());
         self.tests.end_section(&path);
         if file.is_empty() {

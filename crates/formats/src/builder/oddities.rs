@@ -10,6 +10,7 @@ pub enum Oddity {
     LongPath,
     InlineScript,
     NoLines,
+    EmptyListing,
     NoDebugInformation,
     UnknownEntry,
 }
@@ -25,6 +26,9 @@ impl Oddity {
             Self::LongPath => "Files whose path is longer than `limits.path_bytes` were skipped",
             Self::InlineScript => "Scripts that have a `data:` address instead of a path were skipped",
             Self::NoLines => "Files that have totals but no record of their lines were skipped",
+            Self::EmptyListing => {
+                "Files with a heading and no lines were skipped; the tool did not find their source, or was stopped"
+            }
             Self::NoDebugInformation => "Methods that were compiled without debug information were skipped",
             Self::UnknownEntry => "Entries that do not describe a file's coverage were skipped",
         }

@@ -11,7 +11,7 @@ use crate::Problem;
 /// Of each kind, in one section of a report.
 const MAX_SECTION_RECORDS: usize = 10_000_000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Records {
     pub lines: Vec<Line>,
     pub branches: Vec<Branch>,
@@ -78,9 +78,17 @@ impl Files {
         }
     }
 
-    /// At least the first section of the file.
-    pub fn get(&self, path: &str) -> Option<&FileCoverage> {
-        self.files.get(path)
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
+    /// The sections of a file so far, added up.
+    pub fn sum(&self, path: &str) -> FileCoverage {
+        let mut sum = self.files.get(path).cloned().unwrap_or_default();
+        if let Some(waiting) = self.waiting.get(path) {
+            waiting.clone().add_to(&mut sum);
+        }
+        sum
     }
 
     /// Each file's lines so far, perhaps with repeats.

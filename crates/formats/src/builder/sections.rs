@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use coverline_core::FileCoverage;
 
-/// Past this, only the names of the repeated paths are kept.
+use super::records::Files;
+
+/// Past this size of the repeats, only the names of the repeated paths are kept.
 const MAX_BYTES: usize = 16 << 20;
 
 /// Only those with a relative path, since two absolute ones that are equal name one file.
@@ -12,27 +14,49 @@ const MAX_BYTES: usize = 16 << 20;
 pub struct Sections {
     /// The path of each, one to a line.
     pub(crate) order: String,
-    pub(crate) repeated: BTreeMap<String, Vec<FileCoverage>>,
+    /// The pieces of each section of a path.
+    pub(crate) repeated: BTreeMap<String, Vec<Vec<FileCoverage>>>,
     bytes: usize,
 }
 
 impl Sections {
-    /// `earlier` is the sum of the sections of this path so far.
-    pub(crate) fn note(&mut self, path: &str, section: &FileCoverage, earlier: Option<&FileCoverage>) {
-        let is_whole = self.is_whole();
-        if is_whole {
+    /// `files` has the sections so far.
+    pub(super) fn start(&mut self, path: &str, section: &FileCoverage, files: &Files) {
+        if self.is_whole() {
             self.order.extend([path, "\n"]);
-            self.bytes += path.len() + earlier.map_or(0, |_| section.bytes_in_memory());
         }
-        let Some(earlier) = earlier else { return };
+        if !files.has(path) {
+            return;
+        }
+        let is_whole = self.is_whole();
         let parts = self.repeated.entry(path.to_owned()).or_default();
         if is_whole {
-            parts.extend(parts.is_empty().then(|| earlier.clone()));
-            parts.push(section.clone());
+            parts.extend(parts.is_empty().then(|| vec![files.sum(path)]));
+            parts.push(Vec::new());
+            self.extend(path, section);
         }
     }
 
-    pub(crate) fn is_whole(&self) -> bool {
+    /// Adds to the last section of the path.
+    pub(super) fn extend(&mut self, path: &str, piece: &FileCoverage) {
+        let is_whole = self.is_whole();
+        if let Some(last) = self.repeated.get_mut(path).and_then(|parts| parts.last_mut()).filter(|_| is_whole) {
+            last.push(piece.clone());
+            self.bytes += path.len() + piece.bytes_in_memory();
+        }
+    }
+
+    /// The sections of a repeated path. `None` if the repeats were too large to keep.
+    pub(crate) fn parts(&self, path: &str) -> Option<Vec<FileCoverage>> {
+        let sum = |pieces: &Vec<FileCoverage>| {
+            let mut files = Files::default();
+            pieces.iter().for_each(|piece| files.add(String::new(), piece.clone()));
+            files.sum("")
+        };
+        self.repeated.get(path).filter(|_| self.is_whole()).map(|parts| parts.iter().map(sum).collect())
+    }
+
+    fn is_whole(&self) -> bool {
         self.bytes <= MAX_BYTES
     }
 

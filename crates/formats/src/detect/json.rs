@@ -20,6 +20,9 @@ struct Sniffer(Result<Format, NoReport>);
 impl JsonReader for Sniffer {
     fn step(&mut self, keys: &[&str]) -> Step {
         match keys {
+            // Jest's coverage comes after the results of its tests, which may fill the rest of the start.
+            ["numTotalTests"] => self.0 = Ok(Format::Jest),
+            [key] if self.0 == Ok(Format::Jest) && *key != "coverageMap" => return Step::Skip,
             // A file's source text may fill the rest of the start, so this holds until an entry shows otherwise.
             ["source_files"] => self.0 = Ok(Format::Coveralls),
             ["source_files", ITEM, "coverage"] => return Step::Take,
@@ -45,8 +48,10 @@ impl JsonReader for Sniffer {
     }
 
     fn leave(&mut self, keys: &[&str]) -> Result<(), Problem> {
-        if let ["source_files", _] = keys {
-            self.0 = Err(NoReport::Unknown);
+        match keys {
+            ["source_files", _] => self.0 = Err(NoReport::Unknown),
+            [] if self.0 == Ok(Format::Jest) => self.0 = Err(NoReport::OtherTestResults),
+            _ => {}
         }
         Ok(())
     }
@@ -57,6 +62,8 @@ fn by_keys(keys: &[&str]) -> Option<Result<Format, NoReport>> {
     let outcomes = |format| Some(Err(NoReport::Outcomes(format)));
     Some(Ok(match keys {
         [_, "statementMap" | "fnMap" | "branchMap"] | [_, "data", "statementMap"] => Format::Istanbul,
+        ["coverageMap", _] => Format::Jest,
+        [_, _, _, method, "Lines" | "Branches"] if method.contains("::") => Format::Coverlet,
         ["files", _, "executed_lines"] => Format::CoveragePy,
         ["data", ITEM, "files", ITEM, "branches" | "expansions" | "segments" | "summary"] => Format::LlvmCov,
         ["gcc_version"] | ["files", ITEM, _, ITEM, "unexecuted_block" | "blocks_executed"] => Format::Gcov,
@@ -77,7 +84,6 @@ fn by_keys(keys: &[&str]) -> Option<Result<Format, NoReport>> {
         ["files", path, "mutants" | "language"] if *path != ITEM => return outcomes(OutcomeFormat::MutationSchema),
         ["thresholds", "high"] => return outcomes(OutcomeFormat::MutationSchema),
         ["outcomes", ITEM, "scenario"] | ["total_mutants"] => return outcomes(OutcomeFormat::CargoMutants),
-        ["numTotalTests"] => return Some(Err(NoReport::OtherTestResults)),
         _ => return None,
     }))
 }

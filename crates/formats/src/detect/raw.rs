@@ -19,12 +19,14 @@ pub(super) const V8: RawData = RawData {
     advice: "it is V8's raw data; run `npx c8 report --reporter=lcovonly --temp-directory` with its folder",
 };
 
+const NYC: RawData = RawData { advice: "it is nyc's raw data; run `npx nyc report --reporter=lcovonly`", ..V8 };
+
 const COVERAGE_PY: RawData = RawData {
     endings: &[],
     magic: &["SQLite format 3"],
     extensions: &["py"],
     advice: "it is a database; for coverage.py's, run `coverage xml` or `coverage lcov`, after `coverage combine` if \
-             there are several",
+             there are several, and with `--data-file` if it is in another folder",
 };
 
 const GO: RawData = RawData {
@@ -40,7 +42,8 @@ const OTHERS: [RawData; 5] = [
         magic: &["adcg"],
         extensions: &["c", "cc", "cpp", "cxx", "h", "hpp", "m", "mm", "f", "f90", "adb", "rs"],
         advice: "it is gcov's raw data; run `gcovr --json coverage.json` or `lcov --capture --directory . \
-                 --output-file lcov.info`",
+                 --output-file lcov.info`, or for Rust `grcov . --source-dir . --output-types lcov --output-path \
+                 lcov.info`",
     },
     RawData {
         endings: &[".profraw", ".profdata"],
@@ -73,7 +76,11 @@ const OTHERS: [RawData; 5] = [
 ];
 
 impl RawData {
-    pub fn named(file_name: &str) -> Option<&'static Self> {
+    /// `folder` is the name of the folder that holds the file.
+    pub fn named(folder: &str, file_name: &str) -> Option<&'static Self> {
+        if folder == ".nyc_output" {
+            return Some(&NYC);
+        }
         if file_name == ".coverage" || file_name.starts_with(".coverage.") {
             return Some(&COVERAGE_PY);
         }

@@ -50,6 +50,15 @@ impl<'a> Outcome<'a> {
         }
     }
 
+    /// The files that the path may be.
+    pub fn files(&self) -> &[&'a str] {
+        match self {
+            Self::Found(file) => std::slice::from_ref(file),
+            Self::Ambiguous(files) => files,
+            Self::Missing(_) => &[],
+        }
+    }
+
     /// Takes in what another spelling of the same path led to.
     pub fn combine(&mut self, other: Self) {
         match (&mut *self, other) {
@@ -85,6 +94,7 @@ pub struct Inference<'r, 'a> {
     pub files: &'r Listing<'a>,
     pub place: &'r Place<'r>,
     pub format: Format,
+    pub has_backslashes: bool,
 }
 
 impl<'r, 'a> Inference<'r, 'a> {

@@ -1,14 +1,19 @@
 //! Telling apart the files that have one name in a report that was joined from those of several packages.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
+use coverline_core::path::file_name;
 use coverline_core::{FileCoverage, Report};
 
 use super::infer::{Inference, MAX_TIED};
-use super::text::{join, without_tail};
+use super::narrow;
+use super::text::{ends_in, join, within, without_tail};
 use super::texts::Texts;
 use super::unresolved::Unresolved;
 use crate::Sections;
+
+/// Each pass carries a deduction from one end of the report to the other.
+const ELIMINATION_PASSES: usize = 4;
 
 /// A section that only one file can be, which shows the package that the report was at.
 #[derive(Clone, Copy)]
@@ -17,87 +22,187 @@ struct Anchor<'a> {
     folder: &'a str,
 }
 
-/// Takes out of `report` the repeated paths that are several files, and returns them under those files' names.
-pub fn take_apart(
-    report: &mut Report,
-    sections: &Sections,
-    inference: &Inference,
-    texts: &Texts,
-    unresolved: &mut Unresolved,
-) -> Report {
-    let mut apart = Report::default();
-    let repeats = sections.repeated.iter().map(|(path, parts)| (path.as_str(), parts, namesakes(path, inference)));
-    let repeats: Vec<_> = repeats.filter(|(_, _, files)| files.len() > 1).collect();
-    if repeats.is_empty() {
-        return apart;
-    }
-    let mut positions: HashMap<&str, Vec<usize>> = repeats.iter().map(|(path, ..)| (*path, Vec::new())).collect();
-    let (mut anchors, mut packages_repeat) = (Vec::new(), false);
-    for (position, path) in sections.order.lines().enumerate() {
-        if let Some(positions) = positions.get_mut(path) {
-            positions.push(position);
-        } else if let Some(folder) = inference.only_folder(path) {
-            anchors.push(Anchor { position, folder });
-            packages_repeat |= sections.repeated.contains_key(path);
-        }
-    }
-    // The shards of one package repeat all its files.
-    if packages_repeat && anchors.windows(2).all(|pair| pair[0].folder == pair[1].folder) {
-        return apart;
-    }
-    for (path, parts, files) in repeats {
-        let is_known = sections.is_whole() && files.len() <= MAX_TIED;
-        let choices = is_known.then(|| choices(path, parts, &positions[path], &files, &anchors, texts));
-        match choices.and_then(|choices| assign(choices, !packages_repeat)) {
-            Some(assigned) if report.files.remove(path).is_some() => {
-                assigned.into_iter().zip(parts).for_each(|(file, part)| apart.add(file.to_owned(), part.clone()));
+/// A path that has several sections.
+struct Repeat<'r, 'a> {
+    path: &'r str,
+    /// `None` if they were too large to keep.
+    parts: Option<Vec<FileCoverage>>,
+    /// For each section, the folders of the anchors before and after it.
+    neighbours: Vec<[Option<&'a str>; 2]>,
+    /// The folders from which the path leads to a file.
+    folders: Vec<&'a str>,
+}
+
+pub struct Joined<'r, 'a> {
+    pub inference: Inference<'r, 'a>,
+    pub texts: &'r Texts,
+    pub source_roots: &'r [String],
+    /// The checkout's folder.
+    pub root: Option<&'r str>,
+}
+
+impl<'a> Joined<'_, 'a> {
+    /// Takes out of `report` the repeated paths that may be several files, and returns each under a name of its own.
+    pub fn take_apart(&self, report: &mut Report, sections: &Sections, unresolved: &mut Unresolved) -> Report {
+        let mut apart = Report::default();
+        let mut positions: HashMap<&str, Vec<usize>> = HashMap::new();
+        let (mut anchors, mut repeated_anchors) = (Vec::new(), HashSet::new());
+        for (position, path) in sections.order.lines().enumerate() {
+            let folder = self.inference.only_folder(path);
+            anchors.extend(folder.map(|folder| Anchor { position, folder }));
+            if sections.repeated.contains_key(path) {
+                positions.entry(path).or_default().push(position);
+                repeated_anchors.extend(folder.map(|_| path));
             }
-            _ => unresolved.note_joined(path, &files),
+        }
+        let has_packages = anchors.windows(2).any(|pair| pair[0].folder != pair[1].folder);
+        // The shards of one package repeat all its files.
+        if !has_packages && !repeated_anchors.is_empty() {
+            return apart;
+        }
+        for path in sections.repeated.keys().map(String::as_str) {
+            let Some(folders) = self.folders(path).filter(|folders| has_packages || folders.len() > 1) else {
+                continue;
+            };
+            let files: Vec<String> = folders.iter().map(|folder| join(folder, path)).collect();
+            if !report.files.contains_key(path) || (files.len() > 1 && unresolved.ignores_all(&files)) {
+                continue;
+            }
+            let neighbours = neighbours(positions.get(path).map_or(&[], Vec::as_slice), &anchors);
+            let repeat = Repeat { path, parts: sections.parts(path), neighbours, folders };
+            let each_comes_once = repeated_anchors.len() == usize::from(repeated_anchors.contains(path));
+            let assigned = self.assign(&repeat, each_comes_once);
+            if files.len() <= 1 && !repeat.has_untracked_namesake(&assigned) {
+                continue;
+            }
+            report.files.remove(path);
+            match &repeat.parts {
+                None => unresolved.note_left_out(path, &files),
+                Some(_) if assigned.contains(&None) => unresolved.note_joined(path, &files),
+                Some(_) => {}
+            }
+            for (number, (folder, part)) in (1..).zip(assigned.into_iter().zip(repeat.parts.unwrap_or_default())) {
+                let name = folder.map_or_else(|| format!("section-{number}/{path}"), |folder| join(folder, path));
+                if folder.is_some() && self.inference.files.get(&name).is_none() {
+                    unresolved.note_missing(&name);
+                }
+                apart.add(name, part);
+            }
+        }
+        apart
+    }
+
+    /// The folders of the files that the path may be. `None` if the report says which one it is, or if the path is
+    /// another spelling of some file.
+    fn folders(&self, path: &str) -> Option<Vec<&'a str>> {
+        let Inference { files, place, .. } = self.inference;
+        if place.homes().skip(1).any(|home| files.get(&join(home, path)).is_some()) {
+            return None;
+        }
+        let mut namesakes: Vec<_> = files.ending_with(path).take(MAX_TIED + 1).collect();
+        if namesakes.is_empty() && files.ending_like(file_name(path)).next().is_some() {
+            return None;
+        }
+        if (2..=MAX_TIED).contains(&namesakes.len()) {
+            place.prefer_near(&mut namesakes);
+            let under = |root: &String| {
+                let folders = namesakes.iter().map(|file| without_tail(file, path));
+                folders.filter(|folder| self.may_be_at(root, folder)).max_by_key(|folder| folder.len())
+            };
+            let named: HashSet<&str> = self.source_roots.iter().filter_map(under).collect();
+            narrow(&mut namesakes, |file| named.contains(without_tail(file, path)));
+            if named.len() == 1 && self.source_roots.len() == 1 {
+                return None;
+            }
+        }
+        Some(namesakes.into_iter().map(|file| without_tail(file, path)).collect())
+    }
+
+    /// Whether one of the report's source roots may be this folder of the repository.
+    fn may_be_at(&self, source_root: &str, folder: &str) -> bool {
+        match self.root.and_then(|root| within(source_root, root)) {
+            Some(inner) => inner == folder,
+            None => !source_root.is_empty() && (folder.is_empty() || ends_in(source_root, folder)),
         }
     }
-    apart
+
+    /// The folder of each section, where the evidence leaves just one.
+    fn assign(&self, repeat: &Repeat<'_, 'a>, each_comes_once: bool) -> Vec<Option<&'a str>> {
+        let sections = 0..repeat.neighbours.len();
+        let mut choices: Vec<_> = sections.map(|section| self.choices(repeat, section, each_comes_once)).collect();
+        if each_comes_once {
+            eliminate(&mut choices);
+        }
+        let only = |folders: &Vec<&'a str>| if let [only] = folders[..] { Some(only) } else { None };
+        let mut claims: HashMap<Option<&str>, usize> = HashMap::new();
+        choices.iter().for_each(|folders| *claims.entry(only(folders)).or_default() += 1);
+        // Of several sections with one claim, one at the edge of the package may be the whole of the next package.
+        let stands = |folder: Option<&str>, neighbours: &[Option<&str>; 2]| {
+            !each_comes_once || repeat.folders.len() <= 1 || claims[&folder] == 1 || *neighbours == [folder; 2]
+        };
+        let folders = choices.iter().map(only).zip(&repeat.neighbours);
+        folders.map(|(folder, neighbours)| folder.filter(|_| stands(folder, neighbours))).collect()
+    }
+
+    /// The folders in which a section's file is long enough, and of those the ones of its neighbours.
+    fn choices(&self, repeat: &Repeat<'_, 'a>, section: usize, each_comes_once: bool) -> Vec<&'a str> {
+        let Repeat { path, parts, neighbours, folders } = repeat;
+        let mut near: Vec<&str> = neighbours[section].into_iter().flatten().collect();
+        near.dedup();
+        let part = parts.as_ref().and_then(|parts| parts.get(section));
+        let fits = |folder: &&str| {
+            let file = self.inference.files.get(&join(folder, path));
+            file.is_some_and(|file| part.is_none_or(|part| self.texts.fits(file, part)))
+        };
+        let some_are_untracked = each_comes_once && neighbours.len() > folders.len();
+        match folders[..] {
+            // Too many were found to list them all.
+            _ if folders.len() > MAX_TIED => near.into_iter().filter(fits).collect(),
+            _ if some_are_untracked && !near.is_empty() => near,
+            [only] if near.is_empty() || near.contains(&only) => vec![only],
+            [] | [_] => near,
+            _ => {
+                let mut fitting: Vec<&str> = folders.iter().copied().filter(fits).collect();
+                narrow(&mut fitting, |folder| near.contains(&folder));
+                fitting
+            }
+        }
+    }
 }
 
-/// Empty if the report lies in the package that has the file.
-fn namesakes<'a>(path: &str, Inference { files, place, .. }: &Inference<'_, 'a>) -> Vec<&'a str> {
-    if place.homes().skip(1).any(|home| files.get(&join(home, path)).is_some()) {
-        return Vec::new();
+impl Repeat<'_, '_> {
+    /// Whether the sections are in different packages, although no more than one of those tracks such a file.
+    fn has_untracked_namesake(&self, assigned: &[Option<&str>]) -> bool {
+        let packages: HashSet<&str> = assigned.iter().flatten().copied().collect();
+        let is_near = |folder: &&str| self.neighbours.iter().any(|near| near.contains(&Some(folder)));
+        self.parts.is_some()
+            && packages.len() > 1
+            && self.folders.iter().all(|folder| packages.contains(folder) && is_near(folder))
     }
-    let mut namesakes: Vec<_> = files.ending_with(path).take(MAX_TIED + 1).collect();
-    if namesakes.len() <= MAX_TIED {
-        place.prefer_near(&mut namesakes);
-    }
-    namesakes
 }
 
-/// For each section, the files that are long enough and in the package of a neighbour.
-fn choices<'a>(
-    path: &str,
-    parts: &[FileCoverage],
-    positions: &[usize],
-    files: &[&'a str],
-    anchors: &[Anchor],
-    texts: &Texts,
-) -> Vec<Vec<&'a str>> {
-    let of_section = |(index, (&position, part)): (usize, (&usize, &FileCoverage))| {
-        let (earlier, later) = anchors.split_at(anchors.partition_point(|anchor| anchor.position < position));
-        // Another section of the same name is in another package, and so is everything beyond it.
-        let before = earlier.last().filter(|anchor| positions[..index].last() < Some(&anchor.position));
-        let after = later.first().filter(|anchor| positions.get(index + 1).is_none_or(|next| anchor.position < *next));
-        let mut files: Vec<&str> = files.iter().copied().filter(|file| texts.fits(file, part)).collect();
-        super::narrow(&mut files, |file| {
-            before.iter().chain(&after).any(|near| near.folder == without_tail(file, path))
-        });
-        files
+/// Another section of the same name is in another package, and so is everything beyond it.
+fn neighbours<'a>(positions: &[usize], anchors: &[Anchor<'a>]) -> Vec<[Option<&'a str>; 2]> {
+    let of_section = |(index, &position): (usize, &usize)| {
+        let before = anchors[..anchors.partition_point(|anchor| anchor.position < position)].last();
+        let after = anchors.get(anchors.partition_point(|anchor| anchor.position <= position));
+        let before = before.filter(|anchor| positions[..index].last() < Some(&anchor.position));
+        let after = after.filter(|anchor| positions.get(index + 1).is_none_or(|next| anchor.position < *next));
+        [before, after].map(|anchor| anchor.map(|anchor| anchor.folder))
     };
-    positions.iter().zip(parts).enumerate().map(of_section).collect()
+    positions.iter().enumerate().map(of_section).collect()
 }
 
-/// The file of each section. If each file comes only once, one that is taken is ruled out for the other sections.
-fn assign(mut choices: Vec<Vec<&str>>, each_comes_once: bool) -> Option<Vec<&str>> {
-    for _ in 0..if each_comes_once { MAX_TIED } else { 0 } {
-        let taken: BTreeSet<&str> = choices.iter().filter(|files| files.len() == 1).map(|files| files[0]).collect();
-        choices.iter_mut().filter(|files| files.len() > 1).for_each(|files| files.retain(|file| !taken.contains(file)));
+/// A folder that one section must be in is ruled out for the others.
+fn eliminate(choices: &mut [Vec<&str>]) {
+    let mut taken: HashSet<&str> = choices.iter().filter(|folders| folders.len() == 1).map(|only| only[0]).collect();
+    for _ in 0..ELIMINATION_PASSES {
+        for section in (0..choices.len()).chain((0..choices.len()).rev()) {
+            let folders = &mut choices[section];
+            if folders.len() > 1 {
+                folders.retain(|folder| !taken.contains(folder));
+                taken.extend(folders.first().filter(|_| folders.len() == 1));
+            }
+        }
     }
-    choices.iter().map(|files| if let [only] = files[..] { Some(only) } else { None }).collect()
 }

@@ -63,9 +63,24 @@ impl<'a> Leftovers<'_, 'a> {
         let originals = |leftover| Some((leftover, copies::originals(Leftover::path(leftover), self.inference.files)?));
         let copies: Vec<_> = open.iter().filter_map(originals).collect();
         let revealed = self.inference.revealed_folders(copies.iter().map(|(_, originals)| originals.ending));
-        for (leftover, Originals { ending, files }) in copies {
+        // For each package, how many of its files have an original, and how many it has.
+        let mut agreement: HashMap<&str, (usize, usize)> = HashMap::new();
+        for (_, originals) in &copies {
+            let (agreeing, all) = agreement.entry(originals.package()).or_default();
+            (*agreeing, *all) = (*agreeing + usize::from(!originals.files.is_empty()), *all + 1);
+        }
+        for (leftover, originals) in copies {
+            let (package, Originals { ending, files, is_installed }) = (originals.package(), originals);
             let mut files = self.fitting(files, leftover);
             if files.len() <= MAX_TIED {
+                let (agreeing, all) = agreement[package];
+                let is_projects = |file: &str| {
+                    2 * agreeing >= all
+                        && copies::may_install(without_tail(file, ending), package, agreeing, self.inference.files)
+                };
+                files.retain(|file| {
+                    !is_installed || self.texts.are_equal(&leftover.path, file).unwrap_or_else(|| is_projects(file))
+                });
                 self.inference.place.prefer_near(&mut files);
                 narrow(&mut files, |file| revealed.contains(without_tail(file, ending)));
                 narrow(&mut files, |file| self.inference.place.homes().any(|home| home == without_tail(file, ending)));
@@ -169,8 +184,7 @@ impl<'a> Leftovers<'_, 'a> {
     fn fitting(&self, mut files: Vec<&'a str>, leftover: &Leftover) -> Vec<&'a str> {
         if files.len() <= MAX_TIED {
             let is_untracked = self.inference.files.get(&leftover.path).is_none();
-            let measured = self.texts.outline(&leftover.path).filter(|_| is_untracked).map(|outline| outline.digest);
-            let differs = |file| measured.zip(self.texts.outline(file)).is_some_and(|(own, other)| own != other.digest);
+            let differs = |file| is_untracked && self.texts.are_equal(&leftover.path, file) == Some(false);
             files.retain(|file| self.texts.fits(file, leftover.coverage) && !differs(file));
         }
         files

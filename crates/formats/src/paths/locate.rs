@@ -60,21 +60,35 @@ impl<'a> Resolver<'a> {
         });
         let mut spellings: Vec<_> = spellings.collect();
         let mut outcomes = self.place_spellings(&spellings, report.files.len(), inference);
-        let mut is_respelled = vec![false; outcomes.len()];
+        let mut as_reported: Vec<Option<String>> = vec![None; outcomes.len()];
         for (at, spelling) in &mut spellings {
             // A Windows path in the wrong case may have been taken for a namesake in an outer folder.
             if (!matches!(outcomes[*at], Outcome::Found(_)) || has_drive(spelling.path()))
                 && let Some(path) = respell::respelled(spelling.path(), inference.files)
             {
+                as_reported[*at] = Some(respell::without_address_syntax(spelling.path()));
                 spelling.set_path(path);
-                is_respelled[*at] = true;
             }
         }
-        if is_respelled.contains(&true) {
-            for (at, outcome) in self.place_spellings(&spellings, outcomes.len(), inference).into_iter().enumerate() {
-                if !(is_respelled[at] && is_missing(&outcome)) {
-                    outcomes[at] = outcome;
-                }
+        if as_reported.iter().all(Option::is_none) {
+            return outcomes;
+        }
+        let respelled = self.place_spellings(&spellings, outcomes.len(), inference);
+        let twins = respelled.iter().zip(&as_reported).map(|(outcome, path)| {
+            let file = *outcome.files().first()?;
+            Some((file, respell::in_reported_case(file, path.as_ref()?)?))
+        });
+        let twins: Vec<_> = twins.collect();
+        // `cart.c` is `Cart.c` only on a system that is blind to case. Most paths in the wrong case show one too.
+        let recased = twins.iter().flatten().count();
+        let is_case_blind = inference.has_backslashes
+            || (recased > 1 && 2 * recased > outcomes.len())
+            || report.files.keys().chain(roots).any(|path| respell::is_case_blind(path));
+        for (at, (outcome, twin)) in respelled.into_iter().zip(twins).enumerate() {
+            let is_same_file =
+                twin.is_none_or(|(file, twin)| self.texts.are_equal(&twin, file).unwrap_or(is_case_blind));
+            if is_same_file && !(as_reported[at].is_some() && is_missing(&outcome)) {
+                outcomes[at] = outcome;
             }
         }
         outcomes

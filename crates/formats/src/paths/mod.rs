@@ -4,9 +4,11 @@
 //! report's folders are the repository's (`infer`), and each one that is left is weighed alone (`leftovers`).
 
 mod copies;
+mod groups;
 mod infer;
 mod joined;
 mod leftovers;
+mod listed;
 mod listing;
 mod locate;
 mod place;
@@ -15,13 +17,12 @@ mod text;
 mod texts;
 mod unresolved;
 
-use std::collections::{HashMap, HashSet};
-
+use coverline_core::Report;
 use coverline_core::settings::Globs;
-use coverline_core::{Report, path};
 
-use crate::{Format, Group, Parsed};
+use crate::{Format, Parsed};
 use infer::Inference;
+use joined::Joined;
 use listing::Listing;
 use place::Place;
 pub(crate) use text::{clean_folder, is_absolute};
@@ -91,16 +92,17 @@ impl<'a> Resolver<'a> {
 
     /// `report_location` is the path of the report's own file, relative to the root.
     pub fn resolve(&self, parsed: Parsed, report_location: Option<&str>) -> Resolved {
-        let Parsed { format, mut report, groups, sections, source_roots, mut warnings } = parsed;
+        let Parsed { format, mut report, groups, sections, source_roots, has_backslashes, mut warnings, .. } = parsed;
         let location = clean_folder(report_location.unwrap_or_default());
         let place = self.files.as_ref().map(|files| Place::new(&location, files));
-        let origin = Origin { format, source_roots: &source_roots, place: place.as_ref() };
+        let origin = Origin { format, source_roots: &source_roots, has_backslashes, place: place.as_ref() };
         let mut unresolved = Unresolved::new(&self.ignore);
         if groups.is_empty() {
             let inference = self.inference(origin).filter(|_| self.add_prefix.is_none());
-            let apart = inference
-                .map(|inference| joined::take_apart(&mut report, &sections, &inference, &self.texts, &mut unresolved));
-            report = self.rename(report, origin, &|_| None, &mut unresolved);
+            let (texts, root) = (&self.texts, self.root.as_deref());
+            let joined = inference.map(|inference| Joined { inference, texts, source_roots: &source_roots, root });
+            let apart = joined.map(|joined| joined.take_apart(&mut report, &sections, &mut unresolved));
+            report = self.rename(report, origin, &mut unresolved);
             report.merge(apart.unwrap_or_default());
         } else {
             report = self.rename_groups(groups, origin, &mut unresolved);
@@ -111,59 +113,20 @@ impl<'a> Resolver<'a> {
     }
 
     fn inference<'r>(&'r self, origin: Origin<'r>) -> Option<Inference<'r, 'a>> {
-        Some(Inference { files: self.files.as_ref()?, place: origin.place?, format: origin.format })
+        let Origin { format, has_backslashes, .. } = origin;
+        Some(Inference { files: self.files.as_ref()?, place: origin.place?, format, has_backslashes })
     }
 
-    /// Each group is matched alone. An unmatched path that several have gets its group's name, so it stays apart.
-    fn rename_groups(&self, groups: Vec<Group>, origin: Origin, unresolved: &mut Unresolved) -> Report {
-        let mut seen = HashSet::new();
-        let paths = groups.iter().flat_map(|group| group.report.files.keys());
-        let shared: HashSet<String> = paths.filter(|path| !seen.insert(*path)).cloned().collect();
-        let mut all = Report::default();
-        let mut namesakes: HashMap<String, usize> = HashMap::new();
-        for Group { name, report } in groups {
-            let place = origin.place.map(|place| place.in_group(&name));
-            // Two modules may have one name.
-            let name = match *namesakes.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
-                1 => name,
-                count => format!("{name}-{count}"),
-            };
-            let folder = |path: &str| Some(name.as_str()).filter(|name| !name.is_empty() && shared.contains(path));
-            all.merge(self.rename(report, Origin { place: place.as_ref(), ..origin }, &folder, unresolved));
-        }
-        all
-    }
-
-    /// `own_folder` gives the folder to put before a path if it is not matched.
-    fn rename<'g>(
-        &self,
-        report: Report,
-        origin: Origin,
-        own_folder: &dyn Fn(&str) -> Option<&'g str>,
-        unresolved: &mut Unresolved,
-    ) -> Report {
+    fn rename(&self, report: Report, origin: Origin, unresolved: &mut Unresolved) -> Report {
         let paths = report.files.keys();
-        let plain = |path| self.spell(path, origin.format).into_path();
-        let set_apart = |path: &str, name: String| match own_folder(path) {
-            Some(folder) => path::clean(&format!("{folder}/{}", name.trim_start_matches(['.', '/']))),
-            None => name,
-        };
+        let as_reported = |path: &String| self.spell(path, origin.format).into_path();
         let names: Vec<String> = match self.inference(origin) {
             Some(inference) if self.is_resolved(&report, origin.source_roots, &inference) => return report,
             Some(inference) => {
                 let outcomes = paths.zip(self.locate(&report, origin.source_roots, &inference));
-                let name = |(path, outcome): (&String, _)| {
-                    let as_reported = || self.spell(path, origin.format).into_path();
-                    unresolved.name(outcome, as_reported, |name| set_apart(path, name))
-                };
-                outcomes.map(name).collect()
+                outcomes.map(|(path, outcome)| unresolved.name(outcome, || as_reported(path), |name| name)).collect()
             }
-            None => {
-                let names: Vec<_> = paths.clone().map(|path| set_apart(path, plain(path))).collect();
-                let renamed = paths.zip(&names).filter(|(path, _)| own_folder(path).is_some());
-                renamed.for_each(|(_, name)| unresolved.note_grouped(name));
-                names
-            }
+            None => paths.map(as_reported).collect(),
         };
         if names.iter().eq(report.files.keys()) {
             report
@@ -174,7 +137,7 @@ impl<'a> Resolver<'a> {
 
     /// Whether every path names a file as it stands, and nothing suggests another reading.
     fn is_resolved(&self, report: &Report, source_roots: &[String], inference: &Inference) -> bool {
-        let Inference { files, place, format } = inference;
+        let Inference { files, place, format, .. } = inference;
         self.strip_prefix.is_none()
             && self.add_prefix.is_none()
             && *format != Format::Go
@@ -199,6 +162,7 @@ impl<'a> Resolver<'a> {
 struct Origin<'r> {
     format: Format,
     source_roots: &'r [String],
+    has_backslashes: bool,
     /// `None` if there is no file list.
     place: Option<&'r Place<'r>>,
 }

@@ -55,14 +55,14 @@ impl<'p> Place<'p> {
     }
 
     /// A group is named after its module, and a module more or less after its folders.
-    fn likeness_to_group(&self, file: &str) -> usize {
+    pub fn likeness_to_group(&self, file: &str) -> usize {
         if self.group.is_empty() {
             return 0;
         }
         let folders = parent(file).to_lowercase();
         let module = file_name(&self.group);
         let likeness = |folder: &str| match has_word(&self.group, folder) {
-            true => 1 + folder.len(),
+            true => 1 + folder.len() + usize::from(folder == module),
             false => has_word(folder, module).into(),
         };
         folders.split('/').map(likeness).sum()

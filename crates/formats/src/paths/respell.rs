@@ -2,12 +2,15 @@
 
 use coverline_core::path;
 use percent_encoding::percent_decode_str;
+use unicode_normalization::UnicodeNormalization;
 
 use super::infer::MAX_TIED;
 use super::listing::Listing;
-use super::text::{cuts, join};
+use super::text::{cuts, has_drive, join};
 
 const MAX_DOUBLED_DEPTH: usize = 32;
+/// Folders of macOS, and Windows' disk as WSL and MSYS name it.
+const CASE_BLIND_FOLDERS: [&str; 5] = ["/Users/", "/Volumes/", "/private/", "/mnt/c/", "/c/"];
 
 /// The path as the repository would spell it, if that differs.
 pub fn respelled(path: &str, files: &Listing) -> Option<String> {
@@ -30,6 +33,26 @@ fn in_tracked_case(path: &str, files: &Listing) -> Option<String> {
     let tails = files.ending_like(rest).take(MAX_TIED).map(|file| cuts(file).rev().nth(slashes).map(|(_, tail)| tail));
     let mut tails = tails.flatten();
     tails.next().filter(|first| tails.all(|other| other == *first)).map(|tail| join(folder, tail))
+}
+
+/// Whether the path is on a disk where the case of a name does not matter.
+pub fn is_case_blind(path: &str) -> bool {
+    has_drive(path) || CASE_BLIND_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+/// `file` with its last parts in the case that `reported` has, if that is another.
+pub fn in_reported_case(file: &str, reported: &str) -> Option<String> {
+    let composed = |part: &str| part.nfc().collect::<String>();
+    let mut parts: Vec<&str> = file.split('/').collect();
+    for (part, other) in parts.iter_mut().rev().zip(reported.rsplit('/')) {
+        let (own, spelled) = (composed(part), composed(other));
+        if own.to_lowercase() != spelled.to_lowercase() {
+            break;
+        } else if own != spelled {
+            *part = other;
+        }
+    }
+    Some(parts.join("/")).filter(|twin| twin != file)
 }
 
 /// Each way to drop a run of folders that comes twice in a row. A source map's path that is taken as relative to the

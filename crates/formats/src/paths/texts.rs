@@ -37,6 +37,15 @@ impl Texts {
         self.tree.as_ref()?.real_path(path)
     }
 
+    pub fn text(&self, path: &str) -> Option<Vec<u8>> {
+        self.tree.as_ref()?.text(path)
+    }
+
+    /// Whether two files have one text, if both can be read.
+    pub fn are_equal(&self, one: &str, other: &str) -> Option<bool> {
+        Some(self.outline(one)?.digest == self.outline(other)?.digest)
+    }
+
     pub fn outline(&self, path: &str) -> Option<Outline> {
         let tree = self.tree.as_ref()?;
         let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);

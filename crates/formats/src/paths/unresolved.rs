@@ -1,5 +1,7 @@
 //! Telling the user about the paths that were not matched.
 
+use std::borrow::Borrow;
+
 use coverline_core::settings::Globs;
 
 use super::infer::Outcome;
@@ -11,13 +13,14 @@ pub struct Unresolved<'r> {
     ambiguous: Examples,
     missing: Examples,
     joined: Examples,
+    left_out: Examples,
     grouped: Examples,
 }
 
 impl<'r> Unresolved<'r> {
     pub fn new(ignore: &'r Globs) -> Self {
-        let (ambiguous, missing, joined, grouped) = Default::default();
-        Self { ignore, ambiguous, missing, joined, grouped }
+        let (ambiguous, missing, joined, left_out, grouped) = Default::default();
+        Self { ignore, ambiguous, missing, joined, left_out, grouped }
     }
 
     /// The name under which a file stays in the report. `rename` is applied to one that was not matched.
@@ -43,11 +46,22 @@ impl<'r> Unresolved<'r> {
         path
     }
 
-    /// The sections of `path` may be different files, but have been added up.
-    pub fn note_joined(&mut self, path: &str, files: &[&str]) {
-        if !files.iter().all(|file| self.ignore.matches(file)) {
-            self.joined.add(|| with_choices(path, files));
-        }
+    pub fn ignores_all(&self, files: &[String]) -> bool {
+        files.iter().all(|file| self.ignore.matches(file))
+    }
+
+    pub fn note_missing(&mut self, path: &str) {
+        self.name(Outcome::Missing(None), || path.to_owned(), |name| name);
+    }
+
+    /// Some sections of `path` could not be told to be one of `files`, and stay apart.
+    pub fn note_joined(&mut self, path: &str, files: &[String]) {
+        self.joined.add(|| with_choices(path, files));
+    }
+
+    /// The sections of `path` may be different files, and only their sum is known.
+    pub fn note_left_out(&mut self, path: &str, files: &[String]) {
+        self.left_out.add(|| with_choices(path, files));
     }
 
     /// With no file list, a path that several groups have stays apart under this name.
@@ -65,21 +79,30 @@ impl<'r> Unresolved<'r> {
             "Correct the paths with --strip-prefix or --add-prefix, or leave generated and third-party files out, in \
              the coverage tool or with the `ignore` setting.",
         );
+        let repeated = "more than one file in the repository and more than one section of the report";
         let joined = self.joined.sentence(
-            "more than one file in the repository and more than one section of the report",
-            "The sections were added up, which overstates coverage if they are different files. Upload each \
-             package's own report instead of joining them.",
+            repeated,
+            "The sections that nothing places were kept apart, under `section-1/` and so on. Upload each package's own \
+             report instead of joining them.",
+        );
+        let left_out = self.left_out.sentence(
+            repeated,
+            "They were left out, because the report repeats too much to be taken apart. Upload each package's own \
+             report instead of joining them.",
         );
         let grouped = self.grouped.sentence(
             "a path in another group of the report",
             "They were kept apart, each under the name of its group.",
         );
-        [ambiguous, missing, joined, grouped].into_iter().flatten()
+        [ambiguous, missing, joined, left_out, grouped].into_iter().flatten()
     }
 }
 
-fn with_choices(path: &str, files: &[&str]) -> String {
-    format!("{path} ({})", files[..files.len().min(2)].join(" or "))
+fn with_choices(path: &str, files: &[impl Borrow<str>]) -> String {
+    match files {
+        [] => path.to_owned(),
+        _ => format!("{path} ({})", files[..files.len().min(2)].join(" or ")),
+    }
 }
 
 #[derive(Default)]

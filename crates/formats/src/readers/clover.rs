@@ -34,7 +34,7 @@ impl XmlReader for Clover<'_> {
     fn close(&mut self, name: &str, _text: &str) -> Result<(), Problem> {
         match name {
             "testproject" => self.in_tests = false,
-            "file" => self.builder.end_file(&self.path.take().unwrap_or_default())?,
+            "file" => self.builder.end_section(&self.path.take().unwrap_or_default())?,
             _ => {}
         }
         Ok(())

@@ -1,20 +1,27 @@
 //! Cobertura XML. A method mostly repeats lines of its class, so only those that the class lacks count.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::builder::Builder;
 use crate::input::Input;
-use crate::number::Number;
+use crate::number::{Number, text_id};
 use crate::syntax::xml::{self, Element, XmlReader};
 use crate::{Problem, ReadError};
 
 const MAX_METHOD_LINES: usize = 1_000_000;
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    xml::read(input, Cobertura { builder, path: None, method: None, method_lines: Vec::new() })
+    let (class, listed, method_lines) = Default::default();
+    xml::read(input, Cobertura { builder, path: None, class, listed, method: None, method_lines })
 }
 
 struct Cobertura<'a> {
     builder: &'a mut Builder,
     path: Option<String>,
+    /// A digest of the open class's name.
+    class: u32,
+    /// The classes in the last section of each path of the open package.
+    listed: HashMap<String, HashSet<u32>>,
     method: Option<Method>,
     /// Of the open class.
     method_lines: Vec<Line>,
@@ -43,7 +50,11 @@ struct Method {
 impl XmlReader for Cobertura<'_> {
     fn open(&mut self, element: &Element) -> Result<(), Problem> {
         match (element.name, &mut self.method) {
-            ("class", _) => self.path = Some(element.required("filename")?.into_owned()),
+            ("package", _) => self.listed = HashMap::new(),
+            ("class", _) => {
+                self.path = Some(element.required("filename")?.into_owned());
+                self.class = text_id(element.text("name").unwrap_or_default().as_bytes());
+            }
             ("method", _) => self.method = Some(Method::new(element)),
             ("line", Some(method)) => {
                 let is_first = method.start.is_none();
@@ -85,7 +96,17 @@ impl Cobertura<'_> {
             self.method_lines.iter().try_for_each(|line| line.add_to(self.builder))?;
         }
         self.method_lines.clear();
-        self.builder.end_file(&self.path.take().unwrap_or_default())
+        let path = self.path.take().unwrap_or_default();
+        if !self.builder.has_lines() {
+            return self.builder.extend_section(&path);
+        }
+        // A file has many classes, but a class or a package that comes again may be another project's.
+        if self.listed.get_mut(&path).is_some_and(|classes| classes.insert(self.class)) {
+            return self.builder.extend_section(&path);
+        }
+        self.builder.end_section(&path)?;
+        self.listed.insert(path, HashSet::from([self.class]));
+        Ok(())
     }
 }
 

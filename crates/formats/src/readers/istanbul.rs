@@ -1,4 +1,4 @@
-//! Istanbul's `coverage-final.json`, from nyc, c8, Jest and Vitest.
+//! Istanbul's `coverage-final.json`, from nyc, c8, Jest and Vitest, and its copy in the results that Jest writes.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +9,25 @@ use crate::builder::{Builder, Oddity};
 use crate::input::Input;
 use crate::number::Number;
 use crate::syntax::json::{self, JsonReader, Step, Taken};
-use crate::{Problem, ReadError};
+use crate::{NoReport, Problem, ReadError};
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
     json::read(input, &mut Istanbul(builder))
 }
 
+/// The output of `jest --json`, which has coverage only after `--coverage`.
+pub fn read_jest_results(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
+    let mut reader = JestResults { coverage: Istanbul(builder), has_coverage: false };
+    json::read(input, &mut reader)?;
+    if reader.has_coverage { Ok(()) } else { Err(Problem::from(NoReport::OtherTestResults).into()) }
+}
+
 struct Istanbul<'a>(&'a mut Builder);
+
+struct JestResults<'a> {
+    coverage: Istanbul<'a>,
+    has_coverage: bool,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -73,6 +85,21 @@ impl JsonReader for Istanbul<'_> {
     }
 }
 
+impl JsonReader for JestResults<'_> {
+    fn step(&mut self, keys: &[&str]) -> Step {
+        match keys {
+            [] => Step::Enter,
+            ["coverageMap", inner @ ..] => self.coverage.step(inner),
+            _ => Step::Skip,
+        }
+    }
+
+    fn take<'de, D: Deserializer<'de>>(&mut self, keys: &[&str], value: D) -> Taken<D::Error> {
+        self.has_coverage = true;
+        self.coverage.take(keys, value)
+    }
+}
+
 impl Istanbul<'_> {
     fn file(&mut self, path: &str, mut file: File) -> Result<(), Problem> {
         let mut file = file.data.take().map_or(file, |inner| *inner);
@@ -95,7 +122,7 @@ impl Istanbul<'_> {
             let mut arms = (0..).zip(arms).filter(|(arm, _)| !is_skipped(*arm));
             arms.try_for_each(|(arm, hits)| self.0.branch(site.line(), BranchId { block, arm }, *hits))?;
         }
-        self.0.end_file(path)
+        self.0.end_section(path)
     }
 }
 

@@ -3,6 +3,7 @@
 
 use coverline_core::BranchId;
 
+use super::listing::{Listing, is_start_of_row, without_colours};
 use crate::builder::Builder;
 use crate::input::Input;
 use crate::number::{Number, digits};
@@ -10,40 +11,51 @@ use crate::syntax::rows::{self, RowReader, split_first, text};
 use crate::{Problem, ReadError};
 
 pub fn read(input: Input, builder: &mut Builder) -> Result<(), ReadError> {
-    let mut reader = LlvmText { builder, path: String::new() };
+    let mut reader = LlvmText { builder, listing: Listing::default() };
     let last_row = rows::read(input, &mut reader)?;
-    reader.builder.end_file(&reader.path).map_err(|problem| problem.at(last_row, None))
+    let has_text = reader.listing.has_text();
+    reader.listing.finish(reader.builder, last_row, has_text)
 }
 
-pub fn is_first_line(row: &str) -> bool {
-    source_row(row.as_bytes()).is_some_and(|(line, _)| line == 1)
+pub fn starts_listing<'t>(first: &str, second: impl FnOnce() -> &'t str) -> bool {
+    without_colours(first.as_bytes()).ends_with(b":")
+        && source_row(&without_colours(second().as_bytes())).is_some_and(|(line, ..)| line == 1)
 }
 
 struct LlvmText<'a> {
     builder: &'a mut Builder,
-    path: String,
+    listing: Listing,
 }
 
 impl RowReader for LlvmText<'_> {
     fn row(&mut self, row: &[u8]) -> Result<(), Problem> {
+        let row = &*without_colours(row);
+        self.listing.is_unfinished = false;
         match (source_row(row), row) {
-            (Some((_, b"")), _) => Ok(()),
-            (Some((line, hits)), _) => self.builder.line(line.into(), Number::abbreviated(hits)),
-            (None, [b'|', inner @ ..]) => branch(text(inner)?).map_or(Ok(()), |(line, block, outcomes)| {
-                (0..).zip(outcomes).try_for_each(|(arm, hits)| self.builder.branch(line, BranchId { block, arm }, hits))
-            }),
-            (None, [path @ .., b':']) => {
-                self.builder.end_file(&self.path)?;
-                text(path).map(|path| path.clone_into(&mut self.path))
+            (Some((line, hits, text)), _) => {
+                self.listing.note_line(line, text);
+                if hits.is_empty() { Ok(()) } else { self.builder.line(line.into(), Number::abbreviated(hits)) }
             }
-            _ => Ok(()),
+            (None, [b'|', inner @ ..]) => {
+                let branch = branch(text(inner)?);
+                self.listing.is_unfinished = branch.is_none();
+                let Some((line, block, outcomes)) = branch else { return Ok(()) };
+                (0..).zip(outcomes).try_for_each(|(arm, hits)| self.builder.branch(line, BranchId { block, arm }, hits))
+            }
+            (None, [path @ .., b':']) => self.listing.start_file(path, self.builder),
+            (None, _) => {
+                self.listing.is_unfinished = !row.starts_with(b"-") && is_start_of_row(row);
+                Ok(())
+            }
         }
     }
 }
 
-fn source_row(row: &[u8]) -> Option<(u64, &[u8])> {
+/// The line, its hits and its text.
+fn source_row(row: &[u8]) -> Option<(u64, &[u8], &[u8])> {
     let (line, rest) = split_first(row, b'|')?;
-    Some((digits(line)?, split_first(rest, b'|')?.0.trim_ascii()))
+    let (hits, text) = split_first(rest, b'|')?;
+    Some((digits(line)?, hits.trim_ascii(), text))
 }
 
 /// The line, column and outcomes in `Branch (4:9): [True: 0, False: 1]`. An outcome may be a share.

@@ -5,6 +5,7 @@ mod cobertura;
 mod codecov;
 mod coverage_py;
 pub mod coveralls;
+mod coverlet;
 pub mod d_listing;
 mod dotcover;
 mod gcov;
@@ -13,6 +14,7 @@ pub mod go;
 mod istanbul;
 mod jacoco;
 mod lcov;
+pub mod listing;
 mod llvm;
 pub mod llvm_text;
 pub mod luacov;
@@ -39,6 +41,7 @@ pub(crate) fn read(format: Format, input: Input, builder: &mut Builder) -> Resul
         Format::Codecov => codecov::read,
         Format::CoveragePy => coverage_py::read,
         Format::Coveralls => coveralls::read,
+        Format::Coverlet => coverlet::read,
         Format::DListing => d_listing::read,
         Format::DotCover => dotcover::read,
         Format::Gcov | Format::Gcovr => gcov::read,
@@ -46,6 +49,7 @@ pub(crate) fn read(format: Format, input: Input, builder: &mut Builder) -> Resul
         Format::Go => go::read,
         Format::Istanbul => istanbul::read,
         Format::Jacoco => jacoco::read,
+        Format::Jest => istanbul::read_jest_results,
         Format::Lcov => lcov::read,
         Format::LlvmCov => llvm::read,
         Format::LlvmCovText => llvm_text::read,

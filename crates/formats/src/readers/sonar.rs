@@ -32,6 +32,6 @@ impl XmlReader for Sonar<'_> {
     }
 
     fn close(&mut self, name: &str, _text: &str) -> Result<(), Problem> {
-        if name == "file" { self.builder.end_file(&self.path.take().unwrap_or_default()) } else { Ok(()) }
+        if name == "file" { self.builder.end_section(&self.path.take().unwrap_or_default()) } else { Ok(()) }
     }
 }

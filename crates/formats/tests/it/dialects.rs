@@ -1,11 +1,8 @@
 //! Formats and spellings for which `fixtures/reports` has no real tool's report.
 
-use coverline_formats::Format;
-
 use crate::{branches, functions, lines, read};
 
 const LCOV_2: &str = include_str!("../fixtures/dialects/lcov-2.info");
-const JACOCO: &str = include_str!("../fixtures/dialects/jacoco.xml");
 const OPENCLOVER: &str = include_str!("../fixtures/dialects/openclover.xml");
 const OPENCOVER: &str = include_str!("../fixtures/dialects/opencover.xml");
 const SCOVERAGE: &str = include_str!("../fixtures/dialects/scoverage.xml");
@@ -13,6 +10,7 @@ const SIMPLECOV: &str = include_str!("../fixtures/dialects/simplecov.json");
 const CODECOV: &str = include_str!("../fixtures/dialects/codecov.json");
 const SIMPLECOV_FORMATTER: &str = include_str!("../fixtures/dialects/simplecov-formatter.json");
 const SIMPLECOV_GEM: &str = include_str!("../fixtures/dialects/simplecov-gem.json");
+const COVERLET: &str = include_str!("../fixtures/dialects/coverlet.json");
 const DOTCOVER: &str = include_str!("../fixtures/dialects/dotcover.xml");
 const MICROSOFT: &str = include_str!("../fixtures/dialects/microsoft.xml");
 const VISUAL_STUDIO: &str = include_str!("../fixtures/dialects/visual-studio.xml");
@@ -21,8 +19,8 @@ const XCCOV_JSON: &str = include_str!("../fixtures/dialects/xccov.json");
 const XCCOV_TEXT: &str = include_str!("../fixtures/dialects/xccov.txt");
 
 pub const ALL: [&str; 15] = [
+    COVERLET,
     LCOV_2,
-    JACOCO,
     OPENCLOVER,
     OPENCOVER,
     SCOVERAGE,
@@ -89,15 +87,6 @@ fn cobertura_keeps_the_better_of_repeated_branch_counts_and_expands_no_entity() 
     let file = &parsed.report.files["a & &x;.cs"];
     assert_eq!(parsed.source_roots, ["C:/r & d"]);
     assert_eq!((lines(file), crate::fraction(file.totals().branches)), (vec![(1, 3)], (1, 2)));
-}
-
-#[test]
-fn jacoco() {
-    let parsed = read(JACOCO);
-    let file = &parsed.report.files["shop/cart/Cart.java"];
-    assert_eq!((parsed.format, parsed.report.files.len()), (Format::Jacoco, 1));
-    assert_eq!((lines(file), branches(file)), (vec![(3, 1), (4, 0)], vec![(3, 1), (3, 0)]));
-    assert_eq!(functions(file), [("Cart.<init>()V", 3, 1)]);
 }
 
 #[test]
@@ -190,6 +179,14 @@ fn simplecovs_formatter_and_the_gem() {
     let file = &files["/app/a.rb"];
     assert_eq!((lines(file), branches(file)), (vec![(1, 1), (3, 0)], vec![(1, 1), (1, 0)]));
     assert_eq!(lines(&files["/app/b.rb"]), [(2, 4)]);
+}
+
+#[test]
+fn coverlets_json() {
+    let file = &read(COVERLET).report.files["C:/src/Cart.cs"];
+    assert_eq!((lines(file), branches(file)), (vec![(3, 2), (4, 2), (10, 0), (12, 0)], vec![(4, 0), (4, 2)]));
+    let calls: Vec<_> = functions(file).into_iter().map(|(_, line, hits)| (line, hits)).collect();
+    assert_eq!(calls, [(12, 0), (3, 2)]);
 }
 
 #[test]

@@ -93,6 +93,16 @@ fn a_library_is_not_the_source_that_ends_like_it() {
     for path in ["requests/utils.py", "yaml/core.py", "other/yaml/core.py"] {
         none_matches(&resolver, &lcov(&[&format!(".tox/py/site-packages/{path}")]));
     }
+    let installed = |names: &[&str]| {
+        names.iter().map(|name| section(&format!("/opt/site-packages/yaml/{name}.py"), 1)).collect::<String>()
+    };
+    let example = ["examples/yaml/a.py", "examples/yaml/b.py"];
+    none_matches(&checkout(&example, &[]), &installed(&["a", "b"]));
+    none_matches(&checkout(&["tools/yaml/a.py"], &[]), &installed(&["a"]));
+    none_matches(&checkout(&["src/yaml/a.py"], &[]), &installed(&["a", "b", "c"]));
+    all_match(&["backend/yaml/a.py", "backend/yaml/b.py"], &installed(&["a", "b"]));
+    let packaged = checkout(&["examples/yaml/a.py", "examples/setup.py"], &[]);
+    assert_eq!(outcome(&packaged, "", &installed(&["a"])).0, "examples/yaml/a.py=1");
     let (files, _) = outcome(&resolver, "", &lcov(&["src/a.c", "external/z/src/util.c", "external/z/src/zip.c"]));
     assert_eq!(files, "external/z/src/util.c=1 external/z/src/zip.c=1 src/a.c=1");
 }
@@ -152,7 +162,109 @@ fn a_joined_report_is_taken_apart_by_its_neighbours() {
     assert_eq!(joined(&[("app", 1), ("main", 1), ("demo", 1), ("main", 0)]).0, apart);
     let shards = joined(&[("app", 1), ("main", 0), ("app", 0), ("main", 1)]);
     assert_eq!(shards, ("lib/app.dart=1 lib/main.dart=1".to_owned(), String::new()));
-    assert!(joined(&[("main", 0), ("main", 1)]).1.contains("more than one section"));
+    let (files, warnings) = joined(&[("main", 0), ("main", 1)]);
+    assert_eq!(files, "section-1/lib/main.dart=0 section-2/lib/main.dart=1");
+    assert!(warnings.contains("kept apart"), "{warnings}");
+    assert!(joined(&[("main", 0), ("app", 1), ("main", 1)]).0.ends_with(&files));
+}
+
+#[test]
+fn a_joined_report_may_have_many_packages() {
+    let files: Vec<String> =
+        (0..100).flat_map(|n| [format!("p{n}/src/index.ts"), format!("p{n}/src/own{n}.ts")]).collect();
+    let sections = (0..100).map(|n| section("src/index.ts", n) + &section(&format!("src/own{n}.ts"), 1));
+    let resolved = Resolver::new(files.iter().map(String::as_str)).resolve(read(sections.collect::<String>()), None);
+    assert_eq!(resolved.warnings, [""; 0]);
+    assert!((0..100).all(|n| resolved.report.files[&format!("p{n}/src/index.ts")].line_hits() == n));
+}
+
+#[test]
+fn a_joined_report_may_repeat_a_path_that_only_one_package_tracks() {
+    let resolver = checkout(&["a/lib/api.dart", "a/lib/x.dart", "b/lib/z.dart"], &[]);
+    let (a, b) = (section("lib/api.dart", 0) + &lcov(&["lib/x.dart"]), lcov(&["lib/api.dart", "lib/z.dart"]));
+    let (files, warnings) = outcome(&resolver, "", &format!("{a}{b}"));
+    assert_eq!(files, "a/lib/api.dart=0 a/lib/x.dart=1 b/lib/api.dart=1 b/lib/z.dart=1");
+    assert!(warnings.starts_with("1 path matches no file in the repository: b/lib/api.dart."), "{warnings}");
+    let shards = [a.clone(), lcov(&["lib/z.dart"]), a, lcov(&["lib/z.dart"])].concat();
+    assert_eq!(
+        outcome(&resolver, "", &shards),
+        ("a/lib/api.dart=0 a/lib/x.dart=1 b/lib/z.dart=1".into(), String::new())
+    );
+}
+
+#[test]
+fn a_joined_cobertura_report_is_taken_apart_but_not_a_files_classes() {
+    let class = |file: &str, name: &str, line: u32, hits: u32| {
+        format!(r#"<class name="{name}" filename="src/{file}"><line number="{line}" hits="{hits}"/></class>"#)
+    };
+    let report = |roots: &str, packages: &[&[String]]| {
+        let packages: Vec<_> = packages.iter().map(|all| ["<package>", &all.concat(), "</package>"].concat()).collect();
+        format!("<coverage><sources>{roots}</sources>{}</coverage>", packages.concat())
+    };
+    let resolver = checkout(&["a/src/App.cs", "a/src/X.cs", "b/src/App.cs", "b/src/Z.cs"], &[]);
+    let a = [class("App.cs", "App", 1, 1), class("App.cs", "App/Inner", 2, 1), class("X.cs", "X", 1, 1)];
+    let b = [class("App.cs", "App", 1, 0), class("Z.cs", "Z", 1, 1), class("App.cs", "App/Inner", 2, 1)];
+    let apart = ("a/src/App.cs=2 a/src/X.cs=1 b/src/App.cs=1 b/src/Z.cs=1".to_owned(), String::new());
+    for roots in ["", "<source>/ci/a</source><source>/ci/b</source>"] {
+        assert_eq!(outcome(&resolver, "", &report(roots, &[&a, &b])), apart);
+        assert_eq!(outcome(&resolver, "", &report(roots, &[&[a.clone(), b.clone()].concat()])), apart);
+    }
+    let one_project = ("a/src/App.cs=2 a/src/X.cs=1".to_owned(), String::new());
+    assert_eq!(outcome(&resolver, "", &report("", &[&a])), one_project);
+    assert_eq!(outcome(&resolver, "", &report("<source>/ci/a</source>", &[&a, &b[..1]])), one_project);
+}
+
+#[test]
+fn a_class_that_only_one_group_tracks_gets_no_hits_from_the_other() {
+    let resolver = checkout(&["cart/src/x/App.java", "stock/src/x/Stock.java"], &[]);
+    let in_groups = |first: &str, second: &str, classes: &str| {
+        let own = package("x/App.java", 0);
+        let groups = format!(r#"<group name="{first}">{own}</group><group name="{second}">{classes}</group>"#);
+        outcome(&resolver, "", &format!("<report>{groups}</report>"))
+    };
+    let (app, stock) = (package("x/App.java", 1), package("x/Stock.java", 1));
+    for other in ["stock", "cart-api"] {
+        let (files, warnings) = in_groups("cart", other, &app);
+        assert!(
+            files.contains("cart/src/x/App.java=0") && warnings.contains(&format!("{other}/x/App.java")),
+            "{files}"
+        );
+    }
+    let by_neighbour = in_groups("one", "two", &format!("{app}{stock}")).0;
+    assert_eq!(by_neighbour, "cart/src/x/App.java=0 stock/src/x/Stock.java=1 two/x/App.java=1");
+    assert_eq!(in_groups("one", "two", &app.replace('3', "2")).0, "one/x/App.java=0 two/x/App.java=1");
+}
+
+#[test]
+fn case_is_passed_over_only_where_the_system_is_blind_to_it() {
+    let files = ["src/Cart.c", "src/main.c"];
+    for root in ["d:/a/", "/Users/dev/shop/"] {
+        all_match(&files, &lcov(&[&format!("{root}src/cart.c"), &format!("{root}src/main.c")]));
+    }
+    all_match(&files, &lcov(&[r"src\cart.c", r"src\main.c"]));
+    all_match(&["Src/Cart.c", "Src/Main.c"], &lcov(&["src/cart.c", "src/main.c"]));
+    for root in ["", "/ci/", "/app/"] {
+        let report = section(&format!("{root}src/Cart.c"), 0) + &section(&format!("{root}src/cart.c"), 1);
+        assert_eq!(outcome(&checkout(&files, &[]), "", &report).0, "src/Cart.c=0 src/cart.c=1");
+    }
+    let on_disk = |text| checkout(&files, &[("src/Cart.c", "a\nb\nc\n"), ("src/cart.c", text)]);
+    none_matches(&on_disk("x\ny\nz\n"), &lcov(&[r"src\cart.c"]));
+    assert_eq!(outcome(&on_disk("a\nb\nc\n"), "", &lcov(&["src/cart.c"])).0, "src/Cart.c=1");
+}
+
+#[test]
+fn a_listing_that_stops_before_its_file_does_is_refused() {
+    let check = |source: &str, listing: &str| {
+        let checked = checkout(&["src/a.c"], &[("src/a.c", source)]).check_listing(&read(listing), None);
+        checked.map_err(|error| error.to_string())
+    };
+    let gcov = "-:0:Source:src/a.c\n1:1:one\n-:2:two\n";
+    for listing in [gcov, "/ci/src/a.c:\n1|1|one\n2||tw", "/ci/src/a.c:\n1: 1\n2: *\n"] {
+        assert_eq!(check("one\r\ntwo\r\n\r\n", listing), Ok(()));
+        assert!(check("one\ntwo\nthree\n", listing).unwrap_err().contains("line 2 of src/a.c, which has 3"));
+    }
+    assert_eq!(check("one\ntwo\nthree\n", &gcov.replace("two", "/*EOF*/")), Ok(()));
+    assert_eq!(check("one\ntwo\nthree\n", &gcov.replace("1:1:one\n-", "1")), Ok(()));
 }
 
 #[test]

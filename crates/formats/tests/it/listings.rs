@@ -5,6 +5,7 @@ use coverline_formats::{ErrorKind, Format};
 use crate::{branches, fraction, functions, lines, read, real_reports, try_read};
 
 const GCOV: &str = include_str!("../fixtures/listings/gcov.txt");
+const GCOV_IN_COLOUR: &str = include_str!("../fixtures/listings/gcov-colour.txt");
 const LLVM: &str = include_str!("../fixtures/listings/llvm.txt");
 const D: &str = include_str!("../fixtures/listings/d.lst");
 const LUACOV: &str = include_str!("../fixtures/listings/luacov.out");
@@ -36,6 +37,37 @@ fn llvm_covs_text_says_what_its_json_does() {
     for (path, file) in &text.report.files {
         assert_eq!((lines(file), branches(file)), (lines(&json.files[path]), branches(&json.files[path])), "{path}");
     }
+}
+
+#[test]
+fn colours_change_nothing() {
+    assert_eq!(read(GCOV_IN_COLOUR), read(GCOV));
+    let coloured: String = LLVM.lines().map(|row| ["\u{1b}[0;36m", row, "\u{1b}[0m\n"].concat()).collect();
+    assert_eq!(read(coloured), read(LLVM));
+}
+
+#[test]
+fn a_listing_that_ends_inside_a_record_is_refused() {
+    let xccov = include_str!("../fixtures/dialects/xccov.txt");
+    for (listing, end) in [
+        (GCOV, "#####:    "),
+        (GCOV, "branch  0 tak"),
+        (GCOV, "_Z4pickIiET_S0_S0_:\n"),
+        (GCOV, "function main called 1"),
+        (LLVM, "\n    4|  "),
+        (LLVM, "[True: 0"),
+        (xccov, "(9, 4, 0)\n"),
+        (xccov, " 3:"),
+    ] {
+        let cut = &listing[..listing.find(end).expect(end) + end.len()];
+        assert!(try_read(cut).is_err_and(|error| error.to_string().contains("cut short")), "{end}");
+    }
+}
+
+#[test]
+fn a_heading_without_lines_is_named() {
+    let warnings = read(format!("{GCOV}        -:    0:Source:gone.c\n")).warnings;
+    assert!(warnings[0].contains("gone.c"), "{warnings:?}");
 }
 
 #[test]

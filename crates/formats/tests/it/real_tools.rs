@@ -12,12 +12,16 @@ const NONE: (u64, u64) = (0, 0);
 fn each_report_has_its_programs_figures() {
     // Lines, branches and functions.
     let expected = [
+        // Its branches are regions.
+        ("cargo-llvm-cov.json", Format::Codecov, [(6, 9), (4, 5), NONE]),
         ("gcov.json", Format::Gcov, [(6, 10), (2, 4), (3, 4)]),
         ("gcovr-cobertura.xml", Format::Cobertura, [(6, 10), (2, 4), (3, 4)]),
         ("gcovr-coveralls.json", Format::Coveralls, [(6, 10), (2, 4), NONE]),
         ("gcovr-sonar.xml", Format::SonarQube, [(6, 10), (2, 4), NONE]),
         ("gcovr.json", Format::Gcovr, [(6, 10), (2, 4), (3, 4)]),
         ("go.out", Format::Go, [(3, 5), NONE, NONE]),
+        ("gradle.xml", Format::Jacoco, [(2, 4), (1, 2), (1, 2)]),
+        ("jest.json", Format::Jest, [(4, 6), (1, 2), (1, 2)]),
         ("lcov.info", Format::Lcov, [(6, 10), (2, 4), (3, 4)]),
         // Its LCOV lists the template's branch once for each instance; its JSON lets the two be added.
         ("llvm.info", Format::Lcov, [(8, 13), (3, 6), (3, 4)]),
@@ -45,7 +49,15 @@ fn each_report_has_its_programs_figures() {
 }
 
 fn resolver() -> Resolver<'static> {
-    Resolver::new(["cpp/main.cpp", "cpp/pick.hpp", "go/fare.go", "js/fare.js", "python/fare.py"])
+    Resolver::new([
+        "cpp/main.cpp",
+        "cpp/pick.hpp",
+        "go/fare.go",
+        "js/fare.js",
+        "python/fare.py",
+        "java/src/main/java/shop/Fare.java",
+        "rust/src/lib.rs",
+    ])
 }
 
 #[test]
@@ -96,6 +108,24 @@ fn every_format_is_read_from_a_codecov_payload() {
         formats.push(alone.format);
     }
     assert_eq!(Format::ALL.iter().find(|format| !formats.contains(format)), None);
+}
+
+#[test]
+fn jacoco_names_a_method_by_its_class_and_signature() {
+    let file = &read(&real_reports()["gradle.xml"]).report.files["shop/Fare.java"];
+    assert_eq!(lines(file), [(5, 1), (6, 0), (8, 1), (12, 0)]);
+    assert_eq!(functions(file), [("Fare.fare(I)I", 5, 1), ("Fare.refund()I", 12, 0)]);
+}
+
+#[test]
+fn jests_coverage_is_found_after_long_results() {
+    let jest = &real_reports()["jest.json"];
+    let long = jest.replace("an adult pays in full", &"a".repeat(100_000));
+    assert_eq!(read(&long), read(jest));
+    for results in [jest, &long] {
+        let error = try_read(results.replace("coverageMap", "other")).unwrap_err();
+        assert!(error.to_string().contains("results of tests"), "{error}");
+    }
 }
 
 #[test]

@@ -6,8 +6,9 @@ mod test_run;
 
 use std::path::PathBuf;
 
+use coverline_core::settings::Settings;
 use coverline_core::{GitBlobId, Report, path};
-use coverline_formats::{ErrorKind, NoReport};
+use coverline_formats::{ErrorKind, NoReport, Problem, ReadError};
 
 pub use self::search::{Found, is_foreign};
 use crate::checkout::Checkout;
@@ -23,7 +24,9 @@ pub fn add(found: Found, checkout: &Checkout, matcher: &Matcher, merged: &mut Me
     let mut read = Vec::new();
     for path in without_committed(found.reports, checkout, matcher, merged)? {
         match reports::read(&path) {
-            Ok(unmatched) => read.push(matcher.apply(unmatched)),
+            Ok(unmatched) => read.push(matcher.apply_current(unmatched)?),
+            Err(Error::Report { source: ReadError { problem: Problem::NotAReport(reason), .. }, .. })
+                if reason == NoReport::OtherTestResults.reason() => {}
             // One package with no tests should not stop the others' upload.
             Err(Error::Report { source, .. })
                 if matches!(source.kind(), ErrorKind::NoLineData | ErrorKind::NotAReport) =>
@@ -36,7 +39,11 @@ pub fn add(found: Found, checkout: &Checkout, matcher: &Matcher, merged: &mut Me
     // Of one run in several formats, the report that counts may not be the one that names the tests.
     let files = read.iter_mut().flat_map(|matched| &mut matched.report.files);
     let tests: Vec<_> = files.filter_map(|(path, file)| file.tests.take().map(|tests| (path.clone(), tests))).collect();
-    repeats::without_repeats(read, &mut merged.warnings).into_iter().for_each(|matched| merged.add(matched));
+    let usual = Settings::default();
+    let is_source = |path: &str| checkout.files.get(path).is_some() && !usual.is_test(path);
+    repeats::without_repeats(read, &is_source, &mut merged.warnings)
+        .into_iter()
+        .for_each(|matched| merged.add(matched));
     for (path, tests) in tests {
         if let Some(file) = merged.report.files.get_mut(&path) {
             file.add_tests(Some(tests));
@@ -177,6 +184,49 @@ mod tests {
         );
         assert_eq!(discovered(&repo), ["clean.info"]);
         assert!(search(&repo).warnings[0].contains("1 file more, such as a_test.go"));
+    }
+
+    #[test]
+    fn a_newer_subset_replaces_source_only_if_its_name_says_that_it_is_filtered() {
+        for (name, files) in [("smoke.info", 2), ("filtered.info", 1)] {
+            let repo = project();
+            repo.write("b.go", "a\nb\n").commit("Add b");
+            write_in_turn(&repo, &[("unit.info", &format!("{LCOV}{}", LCOV.replace("a.go", "b.go"))), (name, LCOV)]);
+            let merged = search(&repo);
+            assert_eq!((merged.report.files.len(), merged.warnings.len()), (files, 1), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_filtered_copy_in_which_nothing_ran_still_wins() {
+        let repo = project();
+        let unrun = "SF:a.go\nDA:1,0\nend_of_record\n";
+        let raw = format!("{unrun}SF:a_test.go\nDA:1,1\nend_of_record\n");
+        write_in_turn(&repo, &[("one.info", &raw), ("two.info", unrun)]);
+        assert_eq!(discovered(&repo), ["two.info"]);
+    }
+
+    #[test]
+    fn raw_data_is_named_in_folders_that_are_not_searched_for_reports() {
+        for (file, command) in [
+            (".nyc_output/1f3a.json", "nyc report"),
+            (".tox/.coverage", "coverage xml"),
+            (".tox/py312/.coverage.1", "coverage xml"),
+            ("target/debug/deps/shop-1f3a.gcda", "grcov"),
+        ] {
+            let repo = project();
+            repo.write(".tox/py312/pyvenv.cfg", "").write(file, "{}");
+            let warnings = search(&repo).warnings.concat();
+            assert!(warnings.contains(file) && warnings.contains(command), "{file}: {warnings}");
+        }
+    }
+
+    #[test]
+    fn long_results_of_jest_without_coverage_get_no_warning() {
+        let repo = project();
+        let results = format!(r#"{{"numTotalTests": 1, "testResults": ["{}"]}}"#, "a".repeat(100_000));
+        repo.write("coverage/lcov.info", LCOV).write("coverage/jest.json", &results);
+        assert_eq!((discovered(&repo), search(&repo).warnings), (vec!["coverage/lcov.info".to_owned()], Vec::new()));
     }
 
     #[test]

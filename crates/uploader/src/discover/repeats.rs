@@ -6,14 +6,22 @@ use std::path::Path;
 use coverline_core::{Branch, FileCoverage};
 use coverline_formats::Format;
 
+use super::search::mentions;
 use crate::console::{self, counted};
 use crate::reports::Matched;
 
 /// Of all the files that gcov wrote, which has one for each source or object file.
 const MAX_GCOV_WARNINGS: usize = 10;
 
+/// In the names that people give to a filter's output, and to its input.
+const FILTERED_WORDS: &str = "filter clean strip remov extract trim exclu prun";
+const UNFILTERED_WORDS: &str = "unfilter raw";
+
+/// Whether a path is a tracked file and no test.
+type IsSource<'a> = &'a dyn Fn(&str) -> bool;
+
 /// Many tools write one run in several formats, and a filter leaves its input behind.
-pub fn without_repeats(found: Vec<Matched>, warnings: &mut Vec<String>) -> Vec<Matched> {
+pub fn without_repeats(found: Vec<Matched>, is_source: IsSource, warnings: &mut Vec<String>) -> Vec<Matched> {
     let mut found = with_gcov_as_one(found);
     found.sort_by_key(|matched| preference(matched.format));
     let mut kept: Vec<Matched> = Vec::new();
@@ -31,7 +39,7 @@ pub fn without_repeats(found: Vec<Matched>, warnings: &mut Vec<String>) -> Vec<M
         if !skipped.contains(&whole) {
             let others: Vec<_> =
                 kept.iter().enumerate().filter(|(at, _)| *at != whole && !skipped.contains(at)).collect();
-            skipped.extend(superseded((whole, &kept[whole]), &others, warnings));
+            skipped.extend(superseded((whole, &kept[whole]), &others, is_source, warnings));
         }
     }
     kept.into_iter().enumerate().filter(|(at, _)| !skipped.contains(at)).map(|(_, matched)| matched).collect()
@@ -41,7 +49,7 @@ pub fn without_repeats(found: Vec<Matched>, warnings: &mut Vec<String>) -> Vec<M
 type Entry<'a> = (usize, &'a Matched);
 
 /// The reports to skip because some of `others` are parts of `whole`.
-fn superseded((index, whole): Entry, others: &[Entry], warnings: &mut Vec<String>) -> Vec<usize> {
+fn superseded((index, whole): Entry, others: &[Entry], is_source: IsSource, warnings: &mut Vec<String>) -> Vec<usize> {
     let parts: Vec<Entry> = others.iter().copied().filter(|(_, part)| is_part_of(part, whole)).collect();
     let Some(&(_, first)) = parts.first() else { return Vec::new() };
     let in_parts: BTreeSet<&String> = parts.iter().flat_map(|(_, part)| part.report.files.keys()).collect();
@@ -51,7 +59,7 @@ fn superseded((index, whole): Entry, others: &[Entry], warnings: &mut Vec<String
         Some(example) => format!("{} more, such as {example}", counted(extra.len() as u64, "file")),
         None => "more".to_owned(),
     };
-    let filtered = parts.iter().find(|(_, part)| !is_sum_of_parts && is_filtered_from(part, whole));
+    let filtered = parts.iter().find(|(_, part)| !is_sum_of_parts && is_filtered_from(part, whole, is_source));
     if let Some((_, filtered)) = filtered {
         // The reports that were added up into it would bring the same files back.
         let is_input = |(_, other): &&Entry| {
@@ -86,12 +94,33 @@ fn adds_nothing(file: &FileCoverage, sum: &FileCoverage) -> bool {
     file.lines().all(|line| line.hits == 0 || sum.hits(line.number) != Some(0))
 }
 
-/// A filter writes its output after its input, and a merge the other way round.
-fn is_filtered_from(part: &Matched, whole: &Matched) -> bool {
-    match whole.format {
-        Format::Gcov | Format::GcovText | Format::SimpleCov if part.format != whole.format => true,
-        _ => part.format == whole.format && folder(part) == folder(whole) && part.modified() >= whole.modified(),
-    }
+/// A filter writes its output after its input, and a merge the other way round. A shorter run may come later too, so
+/// it takes a name to show that source was left out on purpose.
+fn is_filtered_from(part: &Matched, whole: &Matched, is_source: IsSource) -> bool {
+    let is_named = |matched: &Matched, words| {
+        matched
+            .paths
+            .first()
+            .and_then(|path| path.file_name())
+            .is_some_and(|name| mentions(words, &name.to_string_lossy()))
+    };
+    let names_say_so = !is_named(part, UNFILTERED_WORDS)
+        && (is_named(whole, UNFILTERED_WORDS) || (is_named(part, FILTERED_WORDS) && !is_named(whole, FILTERED_WORDS)));
+    let has_all_source = || {
+        let mut sources = whole.report.files.iter().filter(|(path, _)| is_source(path));
+        sources.all(|(path, file)| part.report.files.get(path).is_some_and(|kept| kept.lines().eq(file.lines())))
+    };
+    is_made_from(part, whole)
+        || (is_beside(part, whole) && part.modified() >= whole.modified() && (names_say_so || has_all_source()))
+}
+
+/// Whether `whole` is in a format that other tools take as their input.
+fn is_made_from(part: &Matched, whole: &Matched) -> bool {
+    matches!(whole.format, Format::Gcov | Format::GcovText | Format::SimpleCov) && part.format != whole.format
+}
+
+fn is_beside(part: &Matched, whole: &Matched) -> bool {
+    part.format == whole.format && folder(part) == folder(whole)
 }
 
 fn folder(matched: &Matched) -> Option<&Path> {
@@ -134,7 +163,7 @@ fn preference(format: Format) -> u8 {
         SimpleCovJson => 1,
         CoveragePy | Gcov | Gcovr | Go | Istanbul | Jacoco | LlvmCov | OpenCover | Scoverage | SimpleCov => 2,
         Cobertura => 3,
-        Clover | Coveralls | SonarQube => 4,
+        Clover | Coveralls | Coverlet | Jest | SonarQube => 4,
         DotCover | Microsoft | NCover | VisualStudio | Xccov => 5,
         Codecov | DListing | GcovText | LlvmCovText | LuaCov | XccovText => 6,
     }
@@ -148,7 +177,8 @@ fn is_same_run(a: &Matched, b: &Matched) -> bool {
         && a.report.files.values().zip(b.report.files.values()).all(|(a, b)| agree(a, b))
 }
 
-/// Whether `whole` has everything that `part` measured. Reports in which nothing ran are alike by chance.
+/// Whether `whole` has everything that `part` measured. Reports in which nothing ran are alike by chance, unless
+/// something else relates them.
 fn is_part_of(part: &Matched, whole: &Matched) -> bool {
     let is_in = |part: &FileCoverage, whole: &FileCoverage| {
         let mut branches = whole.branches();
@@ -159,7 +189,7 @@ fn is_part_of(part: &Matched, whole: &Matched) -> bool {
     let mut files = part.report.files.iter().map(|(path, file)| (file, whole.report.files.get(path)));
     (same_format || part.report.files.len() < whole.report.files.len())
         && files.all(|(a, b)| b.is_some_and(|b| if same_format { is_in(a, b) } else { agree(a, b) }))
-        && part.report.files.values().any(|file| file.line_hits() > 0)
+        && (same_format || is_made_from(part, whole) || part.report.files.values().any(|file| file.line_hits() > 0))
 }
 
 /// Formats differ in which lines they list and how they count hits, but not in whether a line ran.

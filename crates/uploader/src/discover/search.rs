@@ -1,5 +1,6 @@
 //! Looks through a folder for the files that are named as coverage is.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,8 @@ use crate::walk;
 const INSTALL_FOLDERS: &str = ".git .hg .svn node_modules bower_components jspm_packages .yarn .pnpm-store .npm \
     site-packages __pycache__ .tox .nox .venv .eggs .gradle .m2 .ivy2 .cargo .rustup .nuget .pub-cache .cache .bundle \
     .terraform";
+/// Those of them that have the output of tests beside the environments.
+const RUNNER_FOLDERS: &str = ".tox .nox";
 /// Copied dependencies, tools' working files and test inputs.
 const SKIPPED_FOLDERS: &str = "vendor third_party third-party deps _deps Pods Carthage .nyc_output .fingerprint \
     incremental fixtures __fixtures__ testdata test-classes";
@@ -42,13 +45,25 @@ pub struct Found {
 
 impl Found {
     pub fn search(&mut self, folder: &Path) -> Result<(), Error> {
-        let enter = |inner: &Path| !listed(SKIPPED_FOLDERS, &name_of(inner)) && !is_foreign(inner);
-        for file in walk::files_below(folder, enter).map_err(Error::file(folder))? {
+        let closed = RefCell::new(Vec::new());
+        let enter = |inner: &Path| {
+            let name = name_of(inner);
+            let is_open = listed(RUNNER_FOLDERS, &name) || !(listed(SKIPPED_FOLDERS, &name) || is_foreign(inner));
+            closed.borrow_mut().extend((!is_open).then(|| inner.to_owned()));
+            is_open
+        };
+        let mut files = walk::files_below(folder, enter).map_err(Error::file(folder))?;
+        // Tools leave raw data at the top of such folders, as in `target/debug/deps`.
+        for inner in closed.take().iter().filter(|inner| !inner.join(".git").exists()) {
+            let top = walk::files_below(inner, |_| false).unwrap_or_default();
+            files.extend(top.into_iter().filter(|file| raw_data(file).is_some()));
+        }
+        for file in files {
             let file = file.strip_prefix(".").map(Path::to_owned).unwrap_or(file);
             let name = name_of(&file);
             let may_be_of_test_run = super::test_run::has_promising_name(&file);
             self.of_test_run.extend(may_be_of_test_run.then(|| file.clone()));
-            let content = match RawData::named(&name) {
+            let content = match raw_data(&file) {
                 Some(data) => Err(NoReport::Raw(data)),
                 None if !has_report_name(&file.to_string_lossy(), &name) => {
                     if promises_coverage(&name) && File::open(&file).is_ok_and(|content| recognise(content).is_ok()) {
@@ -62,7 +77,7 @@ impl Found {
                 Ok(_) => self.reports.push(file),
                 Err(NoReport::Outcomes(OutcomeFormat::Junit)) if !may_be_of_test_run => self.of_test_run.push(file),
                 Err(NoReport::Outcomes(_) | NoReport::OtherTestResults) => {}
-                Err(other) if promises_coverage(&name) || RawData::named(&name).is_some() => {
+                Err(other) if promises_coverage(&name) || raw_data(&file).is_some() => {
                     self.others.push((file, other));
                 }
                 Err(_) => {}
@@ -80,6 +95,10 @@ pub fn is_foreign(folder: &Path) -> bool {
 pub fn mentions(words: &str, path: &str) -> bool {
     let path = path.to_ascii_lowercase();
     words.split(' ').any(|word| path.contains(word))
+}
+
+fn raw_data(file: &Path) -> Option<&'static RawData> {
+    RawData::named(&file.parent().map(name_of).unwrap_or_default(), &name_of(file))
 }
 
 fn name_of(path: &Path) -> String {
