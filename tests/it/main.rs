@@ -21,6 +21,7 @@ mod compatibility;
 mod coveralls;
 mod coveralls_reading;
 mod crashes;
+mod debt;
 mod default_branch;
 mod demo;
 mod download;

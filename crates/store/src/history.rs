@@ -45,6 +45,7 @@ impl Step {
 pub struct Snapshot {
     #[sqlx(flatten)]
     pub build: Build,
+    pub base_id: Option<BuildId>,
     #[sqlx(json(nullable))]
     pub listing: Option<Address>,
     #[sqlx(json(nullable))]
@@ -127,9 +128,18 @@ pub async fn builds(db: impl PgExecutor<'_>, ids: &[BuildId]) -> Result<Vec<Buil
     Ok(sqlx::query_as(concat!("select ", build_columns!(), listed_builds!())).bind(ids).fetch_all(db).await?)
 }
 
+/// The last of `ids` that still has its lines, and whether its commit is a root.
+pub async fn last_with_figures(db: impl PgExecutor<'_>, ids: &[BuildId]) -> Result<Option<(BuildId, bool)>> {
+    let sql =
+        "select b.id, b.parents is not distinct from '{}' from unnest($1::bigint[]) with ordinality listed (id, place),
+                   lateral (select id, parents from builds where id = listed.id and figures is not null offset 0) b
+               order by place desc limit 1";
+    Ok(sqlx::query_as(sql).bind(ids).fetch_optional(db).await?)
+}
+
 pub async fn snapshots(db: impl PgExecutor<'_>, ids: &[BuildId], flag: Option<&Label>) -> Result<Vec<Snapshot>> {
     let sql = concat!(
-        "select b.figures -> 'listing' as listing, b.figures #> '{comparison,details}' as details,
+        "select b.base_id, b.figures -> 'listing' as listing, b.figures #> '{comparison,details}' as details,
              (select part -> 'report' from jsonb_array_elements(b.figures -> 'parts') part
               where $2::text is not null and part ->> 'flag' = $2 limit 1) as flag_report, ",
         build_columns!(),

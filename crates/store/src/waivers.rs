@@ -2,7 +2,7 @@
 
 use coverline_core::faults::Faults;
 use coverline_core::figures::Waiver;
-use coverline_core::{BuildId, PullNumber, Sha};
+use coverline_core::{BuildId, PullNumber, RepoId, Sha, Time};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 
@@ -36,6 +36,25 @@ pub async fn withdraw(tx: &mut Locked, build: BuildId) -> Result<Vec<String>> {
         " returning w.commit_key"
     );
     Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(build).fetch_all(tx.db()).await?)
+}
+
+/// Newest first, each with the build that it was last given for, and that build's pull request.
+pub async fn since(
+    db: impl PgExecutor<'_>,
+    repo: RepoId,
+    since: Time,
+    limit: u32,
+) -> Result<Vec<(BuildId, Option<PullNumber>, Waiver)>> {
+    let sql = "select b.id, coalesce(b.pull_request, b.judged_as), w.waiver from waivers w,
+                   lateral (select id, pull_request, judged_as from builds where id = coalesce(
+                       w.build_ids[cardinality(w.build_ids)],
+                       (select max(id) from (
+                           select id from builds where repo_id = $1 and commit_key = w.commit_key offset 0) own)) offset 0) b
+               where w.repo_id = $1 and (w.waiver ->> 'at')::timestamptz >= $2
+               order by (w.waiver ->> 'at')::timestamptz desc limit $3";
+    let rows: Vec<(BuildId, Option<PullNumber>, Json<Waiver>)> =
+        sqlx::query_as(sql).bind(repo).bind(since).bind(i64::from(limit)).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(build, pull, Json(waiver))| (build, pull, waiver)).collect())
 }
 
 pub async fn note_merged_pull(tx: &mut Locked, build: BuildId, pull: PullNumber) -> Result<()> {

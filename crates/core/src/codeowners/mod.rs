@@ -99,6 +99,13 @@ impl CodeOwners {
         self.teams_of(path).contains(&team)
     }
 
+    /// Its teams, but for those whose `paths` leave it out.
+    pub fn teams_counting(&self, settings: &Settings, path: &str) -> Vec<&Team> {
+        let mut teams = self.teams_of(path);
+        teams.retain(|&team| settings.teams.get(team).is_none_or(|rules| rules.covers(path)));
+        teams
+    }
+
     /// What is wrong with the file.
     pub fn warning(&self) -> Option<&str> {
         self.warning.as_deref()
@@ -117,8 +124,7 @@ impl CodeOwners {
         let with_gates = settings.teams.keys().filter(|&team| self.named.contains(team));
         let mut sums: BTreeMap<_, _> = with_gates.map(|team| (team, Totals::default())).collect();
         for (path, totals) in files {
-            let counts = |team: &&Team| settings.teams.get(*team).is_none_or(|rules| rules.covers(path));
-            for team in self.teams_of(path).into_iter().filter(counts) {
+            for team in self.teams_counting(settings, path) {
                 *sums.entry(team).or_default() += totals;
             }
         }

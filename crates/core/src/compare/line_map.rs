@@ -87,6 +87,21 @@ impl LineMap {
         self.follow(before, |hunk| (&hunk.before, &hunk.now))
     }
 
+    /// Whether any of this build's `lines` is new, or something was removed from among them.
+    pub fn touches(&self, lines: &Range<u32>) -> bool {
+        let next = self.0.partition_point(|hunk| hunk.now.end <= lines.start);
+        self.0.get(next).is_some_and(|hunk| hunk.now.start < lines.end)
+    }
+
+    /// The base's lines that became `lines`. A hunk that holds either end counts whole.
+    pub fn range_before(&self, lines: &Range<u32>) -> Range<u32> {
+        let holding = |line| self.0.get(self.0.partition_point(|hunk| hunk.now.end <= line)).map(|hunk| &hunk.before);
+        let last = lines.end.saturating_sub(1);
+        let start = self.before_of(lines.start).or_else(|| Some(holding(lines.start)?.start));
+        let end = self.before_of(last).map(|line| line.saturating_add(1)).or_else(|| Some(holding(last)?.end));
+        start.unwrap_or(0)..end.unwrap_or(0)
+    }
+
     fn follow(&self, line: u32, sides: impl Fn(&Hunk) -> (&Range<u32>, &Range<u32>)) -> Option<u32> {
         let passed = self.0.partition_point(|hunk| sides(hunk).0.start <= line);
         match self.0[..passed].last().map(sides) {
@@ -140,6 +155,13 @@ mod tests {
         now.insert(10, "added\n".to_owned());
         let expected = [Hunk { before: 11..11, now: 11..12 }, Hunk { before: 19_990..19_991, now: 19_991..19_992 }];
         assert_eq!(between(&before, &now).hunks(), expected);
+    }
+
+    #[test]
+    fn a_range_is_followed_back_through_the_edits_in_and_around_it() {
+        let map = LineMap::between(b"a\nb\ncut\nc\nd\nold\n", b"new\na\nb\nc\nd\nx\ny\n");
+        let followed = [1..2, 2..4, 3..5, 4..6, 5..8].map(|lines| (map.touches(&lines), map.range_before(&lines)));
+        assert_eq!(followed, [(true, 1..1), (false, 1..3), (true, 2..5), (false, 4..6), (true, 5..7)]);
     }
 
     #[test]

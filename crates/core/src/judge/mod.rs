@@ -38,7 +38,7 @@ use crate::mutants::Mutants;
 use crate::outline::Outliner;
 use crate::percent::Points;
 use crate::settings::Settings;
-use crate::{GitBlobId, Label, Team, Totals, parallel};
+use crate::{Count, GitBlobId, Label, Team, Totals, parallel};
 
 /// By the name of a `max_below_peak` check.
 pub type Peaks = BTreeMap<String, Totals>;
@@ -104,6 +104,8 @@ pub struct JudgedChange {
     pub flags: BTreeMap<Label, Vec<FileChange>>,
     pub tally: Tally,
     pub judged: Judged,
+    /// The judged new lines of each file that has any, in order of path.
+    pub patches: Vec<(String, Count)>,
     pub judgement: Judgement,
     /// The changed source files that no report mentions, in order.
     pub unreported_paths: Vec<String>,
@@ -174,6 +176,8 @@ impl WeighedChange {
     fn finish(self, mut judgement: Judgement) -> JudgedChange {
         judgement.name_teams(|path| self.teams_of(path));
         let judged = Judged::of(&self.whole.judged);
+        let patches = self.whole.judged.iter().map(|file| (&file.path, Judged::of([file]).patch));
+        let patches = patches.filter(|(_, patch)| patch.total > 0).map(|(path, patch)| (path.clone(), patch)).collect();
         let unreported = self.whole.judged.iter().zip(&self.whole.compared).filter(|(file, _)| file.is_unreported);
         let unreported_paths = unreported.clone().map(|(file, _)| file.path.clone()).collect();
         judgement.unreported_texts = unreported
@@ -186,7 +190,7 @@ impl WeighedChange {
         let files = self.whole.into_changes();
         let tally = Tally { excuses: judgement.excused_counts(), ..Tally::of(&files) };
         let flags = self.flags.into_iter().map(|(flag, weighed)| (flag, weighed.into_changes())).collect();
-        JudgedChange { files, flags, tally, judged, judgement, unreported_paths, warnings }
+        JudgedChange { files, flags, tally, judged, patches, judgement, unreported_paths, warnings }
     }
 
     fn files(&self, scope: &Scope) -> Option<Vec<&JudgedFile>> {

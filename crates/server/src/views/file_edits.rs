@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coverline_core::Totals;
 use coverline_core::blob::Address;
-use coverline_core::compare::{Details, TextChange};
+use coverline_core::compare::{Details, LineMap, TextChange};
 use coverline_core::listing::Listing;
 
 use crate::app::error::Result;
@@ -15,6 +15,7 @@ pub struct Edit {
     pub path: String,
     pub renamed_from: Option<String>,
     pub text: TextChange,
+    pub diff: LineMap,
 }
 
 impl Content<'_> {
@@ -24,7 +25,9 @@ impl Content<'_> {
         self.single(details, |blob| {
             let files = Details::decode(blob)?.files.into_iter();
             let edited = files.filter(|file| file.text != TextChange::Unchanged || file.renamed_from.is_some());
-            Ok(edited.map(|file| Edit { path: file.path, renamed_from: file.renamed_from, text: file.text }).collect())
+            Ok(edited
+                .map(|file| Edit { path: file.path, renamed_from: file.renamed_from, text: file.text, diff: file.diff })
+                .collect())
         })
         .await
     }

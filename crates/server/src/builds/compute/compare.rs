@@ -104,6 +104,16 @@ impl Comparer<'_> {
         Ok((pairing, present))
     }
 
+    /// For a build in which every file is new.
+    pub async fn pairing_with_nothing(&self, now: Arc<Report>) -> Result<Pairing> {
+        let (evidence, settings) = (self.evidence.clone(), self.settings.clone());
+        let ignore = settings.ignore.clone();
+        let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
+        let mut pairing = self.app.cpu.run(move || files.into_pairing(ReportOf::Build, &settings)).await;
+        self.supply_texts(&mut pairing).await?;
+        Ok(pairing)
+    }
+
     /// For a pull request whose base is not where it starts. Only the files that `pairing` compares need their text.
     pub async fn inexact_fit(&self, inputs: &Inputs, pairing: &mut Pairing) -> Result<Fit> {
         let Some(paths) = &inputs.changed_paths else { return Ok(Fit::Approximate) };

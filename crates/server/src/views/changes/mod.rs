@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
 pub use self::excerpt::{Excerpt, Row, RowKind};
-pub use self::pair::Pair;
+pub use self::pair::{Pair, compare_in_turn};
 pub use self::section::{ChangedFile, LineRange, Section, Show, StoppedFunction};
 use crate::app::App;
 use crate::app::error::{Error, Result};

@@ -1,5 +1,6 @@
 //! What can be learned from many builds at once. A repository's pages and the API both show it.
 
+pub mod debt;
 pub mod directory;
 pub mod file_history;
 pub mod flaky;

@@ -1,4 +1,4 @@
-//! A branch's trend, hot spots, flaky lines and file histories.
+//! A branch's trend, hot spots, debt, flaky lines and file histories.
 
 use axum::extract::State;
 use chrono::{DateTime, Utc};
@@ -15,6 +15,7 @@ use crate::app::App;
 use crate::app::error::Result;
 use crate::app::query::{blank_as_none, sought_branch};
 use crate::views::insights::OnBranch;
+use crate::views::insights::debt::{Debt, DebtQuery};
 use crate::views::insights::file_history::{Earlier, Version};
 use crate::views::insights::flaky::FlakyLines;
 use crate::views::insights::hotspots::Hotspots;
@@ -23,11 +24,13 @@ use crate::web::access::VisibleRepo;
 use crate::web::input::{Json, Query};
 
 const HOTSPOTS: usize = 100;
+const DEBT_FINDINGS: usize = 500;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(get_trend))
         .routes(routes!(list_hotspots))
+        .routes(routes!(get_debt))
         .routes(routes!(list_flaky_lines))
         .routes(routes!(get_file_history))
 }
@@ -117,6 +120,19 @@ async fn list_hotspots(
     let branch = OnBranch::new(&app, &repo.item, of.branch);
     let Some(latest) = branch.latest().await? else { return Ok(Json(Hotspots::default())) };
     Ok(Json(branch.hotspots(&latest, HOTSPOTS).await?))
+}
+
+/// Get the lines that a branch has gained since a date, and those of them that are still untested
+#[utoipa::path(get, path = "/api/v2/repos/{repo_id}/debt", params(("repo_id" = i64, Path), OfBranch, DebtQuery), responses((status = OK, body = Debt)))]
+async fn get_debt(
+    State(app): State<App>,
+    repo: VisibleRepo,
+    Query(of): Query<OfBranch>,
+    Query(query): Query<DebtQuery>,
+) -> Result<Json<Debt>> {
+    let branch = OnBranch::new(&app, &repo.item, of.branch);
+    let Some(latest) = branch.latest().await? else { return Ok(Json(Debt::default())) };
+    Ok(Json(branch.debt(&latest, &repo.viewer, &query, DEBT_FINDINGS).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

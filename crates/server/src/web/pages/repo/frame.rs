@@ -15,6 +15,7 @@ pub enum Tab {
     Builds,
     Branches,
     Pulls,
+    Debt,
     Flaky,
     Badge,
     Settings,
@@ -23,10 +24,11 @@ pub enum Tab {
 }
 
 /// Each tab between the overview and the settings, with its page and its name.
-const TABS: [(Tab, &str, &str); 5] = [
+const TABS: [(Tab, &str, &str); 6] = [
     (Tab::Builds, "builds", "Builds"),
     (Tab::Branches, "branches", "Branches"),
     (Tab::Pulls, "pulls", "Pull requests"),
+    (Tab::Debt, "debt", "Debt"),
     (Tab::Flaky, "flaky", "Flaky lines"),
     (Tab::Badge, "badge", "Badge"),
 ];

@@ -4,6 +4,7 @@ mod badge;
 mod branches;
 mod chart;
 mod choices;
+mod debt;
 mod flaky;
 mod frame;
 mod history;
@@ -35,6 +36,7 @@ pub fn repo_routes() -> Router<App> {
         .route("/branches/delete", post(branches::remove))
         .route("/pulls", get(lists::pulls))
         .route("/pulls/{number}", get(lists::pull))
+        .route("/debt", get(debt::show))
         .route("/flaky", get(flaky::show))
         .route("/history", get(history::show))
         .route("/badge", get(badge::show))
