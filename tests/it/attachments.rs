@@ -1,7 +1,9 @@
 //! What a job carries beside its coverage, through re-runs, carrying forward and cleaning. Tests by line stand for all.
 
+use coverline_core::Label;
 use coverline_core::attachments::AttachmentKind;
 use coverline_core::blob::{Blob, Kind, compress};
+use coverline_core::line_tests::{self, LineTests};
 use coverline_core::wire::{CONTENT_ROUTE, JOB_ROUTE};
 use serde_json::{Value, json};
 
@@ -89,4 +91,22 @@ async fn a_damaged_or_missing_attachment_is_refused() {
         assert!(message.contains(words), "{message}");
     }
     assert!(repo.builds("").await.is_empty());
+}
+
+#[tokio::test]
+async fn legs_with_equal_coverage_each_keep_their_latest_tests() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (leg, test) in [("linux", "forks"), ("windows", "opens"), ("windows", "spawns")] {
+        let mut file = numbered("a.c", &[1]);
+        file.coverage.tests = LineTests::new(&[test.into()], vec![(1, 0)]).map(Into::into);
+        let blobs = line_tests::encode(&[("a.c", file.coverage.clone())].into_iter().collect()).unwrap();
+        let (mut content, mut job) = encode(Job::new("a", [file]).with(|job| job.facts.leg = Label::parse(leg)));
+        content.blobs.extend(blobs.iter().map(|blob| compress(blob.bytes()).into()));
+        job.attachments.insert(AttachmentKind::TestsByLine, blobs.iter().map(Blob::address).collect());
+        json_of(repo.post(CONTENT_ROUTE).body(content.encode())).await;
+        json_of(repo.post(JOB_ROUTE).json(&job)).await;
+    }
+    let line = first_line(&repo, "a").await;
+    assert_eq!((&line["tests"], &line["hits"]), (&json!(["forks", "spawns"]), &json!(1)));
 }

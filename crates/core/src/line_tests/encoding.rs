@@ -79,13 +79,16 @@ fn encode_chunk(files: &[(&String, &Arc<LineTests>)], ranks: &HashMap<&str, u32>
     Blob::encode(Kind::TestLines, &stored)
 }
 
+/// A path, and its [lines](LineTests::lines).
+type File = (String, Vec<(u32, u32)>);
+
 /// The tests of some adjacent files. Their names are in other blobs.
 #[derive(Debug)]
 pub struct TestsChunk {
     ids: Vec<u32>,
     sets: Arc<Sets>,
-    /// In order, each with its [lines](LineTests::lines).
-    files: Vec<(String, Vec<(u32, u32)>)>,
+    /// In order.
+    files: Vec<File>,
 }
 
 impl TestsChunk {
@@ -132,8 +135,8 @@ impl Stored {
         gaps.is_empty().then_some(sets)
     }
 
-    fn files(&self) -> Option<Vec<(String, Vec<(u32, u32)>)>> {
-        let (mut files, mut next_set) = (Vec::<(String, _)>::new(), 0u32);
+    fn files(&self) -> Option<Vec<File>> {
+        let (mut files, mut next_set) = (Vec::<File>::new(), 0u32);
         let (mut counts, mut records) = (self.line_counts.iter(), self.line_gaps.iter().zip(&self.sets_back));
         for path in self.paths.split('\n') {
             if !path::is_clean(path) || files.last().is_some_and(|(earlier, _)| earlier.as_str() >= path) {

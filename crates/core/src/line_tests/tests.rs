@@ -10,7 +10,7 @@ use crate::blob::{Blob, Kind};
 type Run = (String, u32, String);
 
 fn report(runs: &[Run]) -> Report {
-    let mut by_path: BTreeMap<&str, (Vec<TestName>, Vec<(u32, u32)>)> = BTreeMap::new();
+    let mut by_path: BTreeMap<&str, (Vec<TestName>, Vec<_>)> = BTreeMap::new();
     for (path, line, test) in runs {
         let (names, runs) = by_path.entry(path).or_default();
         runs.push((*line, names.len() as u32));
