@@ -63,6 +63,31 @@ fn lost_lines(gone: &str, failed: &str, skipped: &str) -> Value {
     json!({"findings": [lost(9, "test_refund", gone), lost(13, "TestCharges::test_tax", failed), lost(18, "TestCharges::test_heavy", skipped)]})
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_lost_line_names_its_tests_and_their_fates_everywhere() {
+    let app = TestApp::start().await;
+    let checkout = basket().uploading_to(&app.repo("acme/shop").await);
+    assert_eq!(checkout.write("coverage.json", WHOLE).coverline("upload --wait").status, 0);
+    checkout.git("switch --create topic");
+    checkout.commit();
+    break_tests(&checkout);
+    let (expected, phrase) =
+        (lost_lines("gone", "failed", "skipped"), "previously run by test_basket.py::test_refund (now gone)");
+    assert_has(&checkout.coverline("check --format json").json(), &expected);
+    let markdown = checkout.coverline("check --format markdown").stdout;
+    assert!(
+        markdown.contains("\n  - Line 9: previously run by `test_basket.py::test_refund` (now gone)\n"),
+        "{markdown}"
+    );
+
+    let ran = checkout.coverline("upload --wait");
+    assert!([&ran.stdout, &ran.stderr].iter().any(|log| log.contains(phrase)), "{}{}", ran.stdout, ran.stderr);
+    assert_has(&app.get("/api/v2/builds/2/findings").await, &expected);
+    for route in ["/builds/2", "/builds/2/line?filename=basket.py&number=9"] {
+        assert!(visible(&app.page(route).await).contains(phrase), "{route}");
+    }
+}
+
 #[test]
 fn without_results_a_test_is_only_known_not_to_have_run() {
     let checkout = basket();
