@@ -36,6 +36,10 @@ async fn the_demo_shows_a_passing_and_a_failing_pull_request_and_loads_once() {
     let old = "select count(*) from builds where created_at < now() - interval '4 weeks'";
     assert!(sqlx::query_scalar::<_, i64>(old).fetch_one(&app.database).await.unwrap() > 0);
 
+    let owner = app.get("/api/v2/owners/1").await;
+    assert_eq!((&owner["path"], &owner["paging"]["total"]), (&json!("example"), &json!(3)));
+    assert!(app.get("/api/v2/owners/1/trend").await["points"].as_array().unwrap().len() > 4);
+
     let before = builds(&app, "").await;
     app.server.load_demo().await.unwrap();
     app.drain().await;

@@ -20,6 +20,7 @@ mod comparing;
 mod compatibility;
 mod coveralls;
 mod coveralls_reading;
+mod coveralls_repos;
 mod crashes;
 mod debt;
 mod default_branch;

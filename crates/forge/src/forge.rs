@@ -113,6 +113,9 @@ pub trait Forge: Send + Sync {
     /// Among the first thousand or so that the person can see.
     async fn administered_repositories(&self, token: &Secret) -> Result<Vec<Repository>>;
 
+    /// Those that the person can read as a member, up to a few thousand. There may be others that they can read.
+    async fn readable_repositories(&self, token: &Secret) -> Result<Vec<Repository>>;
+
     /// Checks a delivery's signature and reads it. `None` if it tells nothing that coverage depends on.
     fn read_webhook(&self, headers: &HeaderMap, body: &[u8]) -> std::result::Result<Option<Webhook>, WebhookError>;
 }

@@ -31,6 +31,7 @@ pub mod merge_queue;
 pub mod notices;
 pub mod outside_names;
 pub mod overview;
+pub mod owner_history;
 pub mod owners;
 pub mod personal_tokens;
 pub mod picked_bases;

@@ -113,7 +113,8 @@ pub async fn by_names(db: impl PgExecutor<'_>, forge: &str, paths: &[String]) ->
 }
 
 pub async fn by_upload_token(db: impl PgExecutor<'_>, token: TokenHash) -> Result<Option<Repo>> {
-    let sql = concat!("select ", repo_columns!(), " from repos r where upload_token_hash = $1");
+    let sql =
+        concat!("select ", repo_columns!(), " from repos r where upload_token_hash = $1 or derived_token_hash = $1");
     Ok(sqlx::query_as(sql).bind(token).fetch_optional(db).await?)
 }
 

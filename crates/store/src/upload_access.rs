@@ -7,9 +7,19 @@ use crate::repos::{Repo, TokenHash, repo_columns};
 use crate::{Locked, Result};
 
 pub async fn set_token(tx: &mut Locked, token: TokenHash) -> Result<()> {
-    let sql = "update repos set upload_token_hash = $2 where id = $1";
+    let sql = "update repos set upload_token_hash = $2, derived_token_hash = null where id = $1";
     sqlx::query(sql).bind(tx.repo).bind(token).execute(tx.db()).await?;
     Ok(())
+}
+
+pub async fn token_hash(tx: &mut Locked) -> Result<TokenHash> {
+    Ok(sqlx::query_scalar("select upload_token_hash from repos where id = $1").bind(tx.repo).fetch_one(tx.db()).await?)
+}
+
+/// Accepts a second upload token, until the first is replaced. Returns whether that is a change.
+pub async fn set_derived_token(tx: &mut Locked, token: TokenHash) -> Result<bool> {
+    let sql = "update repos set derived_token_hash = $2 where id = $1 and derived_token_hash is distinct from $2";
+    Ok(sqlx::query(sql).bind(tx.repo).bind(token).execute(tx.db()).await?.rows_affected() > 0)
 }
 
 /// The repository with this id on the forge. One at `path` whose id is not yet known takes it, for good.

@@ -7,6 +7,7 @@ mod ci_tokens;
 mod forks;
 mod forms;
 mod grants;
+mod owners;
 mod people;
 mod privacy;
 mod routes;

@@ -41,7 +41,12 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/api/v2/owners/{owner_id}/settings", For::Administrator),
     ("/api/v2/baseline", For::Readers),
     ("/-/account", For::SignedIn),
+    ("/-/new-owner", For::Administrator),
     ("/-/new", For::SignedIn),
+    ("/api/repos/", For::Maintainers),
+    ("/api/repos", For::SignedIn),
+    ("/api/v1/repos/", For::Maintainers),
+    ("/api/v1/repos", For::SignedIn),
     ("/api/v2/account", For::SignedIn),
     ("/-/admin", For::Administrator),
     ("/api/v2/admin/", For::Administrator),
@@ -111,6 +116,7 @@ impl Names {
             (OWNER, &format!("work/{}", path.split_once('/').unwrap().0)),
             ("{owner_id}", owner),
             ("{path}", path),
+            ("{*repo_path}", path),
             ("{repo_id}", repo),
             ("{build_id}", build),
             ("{job_id}", job),
@@ -246,6 +252,9 @@ async fn walk(visibility: Visibility) {
         (ends_all, method != "GET")
     });
 
+    let of_log = format!("/api/v2/repos/{}/audit", names.repo);
+    let log = scene.app.get(&of_log).await;
+
     let walkers = [
         Walker { role: Role::Stranger, visitor: Visitor::new(&scene.app), token: None },
         Walker { role: Role::OtherToken, visitor: Visitor::new(&scene.app), token: Some(other.token) },
@@ -256,11 +265,14 @@ async fn walk(visibility: Visibility) {
     let (mut faults, mut jobs) = (Vec::new(), build["jobs"].as_array().unwrap().iter());
     for walker in walkers {
         if walker.role == Role::Maintainer {
-            let log = scene.app.get(&format!("/api/v2/repos/{}/audit", names.repo)).await;
-            assert_eq!(log["entries"].as_array().unwrap().len(), 1, "someone else made a change: {log}");
+            assert_eq!(scene.app.get(&of_log).await, log, "someone else made a change");
             assert_eq!(scene.app.get(&of_build).await["jobs"], build["jobs"]);
         }
         for route in &routes {
+            // The repository can be deleted only once.
+            if walker.role == Role::Maintainer && route.method == "DELETE" && route.pattern.contains("{*repo_path}") {
+                continue;
+            }
             let mut names = names.clone();
             // A job can be deleted only once.
             if walker.role == Role::Maintainer && route.method != "GET" && route.pattern.contains("{job_id}") {

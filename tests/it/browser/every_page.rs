@@ -12,7 +12,8 @@ use crate::support::TestApp;
 const VISITS_PER_KIND: usize = 3;
 
 /// Each is the end of some page's kind.
-const EXPECTED: &str = "/-/new /-/account /-/admin /-/builds /-/branches /-/pulls /-/pulls/N /-/flaky /-/history \
+const EXPECTED: &str = "/-/new /-/new-owner /demo/example /example/-/settings /example/-/tokens /example/-/audit \
+                        /-/account /-/admin /-/builds /-/branches /-/pulls /-/pulls/N /-/flaky /-/history \
                         /-/settings /-/rename /-/tokens /-/audit /-/badge /-/compare /builds/N /N/files /N/source /N/functions \
                         /jobs/N";
 

@@ -7,6 +7,7 @@ mod every_page;
 mod faults;
 mod journeys;
 mod kept_state;
+mod organisation;
 mod static_site;
 
 use self::driver::{Browser, ENTER};

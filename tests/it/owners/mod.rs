@@ -1,5 +1,6 @@
 //! Many repositories as one organisation.
 
+mod forms;
 mod read_tokens;
 mod settings;
 mod totals;

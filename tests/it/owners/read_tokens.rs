@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{paths, private_repo};
-use crate::support::{Api, Job, TestApp, assert_has, json_of, refusal_of};
+use crate::support::{Api, Job, TestApp, Visitor, assert_has, json_of, refusal_of};
 
 /// Gives the token and the route that revokes it.
 async fn read_token(api: &Api, of: &str) -> (String, String) {
@@ -56,4 +56,20 @@ async fn an_owners_token_reads_what_the_owner_holds() {
     assert_eq!(refusal_of(call(Method::PATCH, &inner.route).json(&json!({}))).await.0, 403);
     json_of(app.admin(Method::DELETE, &inner.route)).await;
     assert_eq!(refusal_of(call(Method::GET, &outer.route)).await.0, 401);
+}
+
+#[tokio::test]
+async fn the_forms_make_and_revoke_them() {
+    let app = TestApp::start().await;
+    app.owner("acme").await;
+    let route = format!("/api/v2/repos/{}", private_repo(&app, "acme/shop").await.id);
+    let mut admin = Visitor::administrator(&app).await;
+    for (id, page) in [(1, "/github/acme/shop/-/tokens"), (2, "/github/acme/-/tokens")] {
+        admin.submit(&format!("{page}/read"), &[("name", " ")]).await.shows(422, "needs a name");
+        let made = admin.submit(&format!("{page}/read"), &[("name", "<Editor>")]).await;
+        let token = made.shows(201, "Revoke &#60;Editor&#62;").token("cvl_read_");
+        json_of(app.request(Method::GET, &route).bearer_auth(&token)).await;
+        assert_eq!(admin.submit(&format!("{page}/read/{id}/revoke"), &[]).await.location(), page);
+        assert_eq!(refusal_of(app.request(Method::GET, &route).bearer_auth(&token)).await.0, 401);
+    }
 }

@@ -1,5 +1,6 @@
 //! An owner's totals and its list of repositories.
 
+use chrono::{TimeDelta, Utc};
 use reqwest::Method;
 use serde_json::json;
 
@@ -43,4 +44,24 @@ async fn an_owner_with_nothing_to_show_looks_like_none() {
         );
         assert_eq!((hidden.status, hidden.text), (404, missing.text));
     }
+}
+
+#[tokio::test]
+async fn the_trend_adds_up_each_default_branch_as_it_stood() {
+    let app = TestApp::start().await;
+    let owner = app.owner("acme").await;
+    let (shop, secret) = (app.repo("acme/shop").await, private_repo(&app, "acme/secret").await);
+    let aged = |days, job: Job| job.with(|job| job.commit.committed_at = Some(Utc::now() - TimeDelta::days(days)));
+    shop.upload(aged(25, Job::of("a", &[1, 0, 0, 0]).parents(&[]))).await;
+    shop.upload(aged(18, Job::of("topic", &[0, 0, 0, 0]).parents(&["a"]).branch("topic"))).await;
+    shop.upload(aged(10, Job::of("b", &[1, 1, 1, 0]).parents(&["a"]))).await;
+    shop.upload(aged(1, Job::of("c", &[1, 1, 1, 1]).parents(&["b"]))).await;
+    secret.upload(aged(18, Job::of("a", &[1, 0]).parents(&[]))).await;
+    app.drain().await;
+
+    let route = format!("{}/trend", owner.route);
+    let points = |sums: [(u64, u64, u64); 4]| json!({"points": sums.map(|(repos, covered, total)| json!({"repos": repos, "covered": covered, "total": total}))});
+    assert_has(&app.get(&route).await, &points([(1, 1, 4), (2, 2, 6), (2, 4, 6), (2, 5, 6)]));
+    let public = json_of(app.request(Method::GET, &route)).await;
+    assert_has(&public, &points([(1, 1, 4), (1, 1, 4), (1, 3, 4), (1, 4, 4)]));
 }

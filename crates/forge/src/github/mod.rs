@@ -255,6 +255,10 @@ impl Forge for GitHub {
         hub::administered(&self.api, token, PAGE_SIZE).await
     }
 
+    async fn readable_repositories(&self, token: &Secret) -> Result<Vec<Repository>> {
+        hub::readable(&self.api, token, PAGE_SIZE).await
+    }
+
     fn read_webhook(&self, headers: &HeaderMap, body: &[u8]) -> std::result::Result<Option<Webhook>, WebhookError> {
         hub::webhook::read(self.webhook_secret.as_ref(), headers, body)
     }

@@ -212,6 +212,12 @@ impl Forge for GitLab {
         Ok(projects.items.into_iter().map(Repository::from).collect())
     }
 
+    async fn readable_repositories(&self, token: &Secret) -> Result<Vec<Repository>> {
+        let filter = [("min_access_level", &*wire::REPORTER.to_string()), PAGE_SIZE];
+        let projects = self.api.at(["projects"]).token(token).query(&filter).list::<wire::Project>(60).await?;
+        Ok(projects.items.into_iter().map(Repository::from).collect())
+    }
+
     fn read_webhook(&self, headers: &HeaderMap, body: &[u8]) -> std::result::Result<Option<Webhook>, WebhookError> {
         webhook::read(self.webhook_secret.as_ref(), headers, body)
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A Guest, below this, sees a private project but not its code.
-const REPORTER: u8 = 20;
+pub const REPORTER: u8 = 20;
 pub const DEVELOPER: u8 = 30;
 pub const MAINTAINER: u8 = 40;
 

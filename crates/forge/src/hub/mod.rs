@@ -15,6 +15,8 @@ use crate::{
 
 const MAX_COMMENT_PAGES: u32 = 30;
 const MAX_REPOSITORY_PAGES: u32 = 20;
+/// No page waits for all of these, so they can be more.
+const MAX_READABLE_PAGES: u32 = 60;
 
 /// A page under the repository's own.
 pub fn page(site: &Url, repo: &RepoRef, tail: &[&str]) -> Url {
@@ -98,6 +100,12 @@ impl<'a> RepoApi<'a> {
 pub async fn user(api: &Api, token: &Secret) -> Result<User> {
     let user: wire::Account = api.at(["user"]).token(token).json().await?;
     Ok(User { id: user.id, login: user.login })
+}
+
+pub async fn readable(api: &Api, token: &Secret, page_size: (&str, &str)) -> Result<Vec<Repository>> {
+    let call = api.at(["user", "repos"]).token(token).query(&[page_size]);
+    let repos = call.list::<wire::Repo>(MAX_READABLE_PAGES).await?.items.into_iter();
+    Ok(repos.filter(|repo| repo.permission() != Permission::None).map(Repository::from).collect())
 }
 
 pub async fn administered(api: &Api, token: &Secret, page_size: (&str, &str)) -> Result<Vec<Repository>> {

@@ -53,6 +53,8 @@ async fn permissions_are_the_forges(setup: Setup) {
         for (repo, expected) in [(&scene.name, on_private), (&public, on_public), (&taken_over, Permission::None)] {
             assert_eq!(scene.forge.permission(&token, repo).await.unwrap(), expected, "{person:?} on {repo:?}");
         }
+        let readable = scene.forge.readable_repositories(&token).await.unwrap();
+        assert_eq!(readable.iter().any(|repo| repo.path == scene.name.path), on_private != Permission::None);
         let own = scene.forge.administered_repositories(&token).await.unwrap();
         assert_eq!(own.iter().any(|repo| repo.to_ref() == public), person == Person::Maintainer);
     }

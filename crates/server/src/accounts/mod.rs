@@ -8,6 +8,7 @@ mod owner_uploads;
 mod permissions;
 mod person;
 pub mod personal_tokens;
+mod readable;
 mod sender;
 pub mod sessions;
 pub mod sign_in;

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use coverline_core::RepoId;
 use coverline_forge::Permission;
 use coverline_store::repos::Repo;
-use futures_util::future::try_join_all;
 
 use super::Person;
 use crate::app::App;
@@ -17,30 +15,10 @@ use crate::forges::repo_ref;
 /// How long a page waits for the forge.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// How many repositories one request asks the forge about, one by one.
-const MAX_QUESTIONS: usize = 30;
-
-pub(super) struct Readable {
-    pub ids: Vec<RepoId>,
-    /// Whether some were not checked.
-    pub partial: bool,
-}
-
 impl Person {
-    pub(super) async fn readable_among(self: &Arc<Self>, app: &App, repos: &[&Repo]) -> Result<Readable> {
-        let answers = &app.caches.permissions.answers;
-        let remembered = |repo: &Repo| answers.get(&(self.user.id, self.user.signed_in_at, repo.id));
-        let unknown: Vec<_> =
-            repos.iter().filter(|repo| repo.forge == self.user.forge && remembered(repo).is_none()).collect();
-        try_join_all(unknown.iter().take(MAX_QUESTIONS).map(|repo| self.permission(app, repo))).await?;
-        let readable = repos.iter().filter(|repo| remembered(repo).is_some_and(|known| known != Permission::None));
-        let partial = unknown.iter().any(|repo| remembered(repo).is_none());
-        Ok(Readable { ids: readable.map(|repo| repo.id).collect(), partial })
-    }
-
     /// While the forge cannot say, it is `None`: any other answer would tell that a hidden repository exists.
     pub async fn permission(self: &Arc<Self>, app: &App, repo: &Repo) -> Result<Permission> {
-        let PermissionCache { answers, kept_waiting } = &app.caches.permissions;
+        let PermissionCache { answers, kept_waiting, .. } = &app.caches.permissions;
         let (user, since) = (self.user.id, self.user.signed_in_at);
         if let Some(known) = answers.get(&(user, since, repo.id)) {
             return Ok(known);
@@ -82,7 +60,7 @@ impl Person {
         if repo.forge != self.user.forge {
             return Ok(Permission::None);
         }
-        let PermissionCache { answers, kept_waiting } = &app.caches.permissions;
+        let PermissionCache { answers, kept_waiting, .. } = &app.caches.permissions;
         let (user, since) = (self.user.id, self.user.signed_in_at);
         let (forge, name) = (&self.forge, &repo_ref(repo));
         let asking = self.ask(app, |token| async move { forge.permission(&token, name).await });

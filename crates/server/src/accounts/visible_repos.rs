@@ -28,9 +28,7 @@ impl Viewer {
             let private: Vec<_> = repos.iter().filter(|repo| hidden.contains(&repo.id)).collect();
             let readable = person.readable_among(app, &private).await?;
             partial = readable.partial;
-            for id in &readable.ids {
-                hidden.remove(id);
-            }
+            hidden.retain(|id| !readable.ids.contains(id));
         }
         repos.retain(|repo| !hidden.contains(&repo.id));
         let knows_owner = match self {

@@ -1,6 +1,7 @@
 //! What spares the database and the forges from being asked the same thing again and again.
 
 use std::any::{Any, TypeId};
+use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -59,12 +60,24 @@ pub struct PermissionCache {
     pub answers: Cache<(UserId, Time, RepoId), Permission>,
     /// People whom the forge just kept waiting. It is left alone for them a while, so that public pages stay quick.
     pub kept_waiting: Cache<(UserId, Time), ()>,
+    pub readable: Cache<(UserId, Time), ReadableList>,
 }
+
+/// The repositories that the forge lists as readable for a person.
+#[derive(Default)]
+pub struct ListedRepos {
+    pub forge_ids: HashSet<String>,
+    /// In lower case.
+    pub paths: HashSet<String>,
+}
+
+pub type ReadableList = Shared<BoxFuture<'static, Arc<ListedRepos>>>;
 
 impl Default for PermissionCache {
     fn default() -> Self {
         Self {
             answers: Cache::builder().max_capacity(100_000).time_to_live(Duration::from_mins(5)).build(),
+            readable: Cache::builder().max_capacity(500).time_to_live(Duration::from_mins(5)).build(),
             kept_waiting: Cache::builder().max_capacity(100_000).time_to_live(Duration::from_secs(20)).build(),
         }
     }

@@ -1,10 +1,11 @@
 //! Tokens: made from the system's randomness, shown once, and stored hashed.
 
 use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::hmac;
 use coverline_core::wire::OWNER_TOKEN_PREFIX;
 use coverline_store::audit::{self, Action};
 use coverline_store::repos::TokenHash;
-use coverline_store::{Store, StoreError};
+use coverline_store::{Locked, Store, StoreError};
 
 /// The prefix tells people and secret scanners what a token is for.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +50,13 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 
 pub fn new_token(kind: TokenKind) -> String {
     format!("{}{}", kind.prefix(), hex::encode(random_bytes::<20>()))
+}
+
+/// The same each time for one `seed`, and not to be found from it without the server's key.
+pub async fn derived_token(tx: &mut Locked, kind: TokenKind, seed: TokenHash) -> Result<String, StoreError> {
+    let key = coverline_store::secrets::get_or_set(tx.db(), "derived_token_key", random_bytes()).await?;
+    let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), &seed.0);
+    Ok(format!("{}{}", kind.prefix(), hex::encode(&tag.as_ref()[..20])))
 }
 
 /// A fast hash is enough for random tokens, and comparing hashes tells an observer nothing about a token.

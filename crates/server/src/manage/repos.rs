@@ -116,6 +116,18 @@ pub async fn rotate_upload_token(app: &App, repo: RepoId, by: &str) -> Result<St
     Ok(token)
 }
 
+/// A second upload token that, unlike the first, can be given again. It ends when the first is replaced.
+pub async fn repeatable_upload_token(app: &App, repo: RepoId, by: &str) -> Result<String> {
+    let mut tx = app.store.lock(repo, Durability::Flushed).await?;
+    let first = upload_access::token_hash(&mut tx).await?;
+    let token = secrets::derived_token(&mut tx, TokenKind::Upload, first).await?;
+    if upload_access::set_derived_token(&mut tx, secrets::hash(&token)).await? {
+        audit::record(&mut tx, by, Action::TokenMade, "Read an upload token through Coveralls' API.").await?;
+    }
+    tx.commit().await?;
+    Ok(token)
+}
+
 /// Badges with the old token stop working at once.
 pub async fn rotate_badge_token(app: &App, repo: RepoId, by: &str) -> Result<()> {
     let mut tx = app.store.lock(repo, Durability::Flushed).await?;

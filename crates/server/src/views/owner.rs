@@ -7,8 +7,10 @@ use coverline_core::figures::{Summary, Verdict};
 use coverline_core::{Count, Totals};
 use coverline_store::builds::Build;
 use coverline_store::lists;
+use coverline_store::owners::{self, Owner};
 use coverline_store::repos::Repo;
 
+use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::Result;
 
@@ -51,4 +53,13 @@ impl OwnerStanding {
         let (totals, coverage) = (summaries().map(|it| it.totals).sum(), summaries().map(Summary::headline).sum());
         Ok(Self { repos, totals, coverage })
     }
+}
+
+/// The owners that hold any of `visible`, in order of name. The administrator also gets those that hold nothing.
+pub async fn owners_holding(app: &App, viewer: &Viewer, visible: &[&Repo]) -> Result<Vec<Owner>> {
+    let mut all = owners::all(app.store.pool()).await?;
+    if !matches!(viewer, Viewer::Administrator) {
+        all.retain(|owner| visible.iter().any(|repo| owner.holds(&repo.forge, &repo.path)));
+    }
+    Ok(all)
 }

@@ -88,7 +88,7 @@ impl<T: Guarded, const NEEDED: u8> Granted<T, NEEDED> {
         Self::check_for(Intent::Read, app, viewer, item).await
     }
 
-    async fn check_for(intent: Intent, app: &App, viewer: Viewer, item: Option<T>) -> Result<Self> {
+    pub async fn check_for(intent: Intent, app: &App, viewer: Viewer, item: Option<T>) -> Result<Self> {
         let access = match &item {
             Some(item) => viewer.access_for(intent, app, item.repo()).await?,
             None => Access::None,

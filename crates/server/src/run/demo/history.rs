@@ -10,6 +10,7 @@ use coverline_core::{BranchName, GitBlobId, PullNumber, Sha};
 const MAIN: &str = "main";
 const CODEOWNERS: &str = "* @example/storefront\n/src/checkout/ @example/checkout\n/src/stock.rs @example/checkout\n\
                           /src/payments/ @example/payments\n/src/money.rs @example/payments\n";
+const COPIED_EVERY: usize = 5;
 
 /// The name, its age in hours, and the message.
 type Entry = (&'static str, i64, &'static str);
@@ -115,6 +116,20 @@ pub fn commits() -> Vec<Commit> {
     }
     commits.sort_by_key(|commit| -commit.age);
     commits
+}
+
+/// Every few of `main`'s, as the history of another repository.
+pub fn commits_of_copy(repo: &str) -> Vec<Commit> {
+    let mut parent = None;
+    let on_main = commits().into_iter().filter(|commit| commit.facts.branch == BranchName::parse(MAIN));
+    let copy = |mut commit: Commit| {
+        let facts = &mut commit.facts;
+        facts.sha = sha(repo, facts.message.as_deref().unwrap_or_default());
+        let parents = Vec::from_iter(std::mem::replace(&mut parent, facts.sha.clone()));
+        facts.ancestry = Vec::from_iter(facts.sha.clone().map(|sha| Ancestor { sha, parents }));
+        commit
+    };
+    on_main.step_by(COPIED_EVERY).map(copy).collect()
 }
 
 fn sha(branch: &str, name: &str) -> Option<Sha> {

@@ -4,6 +4,7 @@
 
 mod history;
 mod mutants;
+mod organisation;
 mod project;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use anyhow::Context;
 use coverline_core::attachments::AttachmentKind;
 use coverline_core::tree::Tree;
 use coverline_core::upload::{FinishFacts, JobFacts};
-use coverline_core::{BuildId, GitBlobId, Label};
+use coverline_core::{BuildId, GitBlobId, Label, Time};
 use coverline_store::repos::{self, Repo, Visibility};
 use coverline_store::{Durability, demo};
 use serde_json::{Map, Value, json};
@@ -36,7 +37,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Returns the address of the repository's page.
 pub async fn load(app: &App) -> anyhow::Result<String> {
-    let repo = find_or_create(app).await?;
+    let repo = find_or_create(app, PATH).await?;
     let address = format!("{}/{}", app.public_url, repo.slug());
     if demo::is_backdated(app.store.pool(), repo.id).await? {
         return Ok(address);
@@ -54,21 +55,27 @@ pub async fn load(app: &App) -> anyhow::Result<String> {
             configure(app, &repo, [("teams", json!({"@example/payments": {"min_patch": 100}}))]).await?;
             has_gates = true;
         }
-        dates.push((upload(app, &sender, &commit, run).await?, repo.created_at - commit.age));
+        dates.push((upload(app, &sender, &commit, run, "").await?, repo.created_at - commit.age));
     }
     settle(app, &repo).await?;
+    organisation::load(app).await?;
+    backdate(app, &repo, dates).await?;
+    Ok(address)
+}
+
+async fn backdate(app: &App, repo: &Repo, dates: Vec<(BuildId, Time)>) -> anyhow::Result<()> {
+    settle(app, repo).await?;
     let mut tx = app.store.lock(repo.id, Durability::Flushed).await?;
     for (build, date) in dates {
         demo::backdate(&mut tx, build, date).await?;
     }
-    tx.commit().await?;
-    Ok(address)
+    Ok(tx.commit().await?)
 }
 
-async fn find_or_create(app: &App) -> Result<Repo> {
-    match manage::add_repo(app, &Viewer::Administrator, FORGE, PATH, Visibility::Public, None).await {
+async fn find_or_create(app: &App, path: &str) -> Result<Repo> {
+    match manage::add_repo(app, &Viewer::Administrator, FORGE, path, Visibility::Public, None).await {
         Err(Error::Conflict(_)) => {
-            repos::by_name(app.store.pool(), FORGE, PATH).await?.ok_or(Error::NotFound("repository"))
+            repos::by_name(app.store.pool(), FORGE, path).await?.ok_or(Error::NotFound("repository"))
         }
         created => Ok(created?.0),
     }
@@ -82,10 +89,12 @@ async fn configure<const N: usize>(app: &App, repo: &Repo, settings: [(&str, Val
     Ok(())
 }
 
-async fn upload(app: &App, sender: &Sender, commit: &Commit, run: u32) -> Result<BuildId> {
+/// Of the files whose path begins with `folder`.
+async fn upload(app: &App, sender: &Sender, commit: &Commit, run: u32, folder: &str) -> Result<BuildId> {
     let run = Label::parse(&run.to_string());
     for suite in SUITES {
-        let files = Version { changes: &commit.changes, suite }.files();
+        let mut files = Version { changes: &commit.changes, suite }.files();
+        files.retain(|file| file.path.starts_with(folder));
         let tree: Tree = files.iter().map(|file| (file.path.to_owned(), GitBlobId::of(file.text.as_bytes()))).collect();
         let mut unsaved = Unsaved::default();
         let tree = Some(unsaved.add_tree(&tree));

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use axum::extract::State;
 use axum::http::StatusCode;
 use coverline_core::settings::Settings;
-use coverline_core::{Count, OwnerId, RepoId, Totals};
+use coverline_core::{Count, OwnerId, RepoId, Time, Totals};
 use coverline_store::owners::{self, Owner};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -22,6 +22,7 @@ use crate::app::{App, links};
 use crate::manage::{self, OwnerChanges};
 use crate::views::inherited::{InheritedKey, inherited_keys};
 use crate::views::owner::{OwnerStanding, RepoStanding};
+use crate::views::owner_trend::{OwnerPoint, OwnerRange};
 use crate::web::access::Administrator;
 use crate::web::input::{Json, Query};
 use crate::web::owner_access::{ManagedOwner, VisibleOwner};
@@ -33,10 +34,11 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(list_owners, create_owner))
         .routes(routes!(get_owner, change_owner, delete_owner))
         .routes(routes!(get_owner_settings))
+        .routes(routes!(get_owner_trend))
 }
 
 #[derive(Serialize, ToSchema)]
-struct OwnerBrief {
+pub(super) struct OwnerBrief {
     id: OwnerId,
     forge: String,
     path: String,
@@ -44,7 +46,7 @@ struct OwnerBrief {
 }
 
 impl OwnerBrief {
-    fn new(app: &App, owner: Owner) -> Self {
+    pub(super) fn new(app: &App, owner: Owner) -> Self {
         let url = format!("{}{}", app.public_url, links::owner(&owner));
         Self { id: owner.id, forge: owner.forge, path: owner.path, url }
     }
@@ -144,6 +146,47 @@ async fn get_owner(
         paging,
         partial: granted.visible.partial,
     }))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct OwnerTrendQuery {
+    #[serde(default)]
+    #[param(inline)]
+    range: OwnerRange,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OwnerTrend {
+    /// Oldest first, at equal distances. The last is now.
+    points: Vec<OwnerTrendPoint>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OwnerTrendPoint {
+    #[schema(value_type = String, format = DateTime)]
+    at: Time,
+    /// How many repositories had a build by then.
+    repos: u64,
+    coverage: Option<f64>,
+    #[serde(flatten)]
+    count: Count,
+}
+
+/// Get an owner's coverage over time, from the default branches that the caller may see
+#[utoipa::path(get, path = "/api/v2/owners/{owner_id}/trend", params(("owner_id" = i64, Path), OwnerTrendQuery), responses((status = OK, body = OwnerTrend)))]
+async fn get_owner_trend(
+    State(app): State<App>,
+    granted: VisibleOwner,
+    Query(query): Query<OwnerTrendQuery>,
+) -> Result<Json<OwnerTrend>> {
+    let points = OwnerStanding::load(&app, &granted.visible.repos).await?.trend(&app, query.range).await?;
+    let view = |OwnerPoint { at, repos, coverage }| OwnerTrendPoint {
+        at,
+        repos,
+        coverage: coverage.percent(),
+        count: coverage,
+    };
+    Ok(Json(OwnerTrend { points: points.into_iter().map(view).collect() }))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::owners::OwnerBrief;
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
@@ -41,6 +42,8 @@ struct RepoView {
     #[schema(value_type = String, pattern = "^(public|private)$")]
     visibility: Visibility,
     default_branch: Option<BranchName>,
+    /// Those that hold it, the outermost first.
+    owners: Vec<OwnerBrief>,
     /// With what it inherits, and without its settings file.
     settings: Settings,
     /// The keys of `settings` that come from an owner.
@@ -55,9 +58,11 @@ impl RepoView {
         let inherited = owners::inherited(app.store.pool(), &repo.forge, &repo.path).await?;
         let (settings, inherited) = (inherited.resolve([&own]), inherited_keys(&inherited, &own));
         let settings_file = SettingsFile::read(repos::overrides(app.store.pool(), &repo).await?.file);
+        let owners = owners::above(app.store.pool(), &repo.forge, &repo.path).await?;
+        let owners = owners.into_iter().map(|owner| OwnerBrief::new(app, owner)).collect();
         let url = format!("{}/{}", app.public_url, repo.slug());
         let Repo { id, forge, path, visibility, default_branch, .. } = repo;
-        Ok(Self { id, forge, path, url, visibility, default_branch, settings, inherited, settings_file })
+        Ok(Self { id, forge, path, url, visibility, default_branch, owners, settings, inherited, settings_file })
     }
 }
 

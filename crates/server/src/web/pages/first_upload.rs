@@ -31,9 +31,13 @@ impl HtmlSafe for FirstUpload {}
 
 impl FirstUpload {
     pub fn new(app: &App, repo: &Repo) -> Self {
-        let (server, uses_oidc) = (&app.public_url, ci_jobs::are_trusted(app, repo));
-        let kind = app.forges.get(&repo.forge).map(|forge| forge.kind());
-        let (ci_name, ci) = match (kind, repo.forge.as_str()) {
+        Self::on_forge(app, &repo.forge)
+    }
+
+    pub fn on_forge(app: &App, forge: &str) -> Self {
+        let (server, uses_oidc) = (&app.public_url, ci_jobs::are_trusted_on(app, forge));
+        let kind = app.forges.get(forge).map(|forge| forge.kind());
+        let (ci_name, ci) = match (kind, forge) {
             (Some(ForgeKind::GitLab), _) | (None, "gitlab") => ("GitLab CI", gitlab_job(server, uses_oidc)),
             (Some(ForgeKind::Gitea), _) | (None, "gitea" | "forgejo") => {
                 ("Gitea or Forgejo Actions", actions_job(server, uses_oidc.then_some("enable-openid-connect: true")))

@@ -10,8 +10,10 @@ pub mod forms;
 mod owner;
 mod page;
 mod pager;
+mod read_tokens;
 mod refusal;
 mod repo;
+mod settings;
 pub mod show;
 mod source;
 
@@ -50,7 +52,12 @@ pub fn router(app: &App) -> Router<App> {
 
 /// The pages whose address does not start with a repository's name.
 fn own_routes() -> Router<App> {
-    Router::new().merge(accounts::own_routes()).merge(build::routes()).merge(source::routes()).merge(repo::own_routes())
+    Router::new()
+        .merge(accounts::own_routes())
+        .merge(build::routes())
+        .merge(source::routes())
+        .merge(repo::own_routes())
+        .merge(owner::own_routes())
 }
 
 /// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.

@@ -1,4 +1,4 @@
-//! What has been done to a repository, to the server, and to one's own account.
+//! What has been done to a repository, to an owner, to the server, and to one's own account.
 
 use askama::Template;
 use axum::extract::State;
@@ -12,9 +12,10 @@ use crate::app::error::Result;
 use crate::app::links::{self, Link};
 use crate::web::access::{AdministratorOrNotFound, ManagedRepo, SignedIn};
 use crate::web::input::Query;
-use crate::web::pages::Page;
+use crate::web::owner_access::ManagedOwner;
 use crate::web::pages::pager::Pager;
 use crate::web::pages::repo::{Tab, framed};
+use crate::web::pages::{Page, owner};
 
 const TITLE: &str = "Audit log";
 
@@ -41,6 +42,16 @@ impl AuditView {
 pub async fn of_repo(State(app): State<App>, repo: ManagedRepo, Query(at): Query<Position>) -> Result<Page> {
     let view = AuditView::load(&app, Log::Repo(repo.item.id), links::repo_page(&repo.item, "audit"), at).await?;
     Ok(framed(&repo, Tab::Settings, TITLE, &view))
+}
+
+pub async fn of_owner(
+    State(app): State<App>,
+    ManagedOwner(granted): ManagedOwner,
+    Query(at): Query<Position>,
+) -> Result<Page> {
+    let view =
+        AuditView::load(&app, Log::Owner(granted.owner.id), links::owner_page(&granted.owner, "audit"), at).await?;
+    owner::framed(&app, &granted, TITLE, &view).await
 }
 
 pub async fn of_server(State(app): State<App>, _: AdministratorOrNotFound, Query(at): Query<Position>) -> Result<Page> {

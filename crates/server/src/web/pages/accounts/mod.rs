@@ -1,7 +1,7 @@
 //! The pages for signing in, for one's account, and for who may do what with a repository.
 
 mod account;
-mod audit;
+pub(super) mod audit;
 mod login;
 mod new_repo;
 mod tokens;
@@ -28,5 +28,7 @@ pub fn repo_routes() -> Router<App> {
     Router::new()
         .route("/tokens", get(tokens::show).post(tokens::rotate))
         .route("/tokens/forks", post(tokens::set_fork_uploads))
+        .route("/tokens/read", post(tokens::make_read_token))
+        .route("/tokens/read/{token_id}/revoke", post(tokens::revoke_read_token))
         .route("/audit", get(audit::of_repo))
 }

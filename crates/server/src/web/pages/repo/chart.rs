@@ -1,7 +1,7 @@
 //! Line charts as SVG. Places are percentages, so a chart fills any width and its text keeps its size.
 
 use askama::Template;
-use coverline_core::Count;
+use coverline_core::{Count, Time};
 use coverline_store::builds::Build;
 
 use crate::app::links::Link;
@@ -29,32 +29,50 @@ struct Dot {
     y: f64,
     href: Link,
     figure: String,
-    build: String,
+    subject: String,
+}
+
+/// One figure on a chart.
+pub struct Point {
+    pub at: Time,
+    /// What it is the figure of, such as `Build 12`.
+    pub name: String,
+    pub count: Count,
+    pub href: Link,
 }
 
 impl Chart {
+    pub fn new(what: &str, builds: Vec<(&Build, Count, Link)>) -> Option<Self> {
+        let point = |(build, count, href): (&Build, _, _)| Point {
+            at: build.dated_at(),
+            name: show::build_name(build),
+            count,
+            href,
+        };
+        Self::of_points(what, builds.into_iter().map(point).collect())
+    }
+
     /// `points` are oldest first. `None` if there are none.
-    pub fn new(what: &str, points: Vec<(&Build, Count, Link)>) -> Option<Self> {
+    pub fn of_points(what: &str, points: Vec<Point>) -> Option<Self> {
         let (first, last) = (points.first()?, points.last()?);
-        let description = format!("{what}, from {} to {}", show::percent(first.1), show::percent(last.1));
-        let time_format = match (last.0.dated_at() - first.0.dated_at()).num_days() {
+        let description = format!("{what}, from {} to {}", show::percent(first.count), show::percent(last.count));
+        let time_format = match (last.at - first.at).num_days() {
             ..2 => "%b %-d, %H:%M",
             2..300 => "%b %-d",
             _ => "%b %Y",
         };
-        let axis = Axis::around(points.iter().map(|(_, count, _)| percent(*count)));
+        let axis = Axis::around(points.iter().map(|point| percent(point.count)));
         let column = 100.0 / points.len() as f64;
         let x = |at: usize| round(column * (at as f64 + 0.5));
         let labelled = (0..TIME_LABELS).map(|nth| nth * (points.len() - 1) / (TIME_LABELS - 1));
-        let mut times: Vec<_> =
-            labelled.map(|at| (x(at), points[at].0.dated_at().format(time_format).to_string())).collect();
+        let mut times: Vec<_> = labelled.map(|at| (x(at), points[at].at.format(time_format).to_string())).collect();
         times.dedup_by(|next, kept| next.1 == kept.1);
-        let dots = points.into_iter().enumerate().map(|(at, (build, count, href))| Dot {
-            x: x(at),
+        let dots = points.into_iter().enumerate().map(|(place, Point { at, name, count, href })| Dot {
+            x: x(place),
             y: axis.place(percent(count)),
             href,
             figure: show::percent(count),
-            build: format!("{}, {}", show::build_name(build), build.dated_at().date_naive()),
+            subject: format!("{name}, {}", at.date_naive()),
         });
         let dots: Vec<_> = dots.collect();
         let line = polyline(dots.iter().map(|dot| (dot.x, dot.y)));

@@ -14,14 +14,14 @@ mod overview;
 mod rename;
 mod select;
 mod settings;
-mod settings_edits;
-mod settings_form;
 mod treemap;
 
 use axum::Router;
 use axum::routing::{get, post};
 
+pub(super) use self::chart::{Chart, Point};
 pub(super) use self::frame::{Tab, framed};
+pub(super) use self::select::Select;
 use crate::app::App;
 
 pub fn own_routes() -> Router<App> {

@@ -11,6 +11,7 @@ use coverline_core::series::Series;
 use coverline_core::{BranchName, BuildId, Count, Label, explain};
 use coverline_store::builds::{self, Build, Filter, FullBuild};
 use coverline_store::lists::{self, Pull, Pulls};
+use coverline_store::owners;
 use coverline_store::repos::{self, Repo};
 
 use super::chart::Chart;
@@ -93,7 +94,9 @@ pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(choices): 
     let builds = builds::list(pool, repo.id, filter, BUILDS).await?;
     if builds.is_empty() && choices.branch.is_none() {
         let (manages, chosen) = (granted.access == Access::Manage, repos::settings(pool, repo.id).await?);
-        let recommends_gates = manages && !Gate::RECOMMENDED.iter().all(|gate| chosen.keys().any(|key| key == *gate));
+        let inherited = owners::inherited(pool, &repo.forge, &repo.path).await?;
+        let is_decided = |gate: &&str| chosen.keys().any(|key| key == *gate) || inherited.given_by(gate).is_some();
+        let recommends_gates = manages && !Gate::RECOMMENDED.iter().all(is_decided);
         let view = FirstUploadView { repo, how: FirstUpload::new(&app, repo), manages, recommends_gates };
         return Ok(framed_with(&granted, &choices, Tab::Overview, &repo.path, &view).refreshing());
     }

@@ -3,6 +3,7 @@
 mod envelope;
 mod fields;
 mod job;
+mod repos;
 mod webhook;
 
 use axum::Router;
@@ -18,6 +19,7 @@ pub fn router() -> Router<App> {
         .route("/api/v1/jobs", post(job::receive).layer(DefaultBodyLimit::disable()))
         .route("/webhook", post(webhook::finish))
         .route("/rerun_build", get(webhook::recompute).post(webhook::recompute))
+        .merge(repos::router())
 }
 
 /// A bad token is a 422, because the official client prints the body of no other refusal.

@@ -5,7 +5,7 @@ use coverline_core::settings::{Layer, Settings};
 use coverline_core::{BranchName, Label, Team};
 use serde_json::{Map, Value, json};
 
-use super::settings_form::{Field, GROUPS, Typed, scoped_fields, top_fields};
+use super::fields::{Field, GROUPS, Typed, scoped_fields, top_fields};
 use crate::manage::RepoChanges;
 
 pub const DEFAULT_BRANCH: &str = "default_branch";
