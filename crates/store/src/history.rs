@@ -87,7 +87,7 @@ pub async fn steps(
              order by dated_at, build_id limit 1) follower on true
          order by step.dated_at desc, step.id desc"
     );
-    let totals = scope.place().map_or(vec!["totals"], |(table, name)| vec![table, name]);
+    let totals = scope.path_in_summary();
     let (date, id) = before.unzip();
     let query = sqlx::query_as(sql).bind(repo).bind(branch).bind(date).bind(id.unwrap_or(BuildId(i64::MAX)));
     Ok(query.bind(i64::from(limit)).bind(totals).fetch_all(db).await?)

@@ -1,5 +1,6 @@
 //! The sum of many repositories' default branches at moments in the past.
 
+use coverline_core::gates::Scope;
 use coverline_core::{RepoId, Time};
 use sqlx::PgExecutor;
 
@@ -20,7 +21,12 @@ pub struct PastSum {
 
 /// Oldest first, without the moments before the first build. A repository counts with its last complete build by then.
 /// The work does not grow with the length of the history.
-pub async fn sums_at(db: impl PgExecutor<'_>, repos: &[RepoId], moments: &[Time]) -> Result<Vec<PastSum>> {
+pub async fn sums_at(
+    db: impl PgExecutor<'_>,
+    repos: &[RepoId],
+    scope: &Scope,
+    moments: &[Time],
+) -> Result<Vec<PastSum>> {
     let sql = "select at, count(*) as repos,
                    sum((lines ->> 'covered')::bigint + coalesce((branches ->> 'covered')::bigint, 0))::bigint as covered,
                    sum((lines ->> 'total')::bigint + coalesce((branches ->> 'total')::bigint, 0))::bigint as total
@@ -28,14 +34,14 @@ pub async fn sums_at(db: impl PgExecutor<'_>, repos: &[RepoId], moments: &[Time]
                      from repos where id = any($1)) r,
                    unnest($2::timestamptz[]) at,
                    lateral (
-                       select summary #> '{totals,lines}' as lines,
-                           case when summary ->> 'measure' <> 'lines' then summary #> '{totals,branches}' end as branches
+                       select summary #> $3 -> 'lines' as lines,
+                           case when summary ->> 'measure' <> 'lines' then summary #> $3 -> 'branches' end as branches
                        from ((select b.summary from branch_builds on_branch,
                                   lateral (select completed, summary from builds where id = on_branch.build_id offset 0) b
                               where on_branch.repo_id = r.id and on_branch.branch = r.branch and on_branch.dated_at <= at
                                   and not on_branch.dropped and b.completed
                               order by on_branch.dated_at desc, on_branch.build_id desc limit 1)) found
                        limit 1) last_build
-               group by at order by at";
-    Ok(sqlx::query_as(sql).bind(repos).bind(moments).fetch_all(db).await?)
+               where lines is not null group by at order by at";
+    Ok(sqlx::query_as(sql).bind(repos).bind(moments).bind(scope.path_in_summary()).fetch_all(db).await?)
 }

@@ -13,7 +13,7 @@ const VISITS_PER_KIND: usize = 3;
 
 /// Each is the end of some page's kind.
 const EXPECTED: &str = "/-/new /-/new-owner /demo/example /example/-/settings /example/-/tokens /example/-/audit \
-                        /-/account /-/admin /-/builds /-/branches /-/pulls /-/pulls/N /-/flaky /-/history \
+                        /-/account /-/admin /-/builds /-/branches /-/pulls /-/pulls/N /-/debt /-/flaky /-/history \
                         /-/settings /-/rename /-/tokens /-/audit /-/badge /-/compare /builds/N /N/files /N/source /N/functions \
                         /jobs/N";
 

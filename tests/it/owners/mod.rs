@@ -3,6 +3,7 @@
 mod forms;
 mod read_tokens;
 mod settings;
+mod teams;
 mod totals;
 mod uploads;
 

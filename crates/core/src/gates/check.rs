@@ -89,6 +89,11 @@ impl Scope {
         }
     }
 
+    /// The keys that lead to its totals in the JSON of a [`crate::figures::Summary`].
+    pub fn path_in_summary(&self) -> Vec<&str> {
+        self.place().map_or(vec!["totals"], |(table, name)| vec![table, name])
+    }
+
     /// Why a build has no totals for it.
     pub fn absence(&self) -> &'static str {
         match self {

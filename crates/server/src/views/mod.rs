@@ -13,6 +13,7 @@ pub mod jobs;
 mod line_tests;
 pub mod measured_file;
 pub mod owner;
+pub mod owner_teams;
 pub mod owner_trend;
 pub mod part;
 pub mod result;

@@ -1,6 +1,8 @@
 //! An owner's coverage over time.
 
 use chrono::{TimeDelta, Utc};
+use coverline_core::gates::Scope;
+use coverline_core::series::{Metric, Series};
 use coverline_core::{Count, Time};
 use coverline_store::owner_history::{self, PastSum};
 use serde::Deserialize;
@@ -9,6 +11,7 @@ use utoipa::ToSchema;
 use super::owner::OwnerStanding;
 use crate::app::App;
 use crate::app::error::Result;
+use crate::app::links::Link;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +29,15 @@ impl OwnerRange {
         (Self::Quarter, "quarter", "Last 90 days"),
         (Self::Year, "year", "Last year"),
     ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL.iter().find(|(range, ..)| *range == self).map_or("", |(_, name, _)| name)
+    }
+
+    /// Makes a link stay in this range.
+    pub fn keep(self, link: Link) -> Link {
+        link.with_some("range", (self != Self::default()).then(|| self.name()))
+    }
 
     /// Each point costs a look at every repository, so they are few. Oldest first, and without `now`.
     fn moments(self, now: Time) -> Vec<Time> {
@@ -47,13 +59,19 @@ pub struct OwnerPoint {
 
 impl OwnerStanding {
     /// Oldest first. The last point is the standing itself, and the others count the same repositories.
-    pub async fn trend(&self, app: &App, range: OwnerRange) -> Result<Vec<OwnerPoint>> {
-        let measured: Vec<_> = self.repos.iter().filter(|it| it.summary().is_some()).map(|it| it.repo.id).collect();
+    pub async fn trend(&self, app: &App, scope: &Scope, range: OwnerRange) -> Result<Vec<OwnerPoint>> {
+        let measured: Vec<_> = self
+            .repos
+            .iter()
+            .filter(|it| it.summary().and_then(|summary| summary.totals_of(scope)).is_some())
+            .map(|it| it.repo.id)
+            .collect();
+        let coverage = self.count(&Series { scope: scope.clone(), metric: Metric::Coverage }).unwrap_or_default();
         let now = Utc::now();
-        let past = owner_history::sums_at(app.store.pool(), &measured, &range.moments(now)).await?;
+        let past = owner_history::sums_at(app.store.pool(), &measured, scope, &range.moments(now)).await?;
         let point =
             |PastSum { at, repos, covered, total }| OwnerPoint { at, repos, coverage: Count::new(covered, total) };
-        let present = OwnerPoint { at: now, repos: measured.len() as u64, coverage: self.coverage };
+        let present = OwnerPoint { at: now, repos: measured.len() as u64, coverage };
         Ok(past.into_iter().map(point).chain([present]).filter(|point| point.coverage.total > 0).collect())
     }
 }

@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use coverline_core::gates::Scope;
 use coverline_core::settings::Settings;
-use coverline_core::{Count, OwnerId, RepoId, Time, Totals};
+use coverline_core::{Count, OwnerId, RepoId, Team, Time, Totals};
 use coverline_store::owners::{self, Owner};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -18,10 +19,12 @@ use super::build_view::BuildBrief;
 use crate::accounts::Viewer;
 use crate::app::error::Result;
 use crate::app::paging::{Paging, page_of};
+use crate::app::query::blank_as_none;
 use crate::app::{App, links};
 use crate::manage::{self, OwnerChanges};
 use crate::views::inherited::{InheritedKey, inherited_keys};
 use crate::views::owner::{OwnerStanding, RepoStanding};
+use crate::views::owner_teams::TeamStanding;
 use crate::views::owner_trend::{OwnerPoint, OwnerRange};
 use crate::web::access::Administrator;
 use crate::web::input::{Json, Query};
@@ -108,8 +111,25 @@ struct OwnerView {
     /// By need: those whose default branch fails first, then by missed lines. A page has 2,000.
     repos: Vec<OwnerRepo>,
     paging: Paging,
+    /// From `CODEOWNERS`, over the repositories of every page.
+    teams: BTreeMap<Team, OwnerTeam>,
     /// True if the forge has not yet been asked about every private repository. Asking again counts more of them.
     partial: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OwnerTeam {
+    /// How many have the team.
+    repos: u64,
+    coverage: Option<f64>,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+impl From<TeamStanding> for OwnerTeam {
+    fn from(TeamStanding { repos, totals, coverage }: TeamStanding) -> Self {
+        Self { repos, coverage: coverage.percent(), totals }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -130,6 +150,7 @@ async fn get_owner(
     Query(query): Query<OwnerQuery>,
 ) -> Result<Json<OwnerView>> {
     let standing = OwnerStanding::load(&app, &granted.visible.repos).await?;
+    let teams = standing.teams().into_iter().map(|(name, team)| (name.clone(), team.into())).collect();
     let (repos, paging) = page_of(standing.repos, query.page, PAGE);
     let view = |standing: RepoStanding| OwnerRepo {
         id: standing.repo.id,
@@ -144,6 +165,7 @@ async fn get_owner(
         totals: standing.totals,
         repos: repos.into_iter().map(view).collect(),
         paging,
+        teams,
         partial: granted.visible.partial,
     }))
 }
@@ -153,6 +175,9 @@ struct OwnerTrendQuery {
     #[serde(default)]
     #[param(inline)]
     range: OwnerRange,
+    /// Count only the files of this team.
+    #[serde(default, deserialize_with = "blank_as_none")]
+    team: Option<Team>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -179,7 +204,8 @@ async fn get_owner_trend(
     granted: VisibleOwner,
     Query(query): Query<OwnerTrendQuery>,
 ) -> Result<Json<OwnerTrend>> {
-    let points = OwnerStanding::load(&app, &granted.visible.repos).await?.trend(&app, query.range).await?;
+    let scope = query.team.map_or(Scope::Build, Scope::Team);
+    let points = OwnerStanding::load(&app, &granted.visible.repos).await?.trend(&app, &scope, query.range).await?;
     let view = |OwnerPoint { at, repos, coverage }| OwnerTrendPoint {
         at,
         repos,

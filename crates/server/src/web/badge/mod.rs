@@ -1,6 +1,7 @@
 //! The badge. A public repository's usually takes one query, and is never stale.
 
 mod look;
+pub mod owner;
 pub mod token;
 
 use axum::Router;
@@ -9,9 +10,10 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, E
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use coverline_core::BranchName;
 use coverline_core::figures::Summary;
 use coverline_core::gates::Scope;
+use coverline_core::series::Series;
+use coverline_core::{BranchName, Count};
 use coverline_store::repos::Repo;
 use coverline_store::{branches, outside_names};
 
@@ -35,15 +37,32 @@ pub fn router() -> Router<App> {
 
 /// The badge's address on this server, with the token if it needs one.
 pub async fn address(app: &App, repo: &Repo, options: Options) -> Result<String> {
-    let options = Options { token: token::of(app, repo).await?, ..options };
+    address_under(&links::repo(repo), &Options { token: token::of(app, repo).await?, ..options })
+}
+
+/// `page` is the repository's or the owner's own.
+fn address_under(page: &links::Link, options: &Options) -> Result<String> {
     let query = serde_urlencoded::to_string(options).map_err(anyhow::Error::from)?;
-    Ok(format!("/repos{}/badge.svg{}{query}", links::repo(repo), if query.is_empty() { "" } else { "?" }))
+    Ok(format!("/repos{page}/badge.svg{}{query}", if query.is_empty() { "" } else { "?" }))
 }
 
 /// A repository whose badge the request may see.
 struct Shown {
     repo: Repo,
     summary: Option<Summary>,
+}
+
+impl Shown {
+    async fn count(self, app: &App, series: &Series, options: &Options) -> Result<Option<Count>> {
+        Ok(match (self.summary.filter(|_| options.tag.is_none()), &series.scope) {
+            // A flag that does not run on every push, such as a nightly suite, keeps its last figure.
+            (Some(summary), Scope::Flag(flag)) if !summary.flags.contains_key(flag) => {
+                let on_branch = OnBranch::new(app, &self.repo, options.branch.clone());
+                on_branch.recent(series, 1).await?.pop().map(|(_, count)| count)
+            }
+            (summary, _) => summary.and_then(|summary| series.count(&summary)),
+        })
+    }
 }
 
 async fn badge(
@@ -58,15 +77,13 @@ async fn badge(
     let name =
         address.strip_suffix("/badge.svg").or(address.strip_suffix("/badge.png")).ok_or(Error::NotFound("page"))?;
     let series = options.series()?;
-    let Some(Shown { repo, summary }) = find(&app, name, &options).await? else {
-        return Ok((StatusCode::NOT_FOUND, HEADERS, options.render(&series, None)).into_response());
-    };
-    let count = match (summary.filter(|_| options.tag.is_none()), &series.scope) {
-        // A flag that does not run on every push, such as a nightly suite, keeps its last figure.
-        (Some(summary), Scope::Flag(flag)) if !summary.flags.contains_key(flag) => {
-            OnBranch::new(&app, &repo, options.branch.clone()).recent(&series, 1).await?.pop().map(|(_, count)| count)
-        }
-        (summary, _) => summary.and_then(|summary| series.count(&summary)),
+    let count = match find(&app, name, &options).await? {
+        Some(shown) => shown.count(&app, &series, &options).await?,
+        None => match owner::find(&app, name, &options).await? {
+            // An owner has only its repositories' default branches.
+            Some(standing) => standing.count(&series).filter(|_| options.branch.is_none() && options.tag.is_none()),
+            None => return Ok((StatusCode::NOT_FOUND, HEADERS, options.render(&series, None)).into_response()),
+        },
     };
     let image = options.render(&series, count);
     let tag = format!("\"{}\"", hex::encode(&secrets::hash(&image).0[..12]));

@@ -4,7 +4,9 @@ mod adding;
 mod frame;
 mod overview;
 mod settings;
+mod teams;
 mod tokens;
+mod trend;
 
 use axum::Router;
 use axum::routing::{get, post};
@@ -20,6 +22,7 @@ pub fn own_routes() -> Router<App> {
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/", get(overview::show))
+        .route("/teams", get(teams::show))
         .route("/settings", get(settings::show).post(settings::save))
         .route("/settings/delete", post(settings::delete))
         .route("/tokens", get(tokens::show).post(tokens::rotate))

@@ -4,23 +4,24 @@ use std::num::NonZeroUsize;
 
 use askama::Template;
 use axum::extract::State;
+use coverline_core::gates::Scope;
 use coverline_store::owners::Owner;
 use coverline_store::repos::Visibility;
 use serde::Deserialize;
 
 use super::frame::framed;
-use crate::app::App;
+use super::teams::TeamTable;
+use super::trend::TrendCard;
 use crate::app::error::Result;
-use crate::app::links::{self, Link};
 use crate::app::paging::page_of;
+use crate::app::{App, links};
 use crate::views::owner::{OwnerStanding, RepoStanding, owners_holding};
-use crate::views::owner_trend::{OwnerPoint, OwnerRange};
+use crate::views::owner_trend::OwnerRange;
 use crate::web::input::Query;
 use crate::web::owner_access::VisibleOwner;
 use crate::web::pages::Page;
 use crate::web::pages::first_upload::FirstUpload;
 use crate::web::pages::pager::Pager;
-use crate::web::pages::repo::{Chart, Point, Select};
 
 const PAGE: usize = 50;
 
@@ -28,13 +29,13 @@ const PAGE: usize = 50;
 #[template(path = "owner/overview.html")]
 struct OverviewView<'a> {
     standing: &'a OwnerStanding,
+    teams: TeamTable<'a>,
     failing: usize,
     /// This page's.
     repos: Vec<&'a RepoStanding>,
     pager: Pager,
     partial: bool,
-    chart: Option<Chart>,
-    range: Select,
+    trend: TrendCard,
     /// The owners below it.
     groups: Vec<Owner>,
     /// Set while there is no repository.
@@ -54,21 +55,14 @@ pub async fn show(State(app): State<App>, granted: VisibleOwner, Query(choices):
     let (owner, visible) = (&granted.owner, Vec::from_iter(&granted.visible.repos));
     let mut groups = owners_holding(&app, &granted.viewer, &visible).await?;
     groups.retain(|group| owner.holds(&group.forge, &group.path));
-    let range = OwnerRange::ALL.iter().find(|(range, ..)| *range == choices.range).map_or("", |(_, name, _)| name);
-    let here = links::owner(owner).with_some("range", (choices.range != OwnerRange::default()).then_some(range));
-    let point = |OwnerPoint { at, repos, coverage }| Point {
-        at,
-        name: format!("{repos} {}", if repos == 1 { "repository" } else { "repositories" }),
-        count: coverage,
-        href: Link::to("#repositories"),
-    };
-    let points = standing.trend(&app, choices.range).await?.into_iter().map(point).collect();
+    let here = choices.range.keep(links::owner(owner));
+    let trend = TrendCard::load(&app, &standing, Scope::Build, choices.range).await?;
     let view = OverviewView {
-        chart: Chart::of_points("Coverage", points),
-        range: Select::new("range", "Range", OwnerRange::ALL.map(|(_, name, text)| (name, text)), range),
+        trend,
         groups,
         first_upload: visible.is_empty().then(|| FirstUpload::on_forge(&app, &owner.forge)),
         standing: &standing,
+        teams: TeamTable::brief(&granted.owner, &standing),
         failing: standing.repos.iter().filter(|repo| repo.is_failing()).count(),
         repos,
         pager: Pager::numbered(here, paging),
