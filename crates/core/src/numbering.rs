@@ -67,7 +67,14 @@ impl FileCoverage {
     /// Takes the numbers that an earlier section of the same report gave to the same branches and functions.
     pub fn numbered_like(self, earlier: &Self) -> Self {
         let key = |branch: Branch| (branch.line, branch.id);
-        if self.branches().map(key).eq(earlier.branches().map(key)) && !self.functions().any(|f| is_anonymous(&f)) {
+        // The section of one test may have only some of the file's lines.
+        let is_alike_on = |line: u32| {
+            let mut known = earlier.records.branches.on_line(line).map(key).peekable();
+            known.peek().is_none() || known.eq(self.records.branches.on_line(line).map(key))
+        };
+        let are_alike =
+            self.branches().map(key).eq(earlier.branches().map(key)) || self.branching_lines().all(is_alike_on);
+        if are_alike && !self.functions().any(|f| is_anonymous(&f)) {
             return self;
         }
         let mut branches: Vec<Branch> = self.branches().collect();

@@ -49,15 +49,21 @@ fn upload(server: &Server, repo: &Repo, checkout: &Checkout, report: &str) -> Re
 
 pub fn beside_a_plain_build(files: usize) -> Result<()> {
     let (server, checkout) = (Server::start()?, Checkout::new(files)?);
-    let (warm, plain, named) = (server.repo("warm")?, server.repo("plain")?, server.repo("named")?);
+    let (warm, plain) = (server.repo("warm")?, server.repo("plain")?);
+    let (named, sectioned) = (server.repo("named")?, server.repo("sectioned")?);
     for (commit, title) in ["first commit, with its source", "second commit"].into_iter().enumerate() {
         checkout.commit(commit)?;
-        fs::write(checkout.path().join("named.info"), report(files, commit)?)?;
+        let lcov = report(files, commit)?;
+        let unnamed: String = lcov.split_inclusive('\n').filter(|row| !row.starts_with("TN:")).collect();
+        fs::write(checkout.path().join("named.info"), lcov)?;
+        fs::write(checkout.path().join("unnamed.info"), unnamed)?;
         plain.run(checkout.path(), &["merge", "named.info", "--format", "lcov", "--output", "plain.info"])?;
         // Whatever comes first pays for cold caches and for the tables' first pages.
         upload(&server, &warm, &checkout, "plain.info")?;
         let without = upload(&server, &plain, &checkout, "plain.info")?;
         let with = upload(&server, &named, &checkout, "named.info")?;
+        // A section for each test makes a report longer, and slower to read, whether or not they have names.
+        let in_sections = upload(&server, &sectioned, &checkout, "unnamed.info")?;
         let lines = check_lines(&with.build, checkout.files(commit))?;
         ensure!(with.build["lines"] == without.build["lines"]);
         let in_shared_file = |number| {
@@ -75,6 +81,8 @@ pub fn beside_a_plain_build(files: usize) -> Result<()> {
         show("plain, to the verdict", without.time.as_secs_f64(), "s");
         show("with tests by line, to the verdict", with.time.as_secs_f64(), "s");
         show("ratio of times (at most 2)", with.time.div_duration_f64(without.time), "");
+        show("the same sections without names, to the verdict", in_sections.time.as_secs_f64(), "s");
+        show("ratio of times to that", with.time.div_duration_f64(in_sections.time), "");
     }
     Ok(())
 }
