@@ -31,6 +31,7 @@ mod findings;
 mod forges;
 mod functions;
 mod garbage;
+mod imports;
 mod insights;
 mod judging;
 mod life;

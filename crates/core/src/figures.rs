@@ -68,8 +68,10 @@ impl Summary {
         Points::change(self.base_headline()?, self.headline())
     }
 
+    /// `None` also for an imported build, whose hits are unknown.
     pub fn hits_per_line(&self) -> Option<f64> {
-        (self.totals.lines.total > 0).then(|| self.line_hits as f64 / self.totals.lines.total as f64)
+        let Count { total, covered } = self.totals.lines;
+        (total > 0 && (self.line_hits > 0 || covered == 0)).then(|| self.line_hits as f64 / total as f64)
     }
 }
 

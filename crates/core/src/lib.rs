@@ -17,6 +17,7 @@ mod function_list;
 pub mod gates;
 mod hit_list;
 pub mod ids;
+pub mod import;
 pub mod judge;
 pub mod life;
 pub mod limits;

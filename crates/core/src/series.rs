@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::count::Measure;
 use crate::figures::Summary;
 use crate::gates::Scope;
+use crate::import::as_share;
 use crate::{Count, Label, Team, Totals};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +75,11 @@ impl Series {
     pub fn count(&self, summary: &Summary) -> Option<Count> {
         let totals = summary.totals_of(&self.scope)?;
         self.metric.count(totals, summary.measure)
+    }
+
+    /// What stands for an imported percentage that has no counts, if that is this figure.
+    pub fn share(&self, percent: Option<f64>) -> Option<Count> {
+        percent.filter(|_| self.scope == Scope::Build && self.metric == Metric::Coverage).map(as_share)
     }
 
     /// `coverage`, `unit coverage`, `api branches`

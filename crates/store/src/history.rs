@@ -28,6 +28,9 @@ pub struct Step {
     /// Of the scope that was asked for, if the build has it.
     #[sqlx(json(nullable))]
     pub totals: Option<Totals>,
+    /// See [`Build::imported_percent`].
+    #[sqlx(default)]
+    pub imported_percent: Option<f64>,
 }
 
 impl Step {

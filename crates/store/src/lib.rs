@@ -23,6 +23,7 @@ pub mod demo;
 mod force_pushes;
 pub mod forges;
 pub mod history;
+pub mod imports;
 pub mod jobs;
 pub mod lists;
 mod lock_waiters;

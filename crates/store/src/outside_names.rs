@@ -11,10 +11,11 @@ pub async fn forges_with(db: impl PgExecutor<'_>, path: &str) -> Result<Vec<Stri
     Ok(sqlx::query_scalar(sql).bind(path).fetch_all(db).await?)
 }
 
-/// Where a commit was built, in any repository: verified builds only, a push's before a pull request's.
+/// Where a commit was built, in any repository: verified builds only, a push's before a pull request's, and
+/// an imported one last.
 pub async fn builds_of_commit(db: impl PgExecutor<'_>, sha: &Sha, limit: u32) -> Result<Vec<BuildId>> {
     let sql = "select id from builds where sha = $1 and trust = 'verified'
-               order by repo_id, pull_request is not null, id desc limit $2";
+               order by imported_from is not null, repo_id, pull_request is not null, id desc limit $2";
     Ok(sqlx::query_scalar(sql).bind(sha).bind(i64::from(limit)).fetch_all(db).await?)
 }
 
@@ -40,7 +41,7 @@ pub async fn place_in_list(
     skip: i64,
 ) -> Result<(Option<BuildId>, i64)> {
     let sql = "with listed as not materialized (
-                   select id from builds where repo_id = $1 and $2::text is null
+                   select id from builds where repo_id = $1 and imported_from is null and $2::text is null
                    union all select build_id from branch_builds where repo_id = $1 and branch = $2)
                select (select id + 1 from listed order by id desc offset $3 limit 1), (select count(*) from listed)";
     Ok(sqlx::query_as(sql).bind(repo).bind(branch).bind(skip).fetch_one(db).await?)

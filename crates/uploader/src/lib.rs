@@ -1,4 +1,4 @@
-//! The commands that run where the tests ran: `check`, `upload`, `finish`, `merge` and `config`.
+//! The commands that run where the tests ran: `check`, `upload`, `finish`, `merge`, `config` and `import`.
 
 mod check;
 mod checkout;
@@ -13,6 +13,7 @@ mod error;
 mod finish;
 mod git;
 mod github;
+mod import;
 mod local;
 mod measure;
 mod merge;
@@ -32,6 +33,7 @@ use std::process::ExitCode;
 pub use check::CheckArgs;
 pub use config::ConfigCommand;
 pub use finish::FinishArgs;
+pub use import::ImportArgs;
 pub use merge::MergeArgs;
 pub use upload::UploadArgs;
 
@@ -50,6 +52,8 @@ pub enum Command {
     /// Check .coverline.toml, or write one from a codecov.yml
     #[command(subcommand)]
     Config(ConfigCommand),
+    /// Copy a repository's past totals from Coveralls or Codecov, for its trend
+    Import(ImportArgs),
 }
 
 impl Command {
@@ -60,6 +64,7 @@ impl Command {
             Self::Config(command) => command.run().map(|()| Status::Done),
             Self::Upload(args) => args.outcome.soften(args.run()),
             Self::Finish(args) => args.outcome.soften(args.run()),
+            Self::Import(args) => args.run().map(|()| Status::Done),
             Self::Merge(args) => args.run().map(|()| Status::Done),
         };
         let status = result.unwrap_or_else(|error| {

@@ -10,7 +10,7 @@ mod grants;
 mod owners;
 mod people;
 mod privacy;
-mod routes;
+pub mod routes;
 mod walk;
 
 use coverline_core::Sha;

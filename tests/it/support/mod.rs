@@ -4,6 +4,7 @@ mod checkout;
 mod cleaning;
 pub mod forge;
 mod job;
+mod loopback;
 mod owner;
 mod page;
 mod process;
@@ -22,8 +23,9 @@ use sqlx::PgPool;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use tokio::net::TcpListener;
 
-pub use self::checkout::{Checkout, lcov, run};
+pub use self::checkout::{Checkout, Ran, lcov, run};
 pub use self::job::{File, Job, file, numbered, sha};
+pub use self::loopback::{Call, Loopback};
 pub use self::page::visible;
 pub use self::process::{ServerProcess, Site, executable, output_of};
 pub use self::repo::{TestRepo, encode};

@@ -2,6 +2,7 @@
 
 use coverline_core::LimitExceeded;
 use coverline_core::blob::DecodeError;
+use coverline_core::import::Service;
 use coverline_core::life::Expiry;
 use coverline_core::settings::SettingsError;
 use coverline_store::StoreError;
@@ -30,6 +31,8 @@ pub enum Error {
     TooOften { message: String, retry_after_seconds: u64 },
     #[error("{}", .0.notice())]
     Expired(Expiry),
+    #[error("{}", .0.notice())]
+    Imported(Service),
     #[error("Refused: {0}.")]
     Limit(#[from] LimitExceeded),
     /// A forge cannot answer now.
@@ -48,6 +51,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// Fails if the build has lost `detail`, or more.
     pub fn if_expired(build: &Build, detail: Expiry) -> Result<()> {
+        if let Some(service) = build.imported_from {
+            return Err(Self::Imported(service));
+        }
         build.expired.filter(|&lost| lost >= detail).map_or(Ok(()), |lost| Err(Self::Expired(lost)))
     }
 

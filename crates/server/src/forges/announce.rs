@@ -17,8 +17,11 @@ pub async fn announce(app: &App, tx: &mut Locked, full: &FullBuild, state: Build
     Ok(deliveries::ask(tx, full.build.id, &destinations, false).await?)
 }
 
-/// Where the build may show.
+/// Where the build may show. An imported one was never judged, so it shows nowhere.
 pub fn destinations(forge: &dyn Forge, build: &Build) -> Vec<Destination> {
+    if build.imported_from.is_some() {
+        return Vec::new();
+    }
     let (head, pull) = (build.head().map(ToString::to_string), build.pull_request.map(|number| number.to_string()));
     let annotated = head.clone().filter(|_| pull.is_some() && forge.has_check_runs());
     let subjects = [(DeliveryKind::Status, head), (DeliveryKind::Comment, pull), (DeliveryKind::CheckRun, annotated)];

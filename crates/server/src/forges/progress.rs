@@ -89,6 +89,9 @@ impl Deliveries {
 
 /// Reads from the forge again, and sends everything again.
 pub async fn retry(app: &App, full: &FullBuild) -> Result<()> {
+    if let Some(service) = full.build.imported_from {
+        return Err(Error::Imported(service));
+    }
     let Some(forge) = app.forges.get(&full.repo.forge) else {
         let name = &full.repo.forge;
         return Err(Error::Conflict(format!(

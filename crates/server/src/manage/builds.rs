@@ -2,6 +2,7 @@
 
 use coverline_core::faults::Faults;
 use coverline_core::figures::Waiver;
+use coverline_core::life::Expiry;
 use coverline_core::names::one_line;
 use coverline_core::{BuildId, JobId, RepoId};
 use coverline_store::audit::{self, Action};
@@ -40,8 +41,8 @@ pub async fn retry_failed_builds(app: &App) -> Result<()> {
 }
 
 async fn refuse_if_expired(tx: &mut Locked, build: BuildId) -> Result<()> {
-    let expired = builds::by_id(tx.db(), build).await?.and_then(|full| full.build.expired);
-    expired.map_or(Ok(()), |expiry| Err(Error::Conflict(format!("Nothing was changed. {}", expiry.notice()))))
+    let Some(full) = builds::by_id(tx.db(), build).await? else { return Ok(()) };
+    Error::if_expired(&full.build, Expiry::Base).map_err(|why| Error::Conflict(format!("Nothing was changed. {why}")))
 }
 
 /// Lets a failed verdict through for the build's head, and for merges of it with no other findings. A new push is judged afresh.

@@ -9,7 +9,8 @@ use crate::app::App;
 use crate::app::error::Result;
 
 pub fn headline(build: &Build) -> Headline {
-    Headline::new(build.state, build.verdict(), build.summary.as_ref())
+    let headline = Headline::new(build.state, build.verdict(), build.summary.as_ref());
+    Headline { coverage: build.imported_percent.or(headline.coverage), ..headline }
 }
 
 pub async fn of_build(app: &App, full: &FullBuild) -> Result<BuildResult> {

@@ -8,9 +8,10 @@ pub mod results;
 use coverline_core::blob::Address;
 use coverline_core::figures::{Comparison, CountedJob, Figures, Summary, Verdict, Waiver};
 use coverline_core::gates::{Check, CheckState, Scope};
+use coverline_core::import::{Service, as_share};
 use coverline_core::life::{BuildState, Expiry, Waiting};
 use coverline_core::settings::Settings;
-use coverline_core::{BranchName, BuildId, Label, PullNumber, RepoId, Sha, Time};
+use coverline_core::{BranchName, BuildId, Count, Label, PullNumber, RepoId, Sha, Time};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgExecutor, QueryBuilder};
 
@@ -67,6 +68,10 @@ pub struct Build {
     pub computed_at: Option<Time>,
     /// What retention has taken. If anything, the results are final.
     pub expired: Option<Expiry>,
+    /// Such a build has only totals, and so counts as expired.
+    pub imported_from: Option<Service>,
+    /// Set where that service gave a percentage and no counts.
+    pub imported_percent: Option<f64>,
 }
 
 impl Build {
@@ -94,6 +99,11 @@ impl Build {
     /// The commit that people see: the pull request's head, or else the tested one.
     pub fn head(&self) -> Option<&Sha> {
         self.head_sha.as_ref().or(self.sha.as_ref())
+    }
+
+    /// For a bar or a percentage, but not for its numbers: see [`as_share`].
+    pub fn share(&self) -> Count {
+        self.imported_percent.map(as_share).or(self.summary.as_ref().map(Summary::headline)).unwrap_or_default()
     }
 
     /// Its place on a time axis: its commit's date, unless that is unknown or later than the first upload.
@@ -209,7 +219,7 @@ macro_rules! build_columns {
     () => {
         concat!("b.id, b.repo_id, b.trust, b.sha, b.head_sha, b.target, b.number, b.service, b.branch, b.message,
          coalesce(b.pull_request, b.judged_as) as pull_request, b.pull_request is null as is_push, b.expired,
-         b.author, b.committed_at,
+         b.author, b.committed_at, b.imported_from, b.imported_percent,
          b.committer, b.committer_email, b.tree, b.state, b.completed, b.summary, b.created_at, b.updated_at, b.computed_at,
          coalesce(b.pull_request, b.judged_as) is not null
              and b.status @> '{\"settings_check\": {\"informational\": false}}' as breaks_settings,
@@ -241,7 +251,7 @@ pub struct Filter<'a> {
     pub before: Option<BuildId>,
 }
 
-/// Newest first.
+/// Those that were uploaded, newest first.
 pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, limit: u32) -> Result<Vec<Build>> {
     let filter = match filter.search.strip_prefix('#').and_then(|number| number.parse().ok()) {
         Some(number) if filter.pull_request.is_none() => Filter { pull_request: Some(number), search: "", ..filter },
@@ -262,7 +272,7 @@ pub async fn list(db: impl PgExecutor<'_>, repo: RepoId, filter: Filter<'_>, lim
             query.push(" and branch = ").push_bind(branch).push(")");
         }
         (None, None) => {
-            query.push("(select id from builds where repo_id = ").push_bind(repo);
+            query.push("(select id from builds where imported_from is null and repo_id = ").push_bind(repo);
             if let Some(number) = filter.pull_request {
                 query
                     .push(" and (pull_request = ")

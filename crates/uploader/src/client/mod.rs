@@ -7,6 +7,7 @@ pub mod stand_in;
 
 use std::time::Duration;
 
+use coverline_core::import::{self, HistoryPage, PageReceipt, Resumption, Source};
 use coverline_core::judge::{BuildResult, FindingList};
 use coverline_core::line_tests::FileTests;
 use coverline_core::wire::{self, Baseline, Content, Finish, Inventory, NewJob, Receipt};
@@ -23,7 +24,7 @@ use crate::commit::given;
 use crate::error::Error;
 use crate::git::Git;
 use credentials::Credentials;
-use http::Http;
+pub use http::Http;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
@@ -56,7 +57,7 @@ impl ServerArgs {
     /// Sends nothing yet.
     pub fn client(&self, env: &Env, ci: &Ci, git: Option<&Git>, pull: Option<PullNumber>) -> Result<Client, Error> {
         let repository = self.repository(ci);
-        self.client_with(5, |address, retries| match Credentials::owner_token(env) {
+        self.client_with(self.retries(), |address, retries| match Credentials::owner_token(env) {
             Some(token) => {
                 let repository = repository.map(str::to_owned).or_else(|| git?.origin_path());
                 Credentials::of_owner(token, repository.as_deref())
@@ -79,6 +80,10 @@ impl ServerArgs {
         let url = server_url(given(&self.server))?;
         let (address, retries) = (url.as_str().trim_end_matches('/').to_owned(), self.retries.unwrap_or(usual_retries));
         Ok(Client { credentials: credentials(&address, retries)?, http: Http::new(&url, retries)?, address })
+    }
+
+    pub fn retries(&self) -> u32 {
+        self.retries.unwrap_or(5)
     }
 
     pub fn repository<'a>(&'a self, ci: &'a Ci) -> Option<&'a str> {
@@ -119,6 +124,14 @@ impl Client {
 
     pub fn finish(&self, finish: &Finish) -> Result<Answer<Receipt>, Error> {
         self.post_json(wire::FINISH_ROUTE, finish)
+    }
+
+    pub fn resume_import(&self, source: &Source) -> Result<Resumption, Error> {
+        Ok(self.post_json(import::RESUME_ROUTE, source)?.value)
+    }
+
+    pub fn add_history(&self, page: &HistoryPage) -> Result<PageReceipt, Error> {
+        Ok(self.post_json(import::HISTORY_ROUTE, page)?.value)
     }
 
     /// The server answers once the build has settled, or after `patience`.

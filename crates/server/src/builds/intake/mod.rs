@@ -2,6 +2,7 @@
 
 pub mod attached;
 mod finish;
+pub mod history;
 pub mod native;
 pub mod parsing;
 mod record;

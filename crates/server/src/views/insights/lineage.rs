@@ -11,8 +11,8 @@ use super::OnBranch;
 use crate::app::error::Result;
 
 /// Enough for the usual 50 builds, with a few that were uploaded late.
-const FIRST_BATCH: u32 = 64;
-const BATCH_GROWTH: u32 = 3;
+pub(super) const FIRST_BATCH: u32 = 64;
+pub(super) const BATCH_GROWTH: u32 = 3;
 
 impl OnBranch<'_> {
     /// Newest first. Reads back until `is_enough` holds or the history ends, and may give more than that.

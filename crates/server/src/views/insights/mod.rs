@@ -5,6 +5,7 @@ pub mod directory;
 pub mod file_history;
 pub mod flaky;
 pub mod hotspots;
+mod imported;
 mod lineage;
 mod sample;
 pub mod trend;

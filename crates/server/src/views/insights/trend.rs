@@ -119,16 +119,20 @@ impl Trend {
 impl OnBranch<'_> {
     pub async fn trend(&self, series: &Series, period: Period) -> Result<Trend> {
         let mut all = match period {
-            Period::Last(Range::Recent) => self.recent(series, RECENT_POINTS).await?,
+            Period::Last(Range::Recent) => {
+                let lineage = self.lineage_with_imports(&series.scope, has_recent(series, RECENT_POINTS)).await?;
+                recent_figures(series, &lineage, RECENT_POINTS)
+            }
             Period::Last(range) => {
                 let since = range.days().map(|days| Utc::now() - TimeDelta::days(days));
                 let is_earlier = |step: &Step| Some(step.dated_at) < since;
-                let lineage = self.lineage(&series.scope, |steps| steps.last().is_some_and(is_earlier)).await?;
+                let lineage =
+                    self.lineage_with_imports(&series.scope, |steps| steps.last().is_some_and(is_earlier)).await?;
                 figures(series, lineage.iter().filter(|step| !is_earlier(step))).collect()
             }
             Period::Between { from, to } => {
                 let place = |steps: &[Step], id| steps.iter().position(|step| step.id == id);
-                let lineage = self.lineage(&series.scope, |steps| place(steps, from).is_some()).await?;
+                let lineage = self.lineage_with_imports(&series.scope, |steps| place(steps, from).is_some()).await?;
                 let between = place(&lineage, to).zip(place(&lineage, from));
                 figures(series, between.and_then(|(to, from)| lineage.get(to..=from)).unwrap_or_default()).collect()
             }
@@ -136,17 +140,17 @@ impl OnBranch<'_> {
         all.reverse();
         let values: Vec<_> = all.iter().map(|(_, count)| count.percent().unwrap_or_default()).collect();
         let ids: Vec<_> = sample::extremes(&values, MAX_POINTS).into_iter().map(|at| all[at].0).collect();
-        let point = |build: Build| series.count(build.summary.as_ref()?).map(|count| (build, count));
+        let point = |build: Build| {
+            let count = series.count(build.summary.as_ref()?).or(series.share(build.imported_percent))?;
+            Some((build, count))
+        };
         let builds = history::builds(self.app.store.pool(), &ids).await?;
         Ok(Trend { points: builds.into_iter().filter_map(point).collect(), builds: all.len() })
     }
 
-    /// The figure in the last builds that have it, newest first.
+    /// The figure in the last uploaded builds that have it, newest first.
     pub async fn recent(&self, series: &Series, count: usize) -> Result<Vec<(BuildId, Count)>> {
-        let searched = SEARCHED_BUILDS as usize;
-        let is_enough = |steps: &[Step]| steps.len() >= searched || figures(series, steps).count() >= count;
-        let lineage = self.lineage(&series.scope, is_enough).await?;
-        Ok(figures(series, lineage.iter().take(searched)).take(count).collect())
+        Ok(recent_figures(series, &self.lineage(&series.scope, has_recent(series, count)).await?, count))
     }
 
     /// Also those that the latest build lacks.
@@ -156,6 +160,16 @@ impl OnBranch<'_> {
     }
 }
 
+fn has_recent(series: &Series, count: usize) -> impl Fn(&[Step]) -> bool {
+    move |steps| steps.len() >= SEARCHED_BUILDS as usize || figures(series, steps).count() >= count
+}
+
+fn recent_figures(series: &Series, steps: &[Step], count: usize) -> Vec<(BuildId, Count)> {
+    figures(series, steps.iter().take(SEARCHED_BUILDS as usize)).take(count).collect()
+}
+
 fn figures<'a>(series: &Series, steps: impl IntoIterator<Item = &'a Step>) -> impl Iterator<Item = (BuildId, Count)> {
-    steps.into_iter().filter_map(|step| Some((step.id, series.metric.count(step.totals?, step.measure)?)))
+    steps.into_iter().filter_map(|step| {
+        Some((step.id, series.metric.count(step.totals?, step.measure).or(series.share(step.imported_percent))?))
+    })
 }

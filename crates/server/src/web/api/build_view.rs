@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use coverline_core::figures::{CountedJob, Summary};
+use coverline_core::import::Service;
 use coverline_core::judge::{BuildResult, Headline};
 use coverline_core::life::Expiry;
 use coverline_core::{BranchName, BuildId, JobId, Label, PullNumber, RepoId, Sha, Team, Totals};
@@ -52,6 +53,8 @@ struct BuildFacts {
     computed_at: Option<DateTime<Utc>>,
     /// What retention has taken, if anything.
     expired: Option<Expiry>,
+    /// The service that its totals were imported from. Such a build has no lines, so `expired` is `lines`.
+    imported_from: Option<Service>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -119,6 +122,7 @@ impl BuildFacts {
             updated_at: build.updated_at,
             computed_at: build.computed_at,
             expired: build.expired,
+            imported_from: build.imported_from,
             commit: CommitView {
                 head_sha: build.head().cloned(),
                 sha: build.sha,

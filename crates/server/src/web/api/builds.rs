@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use coverline_core::{BranchName, BuildId, JobId, PullNumber, Sha};
 use coverline_store::builds::{self, Filter, FullBuild};
+use coverline_store::imports;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 use utoipa::{IntoParams, ToSchema};
@@ -58,7 +59,7 @@ struct BuildList {
     next: Option<BuildId>,
 }
 
-/// List a repository's builds, newest first
+/// List a repository's builds, newest first, and then those that were imported
 #[utoipa::path(get, path = "/api/v2/repos/{repo_id}/builds", params(("repo_id" = i64, Path), ListQuery), responses((status = OK, body = BuildList)))]
 async fn list_builds(
     State(app): State<App>,
@@ -67,7 +68,7 @@ async fn list_builds(
 ) -> Result<Json<BuildList>> {
     let ListQuery { commit, branch, pull_request, q, before } = query;
     let filter = Filter { commit: commit.as_ref(), branch: branch.as_ref(), pull_request, search: q.trim(), before };
-    let mut builds = builds::list(app.store.pool(), repo.item.id, filter, PAGE + 1).await?;
+    let mut builds = imports::list_after_uploads(app.store.pool(), repo.item.id, filter, PAGE + 1).await?;
     let next = cut_page(&mut builds, PAGE).map(|build| build.id);
     Ok(Json(BuildList { builds: builds.into_iter().map(|build| BuildBrief::new(&app, build)).collect(), next }))
 }

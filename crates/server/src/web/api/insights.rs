@@ -3,6 +3,7 @@
 use axum::extract::State;
 use chrono::{DateTime, Utc};
 use coverline_core::compare::TextChange;
+use coverline_core::import::Service;
 use coverline_core::series::{Metric, Series};
 use coverline_core::{BranchName, BuildId, Count, Label, Sha, Team, Totals};
 use coverline_store::builds::Build;
@@ -92,6 +93,8 @@ struct TrendPoint {
     #[serde(flatten)]
     count: Count,
     coverage: Option<f64>,
+    /// Set for an imported build. Its counts are 0 if that service gave only a percentage.
+    imported_from: Option<Service>,
 }
 
 /// Get a branch's coverage over time
@@ -106,7 +109,12 @@ async fn get_trend(
     let trend = OnBranch::new(&app, &repo.item, of.branch)
         .trend(&series, Period::of(query.range, query.from, query.to)?)
         .await?;
-    let point = |(build, count): (Build, Count)| TrendPoint { moment: build.into(), count, coverage: count.percent() };
+    let point = |(build, count): (Build, Count)| TrendPoint {
+        count: if build.imported_percent.is_some() { Count::default() } else { count },
+        coverage: build.imported_percent.or(count.percent()),
+        imported_from: build.imported_from,
+        moment: build.into(),
+    };
     Ok(Json(TrendView { sampled: trend.is_sampled(), points: trend.points.into_iter().map(point).collect() }))
 }
 

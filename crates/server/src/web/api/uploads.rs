@@ -1,7 +1,8 @@
-//! The routes of [`coverline_core::wire`], which `coverline upload` speaks.
+//! The routes of [`coverline_core::wire`], which `coverline upload` speaks, and those of `coverline import`.
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use coverline_core::import::{HistoryPage, PageReceipt, Resumption, Source};
 use coverline_core::wire::{Finish, Inventory, NewJob, Receipt, SourcesQuestion, WantedSources};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -20,6 +21,8 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(find_sources))
         .routes(routes!(add_job))
         .routes(routes!(finish_run))
+        .routes(routes!(resume_import))
+        .routes(routes!(add_history))
 }
 
 /// Ask which blobs and source texts the server lacks
@@ -84,4 +87,20 @@ async fn finish_run(
         intake::finish(&app, &sender, call.commit, &call.finish, tree).await
     };
     finishing.await.map(Json).map_err(native::blame_sender)
+}
+
+/// Ask at which page an import of past totals goes on
+#[utoipa::path(post, path = "/api/v2/uploads/history/resume", request_body = Source, responses((status = OK, body = Resumption)))]
+async fn resume_import(State(app): State<App>, sender: Sender, Json(source): Json<Source>) -> Result<Json<Resumption>> {
+    intake::history::resume(&app, &sender, &source).await.map(Json)
+}
+
+/// Import a page of another service's past totals
+#[utoipa::path(post, path = "/api/v2/uploads/history", request_body = HistoryPage, responses((status = OK, body = PageReceipt)))]
+async fn add_history(
+    State(app): State<App>,
+    sender: Sender,
+    HeldJson(page, _room): HeldJson<HistoryPage>,
+) -> Result<Json<PageReceipt>> {
+    intake::history::accept(&app, &sender, page).await.map(Json)
 }

@@ -32,6 +32,7 @@ pub fn subject(build: &Build) -> String {
 /// `Build 512`, by its CI's number. Outside CI that is the commit, which is cut short.
 pub fn build_name(build: &Build) -> String {
     match (&build.number, &build.sha) {
+        (None, Some(sha)) if build.imported_from.is_some() => format!("Imported build {}", sha.short()),
         (Some(number), Some(sha)) if number.as_str() == sha.as_str() => format!("Build {}", sha.short()),
         (Some(number), _) => format!("Build {number}"),
         (None, Some(sha)) => format!("Build {}", sha.short()),

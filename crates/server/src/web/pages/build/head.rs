@@ -57,6 +57,9 @@ impl<'a> Head<'a> {
     fn tabs(&self) -> Vec<TabLink> {
         let (id, figures) = (self.build.id, self.full.figures.as_ref());
         let link = |tab: Tab, label, href, count| TabLink { label, href, count, is_current: tab == self.tab };
+        if self.build.imported_from.is_some() {
+            return vec![link(Tab::Summary, "Summary", links::build(id), None)];
+        }
         let files = self.build.summary.as_ref().map(|summary| summary.files);
         let jobs = figures.filter(|_| self.build.state.is_settled()).map(|figures| figures.jobs.len() as u64);
         let functions = self.build.summary.as_ref().map_or(0, |summary| summary.totals.functions.total);

@@ -7,6 +7,7 @@ mod failed_tests;
 mod files;
 mod forms;
 mod head;
+mod imported;
 mod jobs;
 mod overview;
 mod sections;

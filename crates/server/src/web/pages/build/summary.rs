@@ -63,6 +63,9 @@ struct Rendered {
 }
 
 pub async fn page(State(app): State<App>, granted: VisibleBuild, Query(part): Query<BuildPart>) -> Result<Page> {
+    if let Some(page) = super::imported::page(&app, &granted) {
+        return Ok(page);
+    }
     let (full, build) = (&granted.item, &granted.item.build);
     let inputs = (build.id, build.computed_at, full.figures.as_ref().map(|figures| figures.listing));
     let rendered = app.content(full.repo.id).derived(inputs, Rendered::new(&app, full)).await?;

@@ -41,7 +41,7 @@ fn describe(app: &App, repo: &Repo, build: &Build) -> Value {
         "commit_message": build.message,
         "committer_name": build.committer.as_ref().or(build.author.as_ref()),
         "committer_email": build.committer_email,
-        "covered_percent": summary.and_then(|it| it.headline().percent()),
+        "covered_percent": build.imported_percent.or(summary.and_then(|it| it.headline().percent())),
         "coverage_change": summary.map(|it| it.delta().map_or(0.0, Points::as_f64)),
         "covered_lines": lines.map(|it| it.covered),
         "missed_lines": lines.map(|it| it.missed()),

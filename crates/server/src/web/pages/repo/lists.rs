@@ -3,7 +3,8 @@
 use askama::Template;
 use axum::extract::State;
 use coverline_core::{BuildId, PullNumber};
-use coverline_store::builds::{self, Build, Filter};
+use coverline_store::builds::{Build, Filter};
+use coverline_store::imports;
 use coverline_store::lists::{self, Branch, Pull};
 use coverline_store::repos::Repo;
 use serde::Deserialize;
@@ -74,7 +75,7 @@ pub async fn builds(
 }
 
 async fn page_of_builds(app: &App, repo: &Repo, filter: Filter<'_>, first: Link) -> Result<(Vec<Build>, Pager)> {
-    let mut builds = builds::list(app.store.pool(), repo.id, filter, BUILDS + 1).await?;
+    let mut builds = imports::list_after_uploads(app.store.pool(), repo.id, filter, BUILDS + 1).await?;
     let next = cut_page(&mut builds, BUILDS).map(|last| last.id);
     Ok((builds, Pager::new(first, filter.before.is_none(), "before", next)))
 }

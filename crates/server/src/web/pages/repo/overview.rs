@@ -7,9 +7,10 @@ use askama::Template;
 use axum::extract::State;
 use coverline_core::figures::Summary;
 use coverline_core::gates::Gate;
-use coverline_core::series::Series;
+use coverline_core::series::{Metric, Series};
 use coverline_core::{BranchName, BuildId, Count, Label, explain};
-use coverline_store::builds::{self, Build, Filter, FullBuild};
+use coverline_store::builds::{Build, Filter, FullBuild};
+use coverline_store::imports;
 use coverline_store::lists::{self, Pull, Pulls};
 use coverline_store::owners;
 use coverline_store::repos::{self, Repo};
@@ -25,7 +26,7 @@ use crate::app::error::Result;
 use crate::app::links::{self, Link};
 use crate::views::insights::OnBranch;
 use crate::views::insights::hotspots::Hotspots;
-use crate::views::insights::trend::{Period, Trend};
+use crate::views::insights::trend::{Period, Range, Trend};
 use crate::views::part::BuildPart;
 use crate::web::access::VisibleRepo;
 use crate::web::input::Query;
@@ -50,6 +51,8 @@ struct OverviewView<'a> {
     branches: Select,
     /// `None` until the branch has a complete build.
     standing: Option<Standing<'a>>,
+    /// Until then, the whole of its imported history.
+    imported: Option<Chart>,
     builds: Vec<Build>,
     pulls: Vec<Pull>,
 }
@@ -91,7 +94,7 @@ struct FirstUploadView<'a> {
 pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(choices): Query<Choices>) -> Result<Page> {
     let (repo, pool) = (&granted.item, app.store.pool());
     let filter = Filter { branch: choices.branch.as_ref(), ..Filter::default() };
-    let builds = builds::list(pool, repo.id, filter, BUILDS).await?;
+    let builds = imports::list_after_uploads(pool, repo.id, filter, BUILDS).await?;
     if builds.is_empty() && choices.branch.is_none() {
         let (manages, chosen) = (granted.access == Access::Manage, repos::settings(pool, repo.id).await?);
         let inherited = owners::inherited(pool, &repo.forge, &repo.path).await?;
@@ -112,11 +115,18 @@ pub async fn show(State(app): State<App>, granted: VisibleRepo, Query(choices): 
             Some(latest) => standing(&app, &on_branch, latest, &choices).await?,
             None => None,
         },
+        imported: if latest.is_none() { imported_chart(&on_branch).await? } else { None },
         builds,
         pulls: lists::pulls(pool, repo.id, Pulls::Open, None, PULLS).await?,
     };
     let page = framed_with(&granted, &choices, Tab::Overview, &repo.path, &view);
     Ok(if awaits_first { page.refreshing() } else { page })
+}
+
+async fn imported_chart(on_branch: &OnBranch<'_>) -> Result<Option<Chart>> {
+    let trend = on_branch.trend(&Series::of(None, None, None, Metric::Coverage)?, Period::Last(Range::All)).await?;
+    let points = trend.points.iter().map(|(build, count)| (build, *count, links::build(build.id)));
+    Ok(Chart::new("The coverage of each imported build", points.collect()))
 }
 
 async fn standing<'a>(
