@@ -59,3 +59,4 @@ mod test_results;
 mod throttling;
 mod uploader;
 mod verdicts;
+mod webhooks;

@@ -27,6 +27,7 @@ id!(
     BuildId,
     JobId,
     UserId,
+    WebhookId,
     PersonalTokenId,
     ReadTokenId,
     AuditId

@@ -41,12 +41,13 @@ pub mod test_results;
 pub mod text;
 pub mod tree;
 pub mod upload;
+pub mod webhooks;
 pub mod wire;
 pub mod wrong_value;
 
 pub use count::{Count, Totals};
 pub use coverage::{Branch, BranchId, FileCoverage, Function, Line, Report};
-pub use ids::{AuditId, BuildId, JobId, OwnerId, PersonalTokenId, ReadTokenId, RepoId, UserId};
+pub use ids::{AuditId, BuildId, JobId, OwnerId, PersonalTokenId, ReadTokenId, RepoId, UserId, WebhookId};
 pub use limits::{LimitExceeded, ReportLimits};
 pub use names::{BranchName, Label, PullNumber, Sha, Team};
 pub use text::{GitBlobId, TextDigest};

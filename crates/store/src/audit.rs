@@ -28,6 +28,8 @@ pub enum Action {
     TokenMade,
     TokenRevoked,
     AdminRequest,
+    WebhookAdded,
+    WebhookDeleted,
 }
 
 #[derive(Clone, Debug, sqlx::FromRow)]

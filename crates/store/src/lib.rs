@@ -54,6 +54,7 @@ pub mod users;
 pub mod verify;
 pub mod waivers;
 pub mod watches;
+pub mod webhooks;
 
 pub use self::database::{Durability, Locked, Store};
 pub use self::repo_or_owner::{LockedEither, RepoOrOwner};

@@ -6,16 +6,17 @@ use sqlx::PgExecutor;
 use crate::Result;
 use crate::notices::WORK_CHANNEL;
 
-/// Lets a statement read `work`: the queue, with the errors that work with forges keeps in its own tables.
+/// Lets a statement read `work`: the queue, with the errors that work with forges and webhooks keeps in its own tables.
 macro_rules! with_work {
     ($statement:literal) => {
         concat!(
             "with work as (
                  select q.repo_id, task, q.subject, run_at, leased_until,
-                     case when task = 'deliver' then d.build_id when task <> 'reconfigure' then q.subject end as build_id,
-                     q.attempts + coalesce(d.attempts, l.attempts, 0) as attempts,
-                     coalesce(q.last_error, d.last_error, l.last_error) as last_error
+                     coalesce(d.build_id, w.build_id, case when task in ('compute', 'look_up') then q.subject end) as build_id,
+                     q.attempts + coalesce(d.attempts, l.attempts, w.attempts, 0) as attempts,
+                     coalesce(q.last_error, d.last_error, l.last_error, w.last_error) as last_error
                  from queue q left join deliveries d on task = 'deliver' and (d.repo_id, d.id) = (q.repo_id, q.subject)
+                     left join webhook_deliveries w on task = 'webhook' and (w.repo_id, w.id) = (q.repo_id, q.subject)
                      left join lookups l on task = 'look_up' and (l.repo_id, l.build_id) = (q.repo_id, q.subject)) ",
             $statement
         )

@@ -24,6 +24,8 @@ pub enum Task {
     Deliver,
     /// Passing changed settings on to the repository's builds. The subject says what has changed.
     Reconfigure,
+    /// The subject is a delivery to an outgoing webhook.
+    Webhook,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]

@@ -39,6 +39,9 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/api/v2/owners/{owner_id}/audit", For::Administrator),
     ("/api/v2/owners/{owner_id}/read-tokens", For::Administrator),
     ("/api/v2/owners/{owner_id}/settings", For::Administrator),
+    ("/{repo}/-/webhooks", For::Maintainers),
+    ("/api/v2/repos/{repo_id}/webhooks", For::Maintainers),
+    ("/api/v2/owners/{owner_id}/webhooks", For::Administrator),
     ("/api/v2/baseline", For::Readers),
     ("/-/account", For::SignedIn),
     ("/-/new-owner", For::Administrator),
@@ -129,6 +132,7 @@ impl Names {
             ("{code}", "default"),
             ("{number}", "1"),
             ("{token_id}", "999999"),
+            ("{webhook_id}", "999999"),
             ("{name}", "app.css"),
         ]
         .map(|(name, value)| (name, value.to_owned()));
@@ -198,7 +202,8 @@ impl Walker {
             For::Readers => is_served,
             // The body suits few routes, so getting as far as its refusal is enough.
             For::Maintainers if self.role == Role::Maintainer => {
-                let is_missing = status == 404 && route.pattern.contains("{token_id}");
+                let is_missing =
+                    status == 404 && ["{token_id}", "{webhook_id}"].iter().any(|id| route.pattern.contains(id));
                 is_served || is_missing || (route.method != "GET" && matches!(status, 409 | 422))
             }
             For::Maintainers => status == refused,

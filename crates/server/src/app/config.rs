@@ -12,6 +12,7 @@ use coverline_store::cleaning::Retention;
 use serde::Deserialize;
 
 use crate::app::proxies::TrustedProxies;
+use crate::app::webhooks::WebhooksConfig;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +26,7 @@ pub struct Config {
     pub retention: Retention,
     /// Without it, all content is in the database.
     pub storage: Option<StorageConfig>,
+    pub webhooks: WebhooksConfig,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -42,7 +44,7 @@ pub enum Role {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AccountsConfig {
-    /// Encrypts people's forge tokens. Without it, each forge's OAuth client secret does.
+    /// Encrypts people's forge tokens, and webhooks. Without it, each forge's OAuth client secret encrypts its tokens.
     pub secret_key: Option<coverline_forge::Secret>,
     /// Owners, such as `github/acme`, under which people may add repositories. Without it, only the administrator adds.
     pub add_under: Vec<String>,

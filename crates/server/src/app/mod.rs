@@ -16,6 +16,7 @@ pub mod secrets;
 pub mod spool;
 pub mod temp_space;
 pub mod throttle;
+pub mod webhooks;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -48,6 +49,8 @@ pub struct Shared {
     pub throttle: Throttle,
     /// Signs the addresses that Codecov's uploaders send reports to. It is read from the database when first needed.
     pub ticket_key: OnceCell<hmac::Key>,
+    /// Made when the first event is sent, since loading the system's certificates takes a while.
+    pub webhook_client: OnceCell<reqwest::Client>,
     pub cpu: Cpu,
     pub capacity: Capacity,
     pub caches: Caches,
@@ -68,6 +71,7 @@ impl App {
             public_url: public_url.as_str().trim_end_matches('/').to_owned(),
             admin_token,
             ticket_key: OnceCell::new(),
+            webhook_client: OnceCell::new(),
             cpu,
             caches: Caches::default(),
             work_queued: Notify::new(),

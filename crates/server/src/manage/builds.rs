@@ -11,6 +11,7 @@ use coverline_store::{Durability, Locked, jobs, overview, waivers};
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::builds::events;
 use crate::forges::announce;
 
 pub async fn delete_job(app: &App, build: &Build, job: JobId, by: &str) -> Result<()> {
@@ -80,11 +81,12 @@ pub async fn withdraw_waiver(app: &App, build: &Build, by: &str) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-/// Tells the forge of the build's new verdict, and judges the other merges of these heads again.
+/// Tells the forge and the webhooks of the build's new verdict, and judges the other merges of these heads again.
 async fn pass_on_waivers(app: &App, tx: &mut Locked, build: BuildId, heads: &[String]) -> Result<()> {
     let merges = waivers::dependent_builds(tx, heads, build).await?;
     facts::recompute(tx, &merges).await?;
     let full = builds::by_id(tx.db(), build).await?.ok_or(Error::NotFound("build"))?;
+    events::raise(app, tx, build).await?;
     announce::announce(app, tx, &full, full.build.state).await
 }
 

@@ -6,6 +6,7 @@ mod owners;
 mod read_tokens;
 mod repos;
 mod visibility;
+mod webhooks;
 
 pub use self::builds::{delete_job, recompute, retry_failed_builds, waive, withdraw_waiver};
 pub use self::names::{remove_branch, rename_repo};
@@ -16,3 +17,4 @@ pub use self::repos::{
     set_fork_uploads,
 };
 pub use self::visibility::{VisibilityChange, set_visibility};
+pub use self::webhooks::{WebhookChoices, add_webhook, delete_webhook, retry_webhook};

@@ -1,4 +1,4 @@
-//! Telling the forge: commit statuses, the pull request's comment, and check runs.
+//! Telling the forge: commit statuses, the pull request's comment, and check runs. [`webhooks`] tells everyone else.
 //!
 //! Publishing a build only marks these places as out of date. What a place should show is worked out when its turn
 //! comes, by the one worker that holds its lease, so updates coalesce and none can overtake another.
@@ -7,6 +7,7 @@ mod check_run;
 mod comment;
 mod status;
 mod summary;
+pub mod webhooks;
 
 use std::time::Duration;
 

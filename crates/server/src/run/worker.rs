@@ -27,6 +27,8 @@ const MAX_ERRORS: i32 = 4;
 const MAX_CLAIMS: i32 = 10;
 /// For each kind of work with forges. Few, because GitHub limits the calls that are made at once.
 const FORGE_WORKERS: usize = 4;
+/// They mostly wait for receivers.
+const WEBHOOK_WORKERS: usize = 8;
 /// For all repositories together, so that an owner's changed settings leave connections to others.
 const RECONFIGURE_WORKERS: usize = 2;
 const RECONFIGURE_AGAIN_AFTER: Duration = Duration::from_secs(60);
@@ -36,6 +38,9 @@ pub fn start(app: &App, tasks: &TaskTracker) {
     // More workers than cores, so that a small build need not queue behind large ones.
     tasks.spawn(dispatch(app.clone(), Task::Compute, app.cpu.cores + 1));
     tasks.spawn(dispatch(app.clone(), Task::Reconfigure, RECONFIGURE_WORKERS));
+    if !app.config.webhooks.allow.is_empty() {
+        tasks.spawn(dispatch(app.clone(), Task::Webhook, WEBHOOK_WORKERS));
+    }
     if !app.config.forges.is_empty() {
         tasks.spawn(resume::after_start(app.clone()));
         for task in [Task::LookUp, Task::Deliver] {
@@ -138,6 +143,7 @@ async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
             Task::Reconfigure => reconfigure::run(&owned, claim).await,
             Task::LookUp => learn::look_up(&owned, claim).await,
             Task::Deliver => notify::deliver(&owned, claim).await,
+            Task::Webhook => notify::webhooks::send(&owned, claim).await,
         }
     });
     loop {
@@ -161,6 +167,7 @@ async fn give_up(app: &App, claim: Claim, reason: &str) -> Result<()> {
         // Giving up would leave builds with the old settings, and nothing to show it.
         Task::Reconfigure => Ok(claim.postpone(app.store.pool(), RECONFIGURE_AGAIN_AFTER, reason).await?),
         Task::LookUp => learn::fail(app, claim, &ForgeError::Permanent(reason.to_owned())).await,
+        Task::Webhook => notify::webhooks::fail(app, claim, reason).await,
         Task::Deliver => notify::fail(app, claim, 0, &ForgeError::Permanent(reason.to_owned())).await,
     }
 }

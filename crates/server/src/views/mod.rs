@@ -2,6 +2,7 @@
 
 pub mod browse;
 pub mod build_names;
+pub mod build_view;
 pub mod changes;
 pub mod file_detail;
 mod file_edits;
@@ -19,3 +20,4 @@ pub mod part;
 pub mod result;
 pub mod settings_file;
 pub mod storage;
+pub mod webhooks;

@@ -34,6 +34,7 @@ static METRICS: LazyLock<PrometheusHandle> = LazyLock::new(|| {
     describe_counter!("coverline_uploads_total", "Jobs received: new ones, and repeats of earlier ones");
     describe_histogram!("coverline_compute_seconds", "The time to compute a build once");
     describe_counter!("coverline_work_errors_total", "Attempts at queued work that failed");
+    describe_counter!("coverline_webhook_attempts_total", "Attempts to send an event to an outgoing webhook");
     describe_counter!("coverline_deliveries_total", "Attempts to send a status or a comment to a forge");
     describe_gauge!("coverline_queue_depth", "Work that is due or under way");
     describe_gauge!("coverline_queue_oldest_seconds", "How long the oldest work has been due");

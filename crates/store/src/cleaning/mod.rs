@@ -12,6 +12,7 @@ use sqlx::{Connection, PgConnection};
 pub(crate) use self::garbage::with_needed;
 pub use self::retention::{Days, Retention, Savings};
 use crate::database::connect_for_long_work;
+use crate::webhooks::deliveries;
 use crate::{Result, Store};
 
 /// How long anything stays after it was last found to be needed, and how long after that it can still be saved. So an
@@ -76,6 +77,7 @@ impl<'a> Cleaner<'a> {
         // First, so that a repository that cannot be cleaned holds up no other.
         sqlx::query("update repos set cleaned_at = now() where id = $1").bind(repo).execute(&mut self.session).await?;
         self.expire_builds(repo, retention).await?;
+        deliveries::forget_old(&mut self.session, repo).await?;
         self.collect_garbage(repo).await?;
         self.collect_objects(repo).await
     }

@@ -10,6 +10,7 @@ use coverline_store::{Locked, branches};
 
 use crate::app::App;
 use crate::app::error::Result;
+use crate::builds::events;
 use crate::forges::announce;
 
 #[derive(Clone, Debug)]
@@ -54,6 +55,9 @@ pub async fn publish(
             topics.extend([(&branch).into(), Topic::any_branch()]);
             branches::refresh_latest(tx, &branch, newcomer).await?;
         }
+    }
+    if publication.state.is_settled() {
+        events::raise(app, tx, build.id).await?;
     }
     // Without news, only the builds that were waiting for this one to be computed need another look.
     let is_news = is_news == Some(true);

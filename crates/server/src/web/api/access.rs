@@ -107,8 +107,9 @@ struct AuditEntry {
     at: Time,
     /// A login on the repository's forge, or `the administrator`.
     actor: String,
-    /// `repo_added`, `setting_changed`, `visibility_changed`, `token_rotated`, `waived`, `waiver_withdrawn` or
-    /// `job_deleted`. The server's log also has `repo_deleted`, `signed_in`, `signed_out_everywhere`, `grant_withdrawn`,
+    /// `repo_added`, `setting_changed`, `visibility_changed`, `token_rotated`, `waived`, `waiver_withdrawn`,
+    /// `webhook_added`, `webhook_deleted` or `job_deleted`.
+    /// The server's log also has `repo_deleted`, `signed_in`, `signed_out_everywhere`, `grant_withdrawn`,
     /// `token_made`, `token_revoked`, `owner_added`, `owner_deleted` and `admin_request`. More may be added.
     #[schema(value_type = String)]
     action: Action,

@@ -13,11 +13,11 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::{BuildBrief, BuildView};
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::app::query::{blank_as_none, sought_branch};
 use crate::manage;
+use crate::views::build_view::{BuildBrief, BuildView};
 use crate::views::insights::cut_page;
 use crate::web::access::{AwaitedBuild, ManagedBuild, VisibleRepo};
 use crate::web::input::{Json, Path, Query};

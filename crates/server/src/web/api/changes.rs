@@ -8,9 +8,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::BuildBrief;
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::views::build_view::BuildBrief;
 use crate::views::changes::{Changes, Extent, Pair, Section, Selection};
 use crate::web::access::{VisibleBuild, VisibleRepo};
 use crate::web::input::{Json, Query};

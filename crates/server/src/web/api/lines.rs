@@ -9,9 +9,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::JobView;
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::views::build_view::JobView;
 use crate::views::file_detail::Counted;
 use crate::web::access::{AwaitedBuild, VisibleBuild};
 use crate::web::input::{Json, Query};

@@ -8,10 +8,10 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::JobView;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::views::browse::{self, Browse, FileList};
+use crate::views::build_view::JobView;
 use crate::views::jobs::{self, BuildJob};
 use crate::web::access::VisibleBuild;
 use crate::web::input::{Json, Path, Query};

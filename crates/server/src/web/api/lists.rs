@@ -10,11 +10,11 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::BuildBrief;
 use crate::accounts::Viewer;
 use crate::app::App;
 use crate::app::error::{Error, Result};
 use crate::manage;
+use crate::views::build_view::BuildBrief;
 use crate::views::insights::directory::{self, BranchQuery, Listed, PullQuery, RepoQuery};
 use crate::web::access::{ManagedRepo, VisibleRepo};
 use crate::web::input::{Json, Path, Query};

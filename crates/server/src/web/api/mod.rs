@@ -5,7 +5,6 @@ mod account;
 mod admin;
 mod badges;
 mod baseline;
-mod build_view;
 mod builds;
 mod changes;
 mod export;
@@ -23,6 +22,7 @@ mod read_tokens;
 mod repos;
 mod settings_schema;
 mod uploads;
+mod webhooks;
 
 use axum::Router;
 use axum::http::StatusCode;
@@ -67,6 +67,7 @@ pub fn router() -> Router<App> {
         .merge(repos::router())
         .merge(settings_schema::router())
         .merge(uploads::router())
+        .merge(webhooks::router())
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);

@@ -15,13 +15,13 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::build_view::BuildBrief;
 use crate::accounts::Viewer;
 use crate::app::error::Result;
 use crate::app::paging::{Paging, page_of};
 use crate::app::query::blank_as_none;
 use crate::app::{App, links};
 use crate::manage::{self, OwnerChanges};
+use crate::views::build_view::BuildBrief;
 use crate::views::inherited::{InheritedKey, inherited_keys};
 use crate::views::owner::{OwnerStanding, RepoStanding};
 use crate::views::owner_teams::TeamStanding;

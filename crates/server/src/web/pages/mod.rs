@@ -16,6 +16,7 @@ mod repo;
 mod settings;
 pub mod show;
 mod source;
+mod webhooks;
 
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::Uri;
@@ -38,7 +39,11 @@ use crate::web::owner_access::VisibleOwner;
 
 pub fn router(app: &App) -> Router<App> {
     let finish = |routes: Router<App>| routes.fallback(async || Error::NotFound("page")).with_state(app.clone());
-    let named = NamedRoutes { app: app.clone(), of_repo: finish(repo_routes()), of_owner: finish(owner::routes()) };
+    let named = NamedRoutes {
+        app: app.clone(),
+        of_repo: finish(repo_routes()),
+        of_owner: finish(owner::routes().merge(webhooks::routes())),
+    };
     own_routes()
         .merge(admin::routes())
         .route("/-/static/{name}", get(assets::serve))
@@ -62,7 +67,11 @@ fn own_routes() -> Router<App> {
 
 /// A repository's pages: `/{forge}/{path}` is `/` here, and `/{forge}/{path}/-/history` is `/history`.
 fn repo_routes() -> Router<App> {
-    Router::new().merge(accounts::repo_routes()).merge(repo::repo_routes()).route("/compare", get(build::compare))
+    Router::new()
+        .merge(accounts::repo_routes())
+        .merge(repo::repo_routes())
+        .merge(webhooks::routes())
+        .route("/compare", get(build::compare))
 }
 
 /// The pages whose address starts with a name.

@@ -10,7 +10,8 @@ use crate::web::owner_access::VisibleOwner;
 use crate::web::pages::Page;
 
 /// The administrator's tabs after the overview, each with its page and its name.
-const MANAGING_TABS: &[(&str, &str)] = &[("settings", "Settings"), ("tokens", "Tokens"), ("audit", "Audit log")];
+const MANAGING_TABS: &[(&str, &str)] =
+    &[("settings", "Settings"), ("tokens", "Tokens"), ("webhooks", "Webhooks"), ("audit", "Audit log")];
 
 #[derive(Template)]
 #[template(path = "owner/frame.html")]

@@ -1,9 +1,9 @@
-//! A build as the API shows it.
+//! A build as the API and webhooks show it.
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use coverline_core::figures::{CountedJob, Summary};
+use coverline_core::figures::{CountedJob, Summary, Verdict};
 use coverline_core::import::Service;
 use coverline_core::judge::{BuildResult, Headline};
 use coverline_core::life::Expiry;
@@ -140,6 +140,11 @@ impl BuildFacts {
 }
 
 impl BuildView {
+    pub fn with_verdict(mut self, verdict: Verdict) -> Self {
+        self.result.headline.verdict = verdict;
+        self
+    }
+
     pub async fn load(app: &App, full: FullBuild) -> Result<Self> {
         let jobs = jobs::counted(app, &full, usize::MAX).await?.0.into_iter().map(JobView::from).collect();
         let result = result::of_build(app, &full).await?;
