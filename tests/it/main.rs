@@ -57,6 +57,7 @@ mod support;
 mod teams;
 mod test_results;
 mod throttling;
+mod uncounted_flags;
 mod uploader;
 mod verdicts;
 mod webhooks;

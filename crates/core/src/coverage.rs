@@ -251,6 +251,14 @@ impl FileCoverage {
         })
     }
 
+    /// Only the lines that ran here and did not in `other`.
+    #[must_use]
+    pub fn run_beyond(&self, other: Option<&Self>) -> Self {
+        let ran_in_other = |number| other.and_then(|other| other.hits(number)).is_some_and(|hits| hits > 0);
+        let lines = self.lines().filter(|line| line.hits > 0 && !ran_in_other(line.number));
+        Self { text: self.text, ..Self::from_records(lines.collect(), Vec::new(), Vec::new()) }
+    }
+
     /// Drops the lines for which `keep` is false, with their branches.
     pub fn retain_lines(&mut self, keep: impl Fn(u32) -> bool) {
         let records = Arc::make_mut(&mut self.records);

@@ -87,6 +87,11 @@ pub struct Figures {
     #[serde(default)]
     pub jobs_expired: bool,
     pub parts: Vec<Part>,
+    /// The jobs of flags with `counted = false`. Neither they nor their parts are in `report`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncounted_jobs: Vec<CountedJob>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncounted_parts: Vec<Part>,
     /// For each flag, how many seconds after the build's first job it first came.
     pub delays: BTreeMap<Label, i64>,
     pub comparison: Option<Comparison>,
@@ -112,6 +117,8 @@ impl Figures {
             jobs: Vec::new(),
             jobs_expired: false,
             parts: Vec::new(),
+            uncounted_jobs: Vec::new(),
+            uncounted_parts: Vec::new(),
             delays: BTreeMap::new(),
             comparison: None,
             flips: None,
@@ -122,9 +129,14 @@ impl Figures {
         }
     }
 
+    /// With those that do not count.
+    pub fn all_parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().chain(&self.uncounted_parts)
+    }
+
     /// The blobs that must be kept for as long as these figures are.
     pub fn roots(&self) -> Vec<Address> {
-        let parts = self.parts.iter().map(|part| part.report);
+        let parts = self.all_parts().map(|part| part.report);
         let carried = self.jobs.iter().filter(|job| job.carried_from.is_some()).map(|job| job.report);
         let details = self.comparison.iter().flat_map(Comparison::roots).chain(self.codeowners.iter().copied());
         let attached = self.jobs.iter().flat_map(|job| &job.attachments).map(|attachment| attachment.manifest);

@@ -71,8 +71,8 @@ impl Check {
 impl Scope {
     /// Every scope that the settings have rules for, the whole build first.
     pub fn all(settings: &Settings) -> Vec<(Self, Rules)> {
-        let own =
-            |rules: &Rules| Rules { informational: rules.informational || settings.informational, ..rules.clone() };
+        let only_informs = |rules: &Rules| rules.informational || settings.informational || !rules.counted;
+        let own = |rules: &Rules| Rules { informational: only_informs(rules), ..rules.clone() };
         let flags = settings.flags.iter().map(|(name, rules)| (Self::Flag(name.clone()), own(rules)));
         let components = settings.components.iter().map(|(name, rules)| (Self::Component(name.clone()), own(rules)));
         let teams = settings.teams.iter().map(|(name, rules)| (Self::Team(name.clone()), own(rules)));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::uncounted::{Separated, separate};
 use super::{Job, Run, reruns};
 use crate::explain::{list, plural};
 use crate::figures::{CountedJob, Figures};
@@ -41,6 +42,8 @@ pub struct Plan {
     pub progress: Progress,
     pub own: Vec<CountedJob>,
     pub carried: Vec<Carried>,
+    /// The jobs of flags with `counted = false`.
+    pub uncounted: Vec<CountedJob>,
     /// For each flag, how many seconds after the build's first job it first came.
     pub delays: BTreeMap<Label, i64>,
     pub last_job_at: Time,
@@ -50,6 +53,8 @@ pub struct Plan {
 }
 
 pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, settings: &Settings, now: Time) -> Plan {
+    let Separated { counted_runs, counted_jobs, uncounted } = separate(runs, jobs, settings);
+    let (runs, jobs) = (counted_runs.as_slice(), counted_jobs.as_slice());
     let base_jobs = base.map_or(&[][..], |(_, figures)| &figures.jobs);
     let surviving = reruns::surviving(jobs, runs, base_jobs, settings.timeout());
     let began = runs.iter().map(|run| run.started_at).min().unwrap_or(now);
@@ -57,15 +62,22 @@ pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, setti
         progress: Progress::Ready,
         own: surviving.iter().map(|job| CountedJob::from(*job)).collect(),
         carried: Vec::new(),
+        uncounted,
         delays: delays(jobs),
         lacks_flags: false,
         last_job_at: jobs.iter().map(|job| job.received_at).max().unwrap_or(began),
         warnings: late_jobs_warning(jobs, began + settings.timeout()).into_iter().collect(),
     };
+    if runs.is_empty() && !plan.uncounted.is_empty() {
+        // Either way of ending the wait would give a verdict to a commit that nothing has tested.
+        plan.progress = Progress::Waiting(Waiting { jobs: 1, ..Waiting::default() });
+        plan.warnings.push("Only flags that do not count have come, so there is nothing to judge yet.".to_owned());
+        return plan;
+    }
     let mut waiting = Waiting { until: Some(plan.last_job_at + settings.timeout()), ..Waiting::default() };
     if let Some((base_id, base)) = base {
         let expired = plan.carry(runs, base_id, base, settings, began);
-        waiting.flags = plan.awaited_flags(runs, base, settings.timeout()).difference(&expired).cloned().collect();
+        waiting.flags = plan.awaited_flags(runs, base, settings).difference(&expired).cloned().collect();
     }
     let counted = u32::try_from(plan.jobs().map(CountedJob::uploads).sum::<u64>()).unwrap_or(u32::MAX);
     waiting.jobs = settings.expected_jobs.unwrap_or(0).saturating_sub(counted);
@@ -101,7 +113,7 @@ impl Plan {
             let by_setting = !self.own.is_empty() && settings.carryforward.includes(flag);
             !own.contains(flag) && (by_setting || asker(flag).is_some())
         };
-        for job in &base.jobs {
+        for job in base.jobs.iter().filter(|job| settings.counts_job(job.flags())) {
             let flags: Vec<_> = job.flags().filter(is_wanted).cloned().collect();
             let Some((flag, more_flags)) = flags.split_first() else { continue };
             if base.jobs_expired || began - job.ran_at > settings.max_carried_age() {
@@ -126,7 +138,8 @@ impl Plan {
         expired
     }
 
-    fn awaited_flags(&self, runs: &[Run], base: &Figures, timeout: TimeDelta) -> BTreeSet<Label> {
+    fn awaited_flags(&self, runs: &[Run], base: &Figures, settings: &Settings) -> BTreeSet<Label> {
+        let timeout = settings.timeout();
         let present: BTreeSet<_> = self.jobs().flat_map(CountedJob::flags).collect();
         let is_finished =
             |number: &Option<Label>| runs.iter().any(|run| run.number == *number && run.finished_attempt.is_some());
@@ -141,7 +154,8 @@ impl Plan {
         let own_runs: BTreeSet<_> =
             base.jobs.iter().filter(|job| job.carried_from.is_none()).map(|job| &job.run).collect();
         let is_live = |job: &&CountedJob| own_runs.is_empty() || own_runs.contains(&job.run);
-        let of_base = base.jobs.iter().filter(is_live).flat_map(CountedJob::flags);
+        let of_base =
+            base.jobs.iter().filter(is_live).filter(|job| settings.counts_job(job.flags())).flat_map(CountedJob::flags);
         of_base.filter(|flag| !present.contains(flag) && !released.contains(flag)).filter(is_prompt).cloned().collect()
     }
 

@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
 use super::layer::checked;
-use super::{Layer, Rules};
+use super::{COUNTED_IS_FOR_FLAGS, Layer, Rules};
 use crate::gates::{Check, CheckState, Scope};
 use crate::names::one_line;
 use crate::wire::SETTINGS_FILE;
@@ -103,7 +103,9 @@ impl Reader {
         }
         let rules = |reader: &mut Self, name: &str, value: Spanned<DeValue>| {
             let rules = match value.get_ref() {
-                DeValue::Table(rules) => reader.keep(rules.clone(), Self::rule).into(),
+                DeValue::Table(rules) => {
+                    reader.keep(rules.clone(), |_, rule, value| Self::rule(key, rule, value)).into()
+                }
                 _ => plain(value)?,
             };
             checked(key, &json!({ name: rules })).map(|_| rules)
@@ -111,10 +113,11 @@ impl Reader {
         Ok(self.keep(named.clone(), rules).into())
     }
 
-    fn rule(&mut self, key: &str, value: Spanned<DeValue>) -> Result<Value, String> {
+    fn rule(group: &str, key: &str, value: Spanned<DeValue>) -> Result<Value, String> {
         let value = plain(value)?;
-        Rules::deserialize(json!({ key: value })).map_err(|error| in_plain_words(&error.to_string()))?.paths.check()?;
-        Ok(value)
+        let rules = Rules::deserialize(json!({ key: value })).map_err(|error| in_plain_words(&error.to_string()))?;
+        rules.paths.check()?;
+        if rules.counted || group == "flags" { Ok(value) } else { Err(COUNTED_IS_FOR_FLAGS.to_owned()) }
     }
 }
 

@@ -77,8 +77,10 @@ impl Default for Settings {
     }
 }
 
+const COUNTED_IS_FOR_FLAGS: &str = "only a flag can have `counted = false`; `ignore` leaves files out";
+
 /// The gates of a flag, a component or a team.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Rules {
@@ -92,6 +94,21 @@ pub struct Rules {
     pub informational: bool,
     /// Whether it gets a commit status of its own.
     pub status: bool,
+    /// False for a flag that is only to be looked at: it is in no total, is never awaited and moves no verdict.
+    pub counted: bool,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            paths: Globs::default(),
+            gates: Gates::default(),
+            patch_allowance: 0,
+            informational: false,
+            status: false,
+            counted: true,
+        }
+    }
 }
 
 impl Rules {
@@ -130,6 +147,9 @@ impl Settings {
         if let Some((name, _)) = self.components.iter().find(|(_, rules)| rules.paths.is_empty()) {
             return Err(format!("`{name}` needs `paths`"));
         }
+        if self.components.values().chain(self.teams.values()).any(|rules| !rules.counted) {
+            return Err(COUNTED_IS_FOR_FLAGS.to_owned());
+        }
         let scoped =
             self.flags.values().chain(self.components.values()).chain(self.teams.values()).map(|rules| &rules.paths);
         scoped.chain([&self.ignore]).chain(&self.sources).chain(&self.tests).try_for_each(Globs::check)
@@ -143,7 +163,16 @@ impl Settings {
     /// The gates of the whole build.
     pub fn rules(&self) -> Rules {
         let Self { patch_allowance, informational, .. } = *self;
-        Rules { paths: Globs::default(), gates: self.gates.clone(), patch_allowance, informational, status: true }
+        Rules { gates: self.gates.clone(), patch_allowance, informational, status: true, ..Rules::default() }
+    }
+
+    pub fn counts_flag(&self, flag: &Label) -> bool {
+        self.flags.get(flag).is_none_or(|rules| rules.counted)
+    }
+
+    /// One flag that does not count is enough to keep a job out, whatever others it has.
+    pub fn counts_job<'a>(&self, mut flags: impl Iterator<Item = &'a Label>) -> bool {
+        flags.all(|flag| self.counts_flag(flag))
     }
 
     pub fn measure(&self) -> Measure {

@@ -91,11 +91,31 @@ impl Content<'_> {
         };
         let make = async {
             let (files, _) = self.fold_report(report, (Vec::new(), ignore.clone()), add).await?;
-            let bytes = files.iter().map(|file| file.path.len() + 2 * size_of::<FileTotals>()).sum();
-            Ok((Listing::new(files), bytes))
+            Ok(weighed_listing(files))
         };
         self.derived((report, ignore.patterns()), make).await
     }
+
+    /// The same of the lines that ran in `report` and not in `other`, without the files that have none.
+    pub async fn listing_beyond(self, report: Address, other: Address, ignore: &Globs) -> Result<Arc<Listing>> {
+        let make = async {
+            let ((own, other), ignore) = (tokio::try_join!(self.report(report), self.report(other))?, ignore.clone());
+            let listing = self.app.cpu.run_for_reader(move || {
+                let kept = own.files.into_iter().filter(|(path, _)| !ignore.matches(path));
+                let beyond = kept
+                    .map(|(path, file)| FileTotals { totals: file.run_beyond(other.files.get(&path)).totals(), path });
+                beyond.filter(|file| file.totals.lines.total > 0).collect()
+            });
+            Ok(weighed_listing(listing.await))
+        };
+        self.derived(("beyond", report, other, ignore.patterns()), make).await
+    }
+}
+
+/// With its size in bytes.
+fn weighed_listing(files: Vec<FileTotals>) -> (Listing, usize) {
+    let bytes = files.iter().map(|file| file.path.len() + 2 * size_of::<FileTotals>()).sum();
+    (Listing::new(files), bytes)
 }
 
 fn key(inputs: impl Serialize) -> Result<Address> {

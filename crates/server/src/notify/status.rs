@@ -173,7 +173,10 @@ fn description(full: &FullBuild, verdict: Verdict, scope: &Scope, checks: &[&Che
 }
 
 fn figures(full: &FullBuild, scope: &Scope) -> Vec<String> {
-    let Some(summary) = &full.build.summary else { return vec!["Nothing to measure".to_owned()] };
+    let is_measured = *scope != Scope::Build || full.figures.as_ref().is_none_or(|figures| !figures.jobs.is_empty());
+    let Some(summary) = full.build.summary.as_ref().filter(|_| is_measured) else {
+        return vec!["Nothing to measure".to_owned()];
+    };
     let Some(totals) = summary.totals_of(scope) else { return vec![scope.absence().to_owned()] };
     let whole = Some(summary).filter(|_| *scope == Scope::Build);
     let delta = whole.and_then(|summary| summary.delta()).filter(|delta| !delta.is_zero());

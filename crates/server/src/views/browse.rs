@@ -39,6 +39,9 @@ pub struct Browse {
     /// Count only the jobs with this flag.
     #[serde(deserialize_with = "blank_as_none")]
     pub flag: Option<Label>,
+    /// Keep the lines that this flag ran and no counted job did. It takes the place of `flag`.
+    #[serde(deserialize_with = "blank_as_none")]
+    pub only: Option<Label>,
     /// Keep the files of this component. The list is then flat.
     #[serde(deserialize_with = "blank_as_none")]
     pub component: Option<Label>,
@@ -109,6 +112,7 @@ impl Browse {
     pub fn part(&self, job: Option<JobId>) -> BuildPart {
         BuildPart {
             flag: self.flag.clone().filter(|_| job.is_none()),
+            only: self.only.clone().filter(|_| job.is_none()),
             job,
             component: self.component.clone(),
             team: self.team.clone(),

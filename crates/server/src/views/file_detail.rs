@@ -18,6 +18,8 @@ use crate::views::part::{BuildPart, figures};
 pub enum Counted {
     All,
     Flag(Label),
+    /// The lines that this flag ran, and no job that counts did.
+    OnlyFlag(Label),
     Job(JobId),
 }
 
@@ -67,7 +69,10 @@ impl Content<'_> {
             Err(Error::NotFound(_)) if own.is_some() => None,
             whole => Some(whole?),
         };
-        let coverage = own.unwrap_or_default();
+        let mut coverage = own.unwrap_or_default();
+        if let Counted::OnlyFlag(_) = counted {
+            coverage = coverage.run_beyond(whole.as_ref().map(|whole| &whole.coverage));
+        }
         let own_text = self.text(full, coverage.text).await?;
         Ok(MeasuredFile { coverage, text: own_text.or_else(|| whole?.text), change: None, marks: Default::default() })
     }
@@ -76,7 +81,8 @@ impl Content<'_> {
     pub async fn jobs_on_line(self, full: &FullBuild, path: &str, number: u32) -> Result<Vec<JobHits>> {
         Error::if_expired(&full.build, Expiry::Jobs)?;
         let mut found = Vec::new();
-        for job in &figures(full)?.jobs {
+        let figures = figures(full)?;
+        for job in figures.jobs.iter().chain(&figures.uncounted_jobs) {
             if let Some(hits) = self.file(job.report, path).await?.and_then(|file| file.hits(number)) {
                 found.push(JobHits { job: jobs::without_ignored(self.app, full, job.clone()).await?, hits });
             }

@@ -14,6 +14,8 @@ pub struct BuildJob {
     pub job: CountedJob,
     /// A re-run has taken its place.
     pub is_replaced: bool,
+    /// One of its flags has `counted = false`.
+    pub is_uncounted: bool,
     /// `None` for a carried job.
     pub attempt: Option<i32>,
     pub warnings: Vec<String>,
@@ -21,7 +23,7 @@ pub struct BuildJob {
 
 impl From<CountedJob> for BuildJob {
     fn from(job: CountedJob) -> Self {
-        Self { job, is_replaced: false, attempt: None, warnings: Vec::new() }
+        Self { job, is_replaced: false, is_uncounted: false, attempt: None, warnings: Vec::new() }
     }
 }
 
@@ -75,11 +77,16 @@ async fn as_uploaded(app: &App, full: &FullBuild) -> Result<Vec<BuildJob>> {
     let (carried, own): (Vec<_>, Vec<_>) =
         app.store.current_jobs(full).await?.into_iter().partition(|job| job.carried_from.is_some());
     let received = jobs::of_build(app.store.pool(), full.repo.id, full.build.id).await?;
-    let received = received.into_iter().map(|job| BuildJob {
-        job: CountedJob::from(&job),
-        is_replaced: !own.iter().any(|counted| counted.id == job.id),
-        attempt: Some(job.attempt),
-        warnings: job.warnings,
+    let uncounted = full.figures.as_ref().map_or(&[][..], |figures| &figures.uncounted_jobs);
+    let received = received.into_iter().map(|job| {
+        let is_uncounted = !full.status.settings.counts_job(job.flags());
+        let is_among = |jobs: &[CountedJob]| jobs.iter().any(|other| other.id == job.id);
+        let is_replaced = match is_uncounted {
+            // One that is newer than all those in the figures has not been planned yet.
+            true => !is_among(uncounted) && uncounted.iter().any(|other| other.id > job.id),
+            false => !is_among(&own),
+        };
+        BuildJob { job: (&job).into(), is_replaced, is_uncounted, attempt: Some(job.attempt), warnings: job.warnings }
     });
     Ok(received.chain(carried.into_iter().map(BuildJob::from)).collect())
 }

@@ -16,11 +16,16 @@ impl Content<'_> {
         number: u32,
         counted: &Counted,
     ) -> Result<Vec<String>> {
-        let (jobs, flag) = match (figures(full)?.jobs.as_slice(), counted) {
-            (jobs, Counted::All) => (jobs, None),
-            (jobs, Counted::Flag(flag)) => (jobs, Some(flag)),
-            (jobs, Counted::Job(id)) => {
-                (jobs.iter().find(|job| job.id == *id).map_or(&[][..], std::slice::from_ref), None)
+        let figures = figures(full)?;
+        let (jobs, flag) = match counted {
+            Counted::All => (figures.jobs.as_slice(), None),
+            Counted::Flag(flag) | Counted::OnlyFlag(flag) => {
+                let jobs = if full.status.settings.counts_flag(flag) { &figures.jobs } else { &figures.uncounted_jobs };
+                (jobs.as_slice(), Some(flag))
+            }
+            Counted::Job(id) => {
+                let job = figures.jobs.iter().chain(&figures.uncounted_jobs).find(|job| job.id == *id);
+                (job.map_or(&[][..], std::slice::from_ref), None)
             }
         };
         let tests = self.tests_of_file(jobs, path).await?;

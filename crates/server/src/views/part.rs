@@ -27,6 +27,9 @@ pub struct BuildPart {
     /// Count only the jobs with this flag.
     #[serde(deserialize_with = "blank_as_none")]
     pub flag: Option<Label>,
+    /// Keep the lines that this flag ran and no counted job did. It takes the place of `flag` and `job`.
+    #[serde(deserialize_with = "blank_as_none")]
+    pub only: Option<Label>,
     /// Count only this job.
     pub job: Option<JobId>,
     /// Keep the files of this component.
@@ -43,12 +46,16 @@ impl BuildPart {
     }
 
     pub fn counted(&self) -> Result<Counted> {
-        Counted::from_query(self.flag.clone(), self.job)
+        match &self.only {
+            Some(flag) => Ok(Counted::OnlyFlag(flag.clone())),
+            None => Counted::from_query(self.flag.clone(), self.job),
+        }
     }
 
     /// Makes a link to the source, a line or the functions stay in this part.
     pub fn keep(&self, link: Link) -> Link {
         link.with_some("flag", self.flag.as_ref())
+            .with_some("only", self.only.as_ref())
             .with_some("job", self.job)
             .with_some("component", self.component.as_ref())
             .with_some("team", self.team.as_ref())
@@ -62,7 +69,7 @@ impl BuildPart {
 
     pub async fn path_filter(&self, content: Content<'_>, full: &FullBuild) -> Result<PathFilter> {
         let settings = &full.status.settings;
-        let of_flag = self.flag.as_ref().and_then(|flag| settings.flags.get(flag));
+        let of_flag = self.only.as_ref().or(self.flag.as_ref()).and_then(|flag| settings.flags.get(flag));
         let of_component =
             self.component.as_ref().map(|name| settings.components.get(name).ok_or(Error::NotFound("component")));
         let of_team = self.team.as_ref().and_then(|team| settings.teams.get(team));
@@ -109,8 +116,8 @@ impl Content<'_> {
     pub async fn counted_report(self, full: &FullBuild, counted: &Counted) -> Result<Address> {
         match counted {
             Counted::All => Ok(figures(full)?.report),
-            Counted::Flag(flag) => {
-                let part = figures(full)?.parts.iter().find(|part| part.flag.as_ref() == Some(flag));
+            Counted::Flag(flag) | Counted::OnlyFlag(flag) => {
+                let part = figures(full)?.all_parts().find(|part| part.flag.as_ref() == Some(flag));
                 Ok(part.ok_or(Error::NotFound("flag in this build"))?.report)
             }
             Counted::Job(id) => {
@@ -124,8 +131,13 @@ impl Content<'_> {
     pub async fn part_listing(self, full: &FullBuild, part: &BuildPart) -> Result<Arc<Listing>> {
         let (filter, ignore) = (part.path_filter(self, full).await?, &full.status.settings.ignore);
         let listing = match (part.counted()?, &full.figures) {
-            (Counted::All | Counted::Flag(_), None) => return Ok(Arc::new(Listing::new(Vec::new()))),
+            (Counted::All | Counted::Flag(_) | Counted::OnlyFlag(_), None) => {
+                return Ok(Arc::new(Listing::new(Vec::new())));
+            }
             (Counted::All, Some(figures)) => self.listing(figures.listing).await?,
+            (only @ Counted::OnlyFlag(_), Some(figures)) => {
+                self.listing_beyond(self.counted_report(full, &only).await?, figures.report, ignore).await?
+            }
             (counted, _) => self.listing_of_report(self.counted_report(full, &counted).await?, ignore).await?,
         };
         if filter.rules.is_empty() && filter.team.is_none() {

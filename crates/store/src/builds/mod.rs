@@ -181,7 +181,8 @@ impl FullBuild {
 
     fn checks_of_gates(&self) -> Vec<Check> {
         let kept = self.status.kept.as_ref().map(|kept| &kept.checks);
-        let (state, why) = match (self.build.state, self.figures.as_ref().map(|figures| &figures.checks).or(kept)) {
+        let measured = self.figures.as_ref().filter(|figures| !figures.jobs.is_empty());
+        let (state, why) = match (self.build.state, measured.map(|figures| &figures.checks).or(kept)) {
             (BuildState::Complete, Some(checks)) => return checks.clone(),
             (BuildState::Complete, None) => (CheckState::Skipped, "There was nothing to measure"),
             (BuildState::Open | BuildState::Processing, _) => (CheckState::Pending, "The build is not complete yet"),
@@ -208,7 +209,8 @@ impl Store {
         if !full.build.state.is_settled() {
             let newest = counted.iter().filter(|job| job.carried_from.is_none()).map(|job| job.id).max();
             let received = jobs::of_build(self.pool(), full.repo.id, full.build.id).await?;
-            counted.extend(received.iter().filter(|job| Some(job.id) > newest).map(CountedJob::from));
+            let news = received.iter().filter(|job| Some(job.id) > newest);
+            counted.extend(news.filter(|job| full.status.settings.counts_job(job.flags())).map(CountedJob::from));
         }
         Ok(counted)
     }

@@ -76,6 +76,14 @@ pub async fn results(
     };
     let (mut results, gathered) = tokio::join!(totalling, gathering);
     results.figures.jobs = [planned.plan.own.clone(), carried].concat();
+    if !planned.plan.uncounted.is_empty() {
+        let mut aside = Merger::new(app, stored, settings);
+        aside.add(&planned.plan.uncounted).await?;
+        let Merged { parts, flags, .. } = aside.finish().await?;
+        results.summary.flags.extend(flags);
+        results.figures.uncounted_parts = parts;
+        results.figures.uncounted_jobs.clone_from(&planned.plan.uncounted);
+    }
     results.summary.lacks_flags = planned.plan.lacks_flags;
     results.figures.delays = planned.plan.delays.clone();
     results.figures.codeowners.clone_from(codeowners_files);

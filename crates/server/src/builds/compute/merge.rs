@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use coverline_core::blob::Address;
 use coverline_core::chunk::ChunkRef;
-use coverline_core::figures::{CountedJob, Part};
+use coverline_core::figures::{CountedJob, Figures, Part};
 use coverline_core::settings::{Globs, Rules, Settings};
 use coverline_core::{Label, Report, TextDigest, Totals};
 use coverline_store::builds::FullBuild;
@@ -109,7 +109,7 @@ impl<'a> Merger<'a> {
     async fn part(&self, flag: Option<Label>, mut inputs: Vec<Address>) -> Result<Part> {
         inputs.sort();
         let key = (self.build.build.id, flag.clone());
-        let published = self.build.figures.iter().flat_map(|figures| &figures.parts).find(|part| part.flag == flag);
+        let published = self.build.figures.iter().flat_map(Figures::all_parts).find(|part| part.flag == flag);
         let earlier = published.cloned().into_iter().chain(self.app.caches.recent_parts.remove(&key));
         let reusable = earlier
             .filter_map(|part| Some((remainder(&inputs, &part.inputs)?, part)))

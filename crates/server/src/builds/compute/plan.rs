@@ -88,13 +88,15 @@ fn decide(
     if jobs.is_empty() {
         publication.figures = NewFigures::Clear;
     }
+    // The flags that do not count can be looked at, though the build is nobody's base and moves no badge.
+    let without_jobs = if plan.uncounted.is_empty() { Need::Nothing } else { Need::Totals };
     if jobs.is_empty() && plan.progress == Progress::Ready {
         if !runs.iter().any(|run| run.nothing_to_measure) {
             publication.state = BuildState::Failed;
             publication.status.failure =
                 Some("The build has no job of its own, and none could be carried forward.".to_owned());
         }
-        return (Need::Nothing, publication);
+        return (without_jobs, publication);
     }
     if plan.progress == Progress::Ready && plan.carried.is_empty() && jobs.iter().all(|job| job.files == 0) {
         (publication.state, publication.figures) = (BuildState::Failed, NewFigures::Clear);
@@ -104,8 +106,12 @@ fn decide(
     // The last complete figures go on serving until there are new complete ones, but a deleted job must go at once.
     let is_outdated = counts_a_deleted_job(inputs, received);
     let keeps_figures = inputs.stored.build.completed && !is_outdated;
-    let totals_if_new = if keeps_figures || jobs.is_empty() { Need::Nothing } else { Need::Totals };
-    let quiet_at = if is_outdated { now } else { plan.last_job_at + quiet_spell(jobs.len()) };
+    let totals_if_new = match (jobs.is_empty(), keeps_figures) {
+        (true, _) => without_jobs,
+        (false, true) => Need::Nothing,
+        (false, false) => Need::Totals,
+    };
+    let quiet_at = if is_outdated || jobs.is_empty() { now } else { plan.last_job_at + quiet_spell(jobs.len()) };
     publication.status.pending_jobs = Some(jobs);
     let need = match &plan.progress {
         Progress::Ready => Need::Verdict,

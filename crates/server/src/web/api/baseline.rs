@@ -50,7 +50,7 @@ async fn get_baseline(
         build = Some(BaselineBuild {
             id: full.build.id,
             sha,
-            flags: full.build.summary.iter().flat_map(|summary| summary.flags.keys().cloned()).collect(),
+            flags: figures.parts.iter().filter_map(|part| part.flag.clone()).collect(),
             flips: Flips::clone(&*app.content(repo.id).flips(figures.flips).await?),
             peaks: figures.peaks.clone(),
             codeowners_dialect: app.codeowners_dialect(&repo),

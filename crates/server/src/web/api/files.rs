@@ -15,8 +15,9 @@ use utoipa_axum::routes;
 use crate::app::App;
 use crate::app::error::Result;
 use crate::app::query::blank_as_none;
-use crate::views::file_detail::{Counted, Neighbours};
+use crate::views::file_detail::Neighbours;
 use crate::views::measured_file::MeasuredFile;
+use crate::views::part::BuildPart;
 use crate::web::access::VisibleBuild;
 use crate::web::input::{Json, Query};
 
@@ -32,6 +33,8 @@ struct FileQuery {
     flag: Option<Label>,
     /// Count only this job. Lines then have no `change`.
     job: Option<JobId>,
+    /// Keep the lines that this flag ran and no counted job did. It takes the place of `flag` and `job`.
+    only: Option<Label>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -92,7 +95,8 @@ async fn get_file(
     build: VisibleBuild,
     Query(query): Query<FileQuery>,
 ) -> Result<Json<FileView>> {
-    let (counted, content) = (Counted::from_query(query.flag, query.job)?, app.content(build.item.repo.id));
+    let part = BuildPart { flag: query.flag, only: query.only, job: query.job, ..BuildPart::default() };
+    let (counted, content) = (part.counted()?, app.content(build.item.repo.id));
     let file = content.counted_file(&build.item, &query.path, &counted).await?;
     let neighbours = content.neighbours(&build.item, &query.path).await?;
     let named = content.named_functions(&build.item, &query.path, &file.coverage).await?;

@@ -46,14 +46,16 @@ struct FullJobView {
     job: JobView,
     /// A re-run has taken its place, so it does not count.
     replaced: bool,
+    /// One of its flags has `counted = false`.
+    uncounted: bool,
     /// Null for a carried job.
     attempt: Option<i32>,
     warnings: Vec<String>,
 }
 
 impl From<BuildJob> for FullJobView {
-    fn from(BuildJob { job, is_replaced, attempt, warnings }: BuildJob) -> Self {
-        Self { job: job.into(), replaced: is_replaced, attempt, warnings }
+    fn from(BuildJob { job, is_replaced, is_uncounted, attempt, warnings }: BuildJob) -> Self {
+        Self { job: job.into(), replaced: is_replaced, uncounted: is_uncounted, attempt, warnings }
     }
 }
 

@@ -35,12 +35,14 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Que
         list => list?,
     };
     let flags = full.build.summary.iter().flat_map(|summary| summary.flags.keys()).map(Label::as_str).collect();
+    let uncounted = full.figures.iter().flat_map(|figures| &figures.uncounted_parts);
+    let uncounted_flags = uncounted.filter_map(|part| part.flag.as_ref()).collect();
     let table = FileTable { build: id, here: links::build_page(id, "files"), job: None, asked: &asked, list: &list };
     let head = Head::new(&app, full, Tab::Files).narrowed_to(asked.part(None));
     Ok(head.page(
         &build.viewer,
         "Files",
-        &FilesView { head: &head, browser: Browser { flags, ..Browser::new(full, table) } },
+        &FilesView { head: &head, browser: Browser { flags, uncounted_flags, ..Browser::new(full, table) } },
     ))
 }
 
@@ -50,6 +52,7 @@ pub async fn page(State(app): State<App>, build: VisibleBuild, Query(asked): Que
 pub struct Browser<'a> {
     table: FileTable<'a>,
     flags: Vec<&'a str>,
+    uncounted_flags: Vec<&'a Label>,
     components: Vec<&'a str>,
     teams: Vec<&'a str>,
 }
@@ -58,7 +61,7 @@ impl<'a> Browser<'a> {
     pub fn new(full: &'a FullBuild, table: FileTable<'a>) -> Self {
         let components = full.status.settings.components.keys().map(Label::as_str).collect();
         let teams = full.build.summary.iter().flat_map(|summary| summary.teams.keys()).map(Team::as_str).collect();
-        Self { table, flags: Vec::new(), components, teams }
+        Self { table, flags: Vec::new(), uncounted_flags: Vec::new(), components, teams }
     }
 
     /// Each folder from the root down, by name and address.
@@ -92,6 +95,11 @@ impl<'a> Browser<'a> {
             options: names.iter().map(|&name| (name, Some(name) == chosen)).collect(),
         });
         choosers.collect()
+    }
+
+    /// Each flag that does not count, and whether the list is of the lines that only it reaches.
+    fn only_choices(&self) -> Vec<(&Label, bool)> {
+        self.uncounted_flags.iter().map(|&flag| (flag, Some(flag) == self.table.asked.only.as_ref())).collect()
     }
 
     fn is_flat(&self) -> bool {

@@ -61,7 +61,9 @@ impl<'a> Head<'a> {
             return vec![link(Tab::Summary, "Summary", links::build(id), None)];
         }
         let files = self.build.summary.as_ref().map(|summary| summary.files);
-        let jobs = figures.filter(|_| self.build.state.is_settled()).map(|figures| figures.jobs.len() as u64);
+        let jobs = figures
+            .filter(|_| self.build.state.is_settled())
+            .map(|figures| (figures.jobs.len() + figures.uncounted_jobs.len()) as u64);
         let functions = self.build.summary.as_ref().map_or(0, |summary| summary.totals.functions.total);
         let mut tabs = vec![
             link(Tab::Summary, "Summary", self.part.keep(links::build(id)), None),

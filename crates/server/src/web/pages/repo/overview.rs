@@ -145,7 +145,12 @@ async fn standing<'a>(
     let scopes = Select::scope(&flags, Some(summary), &choices.scope);
     let controls = [Select::range(period), scopes, Select::metric(choices.metric.as_str())];
     let parts = parts(on_branch, summary, flags, choices).await?;
-    let chosen = BuildPart { flag: choices.flag(), job: None, component: choices.component(), team: choices.team() };
+    let chosen = BuildPart {
+        flag: choices.flag(),
+        component: choices.component(),
+        team: choices.team(),
+        ..BuildPart::default()
+    };
     let earlier = parts
         .iter()
         .filter(|part| Some(part.name.as_str()) == chosen.flag.as_ref().map(Label::as_str))

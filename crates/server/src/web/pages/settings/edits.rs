@@ -163,7 +163,7 @@ mod tests {
     #[test]
     fn settings_survive_the_form() {
         let wanted = settings(json!({"min_total": 80.5, "max_lost": 0, "comment": false, "ignore": ["*.{c,h}", "gen"],
-            "carryforward": ["e2e"], "tests": [], "flags": {"a.b": {"max_drop": 100}},
+            "carryforward": ["e2e"], "tests": [], "flags": {"a.b": {"max_drop": 100, "counted": false}},
             "components": {"api": {"paths": ["api"], "status": true}}}));
         let defaults = Settings::default();
         let patch = changes(&Typed::of(&wanted), &Typed::of(&defaults), &defaults).unwrap().settings;

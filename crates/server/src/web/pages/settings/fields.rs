@@ -52,6 +52,13 @@ pub const SCOPED: &[Field] = &[
     field("paths", Kind::Lines, "Paths", "One pattern on each line. A component needs at least one."),
     field("status", Kind::Switch, "Give it a commit status of its own", "Beside the whole build's."),
 ];
+/// What only a flag has.
+pub const OF_FLAGS: &[Field] = &[field(
+    "counted",
+    Kind::Switch,
+    "Count it",
+    "If not, as for production or fuzzing, it can be looked at but is in no total and moves no verdict.",
+)];
 
 pub const COUNTING: &[Field] = &[
     field("ignore", Kind::Lines, "Ignored files", "One pattern on each line, as in .gitignore."),
@@ -113,6 +120,11 @@ impl Typed {
         self.0.get(name).map_or("", String::as_str)
     }
 
+    /// What the form shows in a field. A flag that is being added counts.
+    pub fn initial(&self, name: &str) -> &str {
+        if !self.0.contains_key(name) && name.ends_with(".counted") { "true" } else { self.get(name) }
+    }
+
     /// The numbers of the group's rows.
     pub fn rows(&self, group: &str) -> BTreeSet<usize> {
         let row = |name: &String| name.strip_prefix(group)?.strip_prefix('.')?.strip_suffix(".name")?.parse().ok();
@@ -159,7 +171,7 @@ pub fn top_fields() -> impl Iterator<Item = &'static Field> {
 }
 
 pub fn scoped_fields() -> impl Iterator<Item = &'static Field> {
-    GATES.iter().chain(SCOPED)
+    GATES.iter().chain(SCOPED).chain(OF_FLAGS)
 }
 
 fn text_of(value: &Value) -> String {

@@ -5,7 +5,7 @@ use coverline_core::gates::Gate;
 use serde_json::json;
 
 use super::edits::Mistake;
-use super::fields::{COUNTING, Field, GATES, Kind, REPORTING, SCOPED, Typed, WAITING};
+use super::fields::{COUNTING, Field, GATES, Kind, OF_FLAGS, REPORTING, SCOPED, Typed, WAITING};
 use super::origin::Origin;
 use super::{Sent, Stored};
 
@@ -85,7 +85,7 @@ impl SettingsForm {
             let name = format!("{prefix}{}", field.key);
             Input {
                 field,
-                value: self.typed.get(&name),
+                value: self.typed.initial(&name),
                 origin: prefix.is_empty().then(|| self.origin(field.key)),
                 problem: self.problem(&name),
                 name,

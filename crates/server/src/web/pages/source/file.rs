@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::extract::State;
+use coverline_core::figures::Figures;
 use coverline_core::{Label, path};
 use coverline_html::source::{Highlighted, LineDetails, Paging, SourceView, Surroundings};
 use coverline_store::builds::{Build, FullBuild};
@@ -125,8 +126,9 @@ impl Source {
     /// Each flag and whether it is chosen. With one job or group of jobs there is nothing to choose from, and a
     /// comparison is of whole builds.
     fn flags(&self) -> Vec<(&Label, bool)> {
-        let parts = self.full.figures.iter().map(|figures| &figures.parts).filter(|parts| parts.len() > 1).flatten();
-        let is_offered = self.part.job.is_none() && self.chosen_base.is_none();
+        let figures = self.full.figures.iter().filter(|figures| figures.all_parts().count() > 1);
+        let parts = figures.flat_map(Figures::all_parts);
+        let is_offered = self.part.job.is_none() && self.part.only.is_none() && self.chosen_base.is_none();
         let flags = parts.filter_map(|part| part.flag.as_ref()).filter(|_| is_offered);
         flags.map(|flag| (flag, self.part.flag.as_ref() == Some(flag))).collect()
     }
