@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::scene::{Scene, a_with, first_pull, job};
 use crate::codecov::{call, location, payload, put};
-use crate::support::{TestApp, TestRepo, file, json_of, sha};
+use crate::support::{TestApp, TestRepo, file, json_of, lcov, refusal_of, sha};
 
 coverline_forge::on_every_forge!(the_forge_tells_a_tag_from_a_branch);
 
@@ -104,4 +104,41 @@ async fn codecovs_head_is_not_charged_with_what_the_test_merge_brought_in() {
             head = scene.git.commit("topic", &[]).await;
         }
     }
+}
+
+#[tokio::test]
+async fn hits_of_a_test_merge_are_not_read_against_the_heads_text() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let before = [file("a.py", "one=1 two=1 three=1"), file("b.py", "old=1")];
+    let start = scene.push("main", &before).await;
+    scene.report(job(&start, "main", &before)).await;
+    scene.git.branch("topic", &start);
+    let head = scene.push("topic", &[file("a.py", "one two untested three"), file("b.py", "old tested")]).await;
+    scene.git.open_pull("topic", "main").await;
+    scene.push("main", &[file("a.py", "theirs one two three")]).await;
+
+    // The merge has the untested line at 4, where the head has an old one.
+    let report = lcov("a.py", &[1, 1, 1, 0]) + &lcov("b.py", &[1, 1]);
+    let said = json!({"commitid": head, "branch": "topic", "pullid": "1", "ci_service": "github-actions"});
+    let build = scene.settled(&codecov_receipt(&scene.repo, said, &report).await).await;
+    assert_eq!(build["verdict"], "error", "{build}");
+    let source = async |path| scene.repo.file(&build, path).await["source"].take();
+    assert_eq!([source("a.py").await, source("b.py").await], [Value::Null, json!("old\ntested\n")]);
+}
+
+#[tokio::test]
+async fn an_empty_upload_passes_changed_code_only_by_force() {
+    let scene = Scene::new(Setup::GitHub).await;
+    let skip = async |repo: &TestRepo, commit: &Sha, force: bool| {
+        json_of(call(repo, "commits", json!({"commitid": commit, "branch": "topic", "pullid": "1"}))).await;
+        call(repo, &format!("commits/{commit}/empty-upload"), json!({"should_force": force}))
+    };
+    let prose = scene.open_pull(&[file("README.md", "words"), file(".gitignore", "target")]).await;
+    json_of(skip(&scene.repo, &prose, false).await).await;
+    let code = scene.push("topic", &a_with("two")).await;
+    let (status, message) = refusal_of(skip(&scene.repo, &code, false).await).await;
+    assert!(status == 422 && message.contains("a.py"), "{message}");
+    assert_eq!(scene.repo.builds(&format!("commit={code}")).await.len(), 0);
+    json_of(skip(&scene.repo, &code, true).await).await;
+    assert_eq!(refusal_of(skip(&scene.app.repo("acme/no-forge").await, &prose, false).await).await.0, 422);
 }

@@ -8,6 +8,7 @@ pub mod privacy;
 pub mod progress;
 pub mod resume;
 pub mod retry;
+pub mod untested;
 pub mod webhook;
 
 use std::sync::Arc;

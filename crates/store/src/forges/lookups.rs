@@ -78,16 +78,34 @@ pub async fn set_codeowners(tx: &mut Locked, build: BuildId, files: &[Address]) 
     Ok(sqlx::query(sql).bind(tx.repo).bind(build).bind(files).execute(tx.db()).await?.rows_affected() > 0)
 }
 
-/// Notes that the report may hold the work of others, though its commit is the pull request's head.
-pub async fn set_may_be_test_merge(tx: &mut Locked, build: BuildId) -> Result<()> {
-    let sql = "update lookups set may_be_test_merge = true where repo_id = $1 and build_id = $2";
-    sqlx::query(sql).bind(tx.repo).bind(build).execute(tx.db()).await?;
+/// The upload named the pull request's head, but CI may have tested its merge with newer commits of the target.
+pub struct PossibleMerge {
+    /// Since the merge base. `None` if the forge cannot list them all.
+    pub target_changes: Option<Changes>,
+}
+
+/// Notes that the report may hold the work of others, though its commit is the pull request's head. The first note
+/// stays, since it is the nearest in time to the tests. Texts that were taken from the head before it are forgotten.
+pub async fn set_possible_merge(tx: &mut Locked, build: BuildId, merge: &PossibleMerge) -> Result<()> {
+    let sql = "with noted as (update lookups set may_be_test_merge = true, target_changes = $3
+                              where repo_id = $1 and build_id = $2 and not may_be_test_merge returning build_id)
+               delete from forge_files where repo_id = $1 and build_id = (select build_id from noted)";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(merge.target_changes.as_ref().map(Json)).execute(tx.db()).await?;
     Ok(())
 }
 
-pub async fn may_be_test_merge(tx: &mut Locked, build: BuildId) -> Result<bool> {
-    let sql = "select exists (select from lookups where repo_id = $1 and build_id = $2 and may_be_test_merge)";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(build).fetch_one(tx.db()).await?)
+pub async fn possible_merge(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Option<PossibleMerge>> {
+    let sql = "select target_changes from lookups where repo_id = $1 and build_id = $2 and may_be_test_merge";
+    let found: Option<Option<Json<Changes>>> =
+        sqlx::query_scalar(sql).bind(repo).bind(build).fetch_optional(db).await?;
+    Ok(found.map(|changes| PossibleMerge { target_changes: changes.map(|json| json.0) }))
+}
+
+/// Whether the tests may have seen another text of the file than the build's commit has.
+pub async fn is_text_in_doubt(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId, path: &str) -> Result<bool> {
+    let sql = "select exists (select from lookups where repo_id = $1 and build_id = $2 and may_be_test_merge
+                   and coalesce(target_changes ? $3, true))";
+    Ok(sqlx::query_scalar(sql).bind(repo).bind(build).bind(path).fetch_one(db).await?)
 }
 
 pub async fn changes(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId, since: &Sha) -> Result<Option<Changes>> {

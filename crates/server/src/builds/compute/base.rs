@@ -69,7 +69,8 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
         results::set_link(tx, build.id, link).await?;
     }
     watches::replace(tx, build.id, &topics).await?;
-    let may_hold_others_work = build.pull_request.is_some() && lookups::may_be_test_merge(tx, build.id).await?;
+    let may_hold_others_work =
+        build.pull_request.is_some() && lookups::possible_merge(tx.db(), build.repo_id, build.id).await?.is_some();
     Ok(found.map(|(Pick { id, reason, commits_back, .. }, build)| {
         let sha = build.build.sha.clone();
         let is_ideal = matches!(&start, Start::Parent(ideal) | Start::MergeBase(ideal) if Some(ideal) == sha.as_ref());

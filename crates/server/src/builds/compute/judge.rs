@@ -289,7 +289,8 @@ fn unknown_text_warning(details: &Details) -> Option<String> {
     (!paths.is_empty()).then(|| {
         format!(
             "Patch coverage is unknown, because the source text of {} that may have changed is missing or too long to \
-             compare ({}). Upload with `coverline upload`, which sends the text, or connect the repository's forge.",
+             compare ({}). Upload with `coverline upload`, which sends the text, or connect the repository's forge. \
+             With Codecov's CLI on a test merge, bring the branch up to date with its target.",
             plural(paths.len() as u64, "file"),
             list(paths)
         )

@@ -8,6 +8,7 @@ use coverline_core::{BuildId, Label, RepoId, Sha, Time};
 use coverline_forge::{FileText, ForgeKind, OrAbsent, PullRequest, TestRun};
 use coverline_store::builds::Trust;
 use coverline_store::builds::results::{self, Inputs};
+use coverline_store::forges::lookups::PossibleMerge;
 use coverline_store::forges::repos;
 use coverline_store::{Durability, ancestry, branches};
 use futures_util::future::try_join_all;
@@ -31,8 +32,7 @@ pub struct Answer {
     pub is_behind: bool,
     /// The commit is the head of no pull request so far.
     pub awaits_pull: bool,
-    /// The upload named the head, but CI may have tested its merge with newer commits of the target.
-    pub may_be_test_merge: bool,
+    pub possible_merge: Option<PossibleMerge>,
     /// For a merge queue's build, where the branch that the queue feeds is now.
     pub queue_target: Option<BranchTip>,
 }
@@ -198,7 +198,7 @@ impl Asking {
             let found = forge.pull_merge_base(repo, pull, &head).await.or_absent()?.flatten();
             facts.merge_base = found.filter(|base| *base != head);
             if let Some(base) = &facts.merge_base {
-                self.answer.may_be_test_merge = self.may_hide_test_merge(pull, &head, base).await?;
+                self.answer.possible_merge = self.possible_merge(pull, &head, base).await?;
             }
         }
         if facts.changed_paths.is_none() {
@@ -220,10 +220,10 @@ impl Asking {
     }
 
     /// Codecov's CLI names the head even where CI checks out a test merge. That matters once the target has moved on.
-    async fn may_hide_test_merge(&self, pull: &PullRequest, head: &Sha, merge_base: &Sha) -> Attempt<bool> {
+    async fn possible_merge(&self, pull: &PullRequest, head: &Sha, merge_base: &Sha) -> Attempt<Option<PossibleMerge>> {
         let (Remote { forge, repo, .. }, build) = (&self.remote, &self.inputs.stored.build);
         if build.is_push || build.tree.is_some() {
-            return Ok(false);
+            return Ok(None);
         }
         let tests_merges = match (build.service.as_ref().map(Label::as_str), forge.kind()) {
             (Some("github-actions" | "azure_pipelines" | "travis"), ForgeKind::GitHub) => true,
@@ -233,7 +233,15 @@ impl Asking {
             }
             _ => false,
         };
-        Ok(tests_merges && forge.branch_head(repo, &pull.target).await.or_absent()?.as_ref() != Some(merge_base))
+        if !tests_merges {
+            return Ok(None);
+        }
+        let target_changes = match forge.branch_head(repo, &pull.target).await.or_absent()? {
+            Some(tip) if tip == *merge_base => return Ok(None),
+            Some(tip) => self.remote.changes(merge_base, &tip, true).await?,
+            None => None,
+        };
+        Ok(Some(PossibleMerge { target_changes }))
     }
 
     fn second_parent(&self) -> Option<&Sha> {

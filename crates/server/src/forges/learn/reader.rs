@@ -49,8 +49,19 @@ impl Reader {
         })
     }
 
-    /// Every path that differs from the base, if the forge can tell.
+    /// Every path that differs from the base, or would in a test merge that may have been tested, if the forge can tell.
     pub async fn changes(&self, base: &FullBuild, reason: BaseReason, build: &Build) -> Result<Option<Changes>> {
+        let Some(mut changes) = self.changes_of_commit(base, reason, build).await? else { return Ok(None) };
+        if let Some(merge) = lookups::possible_merge(self.remote.app.store.pool(), self.repo, self.build).await? {
+            let Some(of_target) = merge.target_changes else { return Ok(None) };
+            for (path, change) in of_target {
+                changes.entry(path).or_insert(change);
+            }
+        }
+        Ok(Some(changes))
+    }
+
+    async fn changes_of_commit(&self, base: &FullBuild, reason: BaseReason, build: &Build) -> Result<Option<Changes>> {
         let (Some(before), Some(now), Some(figures)) = (&base.build.sha, &build.sha, &base.figures) else {
             return Ok(None);
         };

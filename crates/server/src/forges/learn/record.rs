@@ -43,9 +43,6 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     if let Some((pull, facts)) = &answer.pull {
         has_news |= record_pull(tx, &full.build, pull, facts).await?;
     }
-    if answer.may_be_test_merge {
-        lookups::set_may_be_test_merge(tx, id).await?;
-    }
     if let Some(tip) = &answer.queue_target {
         merge_queue::land(tx, Some(&tip.branch), &[&tip.sha]).await?;
     }
@@ -57,6 +54,9 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     lookups::put(tx, id, &Lookup { state: LookupState::Answered, hold_until: tx.now, attempts, last_error: None })
         .await?;
     if has_news || was_awaited {
+        if let Some(merge) = &answer.possible_merge {
+            lookups::set_possible_merge(tx, id, merge).await?;
+        }
         files::forget_missing(tx, id).await?;
         facts::recompute(tx, &[id]).await?;
     } else if answer.pull.is_some() {

@@ -10,7 +10,7 @@ use coverline_core::{FileCoverage, Sha, TextDigest};
 use coverline_forge::FileText;
 use coverline_store::Durability;
 use coverline_store::builds::{Build, FullBuild, Trust};
-use coverline_store::forges::{files, repos};
+use coverline_store::forges::{files, lookups, repos};
 use coverline_store::texts::NewText;
 
 use crate::app::App;
@@ -106,6 +106,9 @@ impl Remote {
         }
         let Some(tested) = &build.sha else { return Ok(None) };
         let checkable = wanted.digest.filter(|digest| !matches!(digest, TextDigest::Other(_)));
+        if checkable.is_none() && lookups::is_text_in_doubt(store.pool(), build.repo_id, build.id, wanted.path).await? {
+            return Ok(None);
+        }
         // The forge may never have had a test merge. With a digest to check, the head's file is worth a try.
         let head = build.head_sha.as_ref().filter(|&head| head != tested && checkable.is_some());
         let mut found = None;

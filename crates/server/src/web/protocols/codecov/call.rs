@@ -39,6 +39,10 @@ impl Call {
         self.0.first(&["/commitid", "/commit"], Sha::parse).ok_or_else(no_commit)
     }
 
+    pub fn is_forced(&self) -> bool {
+        self.0.0.get("should_force") == Some(&Value::Bool(true))
+    }
+
     pub fn slug(&self) -> Option<String> {
         self.0.text("/slug")
     }

@@ -12,6 +12,7 @@ use axum::Router;
 use axum::extract::{RawQuery, State};
 use axum::http::HeaderMap;
 use axum::routing::{post, put};
+use coverline_core::explain::list;
 use coverline_core::upload::{CommitFacts, FinishFacts};
 use coverline_store::{Durability, announced};
 use serde_json::{Value, json};
@@ -20,9 +21,10 @@ use self::call::Call;
 use self::caller::Caller;
 use self::ticket::Ticket;
 use crate::accounts::{Destination, Sender};
-use crate::app::error::Result;
+use crate::app::error::{Error, Result};
 use crate::app::{App, links};
 use crate::builds::intake::{self};
+use crate::forges::untested;
 use crate::web::input::Json;
 
 const REPORT_ROUTE: &str = "/upload/report";
@@ -97,8 +99,23 @@ async fn complete(State(app): State<App>, caller: Caller) -> Result<Json<Value>>
 /// `empty-upload`: the commit has skipped its tests.
 async fn skip(State(app): State<App>, caller: Caller) -> Result<Json<Value>> {
     let commit = caller.announced_commit(&app).await?;
+    if !caller.call.is_forced() {
+        refuse_changed_code(&app, &caller.sender, &commit).await?;
+    }
     let finish = FinishFacts { nothing_to_measure: true, ..FinishFacts::default() };
     let receipt = intake::finish(&app, &caller.sender, commit, &finish, None).await?;
     let result = format!("The commit has nothing to measure: {}", receipt.url);
     Ok(Json(json!({ "result": result, "non_ignored_files": [] })))
+}
+
+/// Pipelines call `empty-upload` without `--force` to pass only a change that needs no tests.
+async fn refuse_changed_code(app: &App, sender: &Sender, commit: &CommitFacts) -> Result<()> {
+    let sha = commit.sha.as_ref().ok_or_else(call::no_commit)?;
+    let pull = commit.pull_request.as_ref().map(|pull| pull.number);
+    let problem = match untested::changed_code(app, &sender.repo, sha, pull).await? {
+        Some(paths) if paths.is_empty() => return Ok(()),
+        Some(paths) => format!("The change to {} may need tests", list(&paths)),
+        None => "No forge tells which files the commit changed".to_owned(),
+    };
+    Err(Error::Invalid(format!("{problem}, so it was not passed. Upload its coverage, or add `--force`.")))
 }
