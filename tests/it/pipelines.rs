@@ -258,6 +258,24 @@ async fn a_push_that_merges_main_answers_only_for_its_own_lines() {
 }
 
 #[tokio::test]
+async fn a_push_that_merges_main_answers_for_the_lines_that_main_still_covers() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"max_lost": 0})).await;
+    let with = |commit, [a, b]: [&str; 2]| Job::new(commit, [file("a.py", a), file("b.py", b)]);
+    repo.upload(with("a", ["one=1 two=1", "three=1 four=1"]).parents(&[])).await;
+    repo.upload(with("main", ["one=0 two=1", "three=0 four=1"]).parents(&["a"])).await;
+    repo.upload(with("topic", ["ours=1 one=1 two=1", "three=1 four=1"]).parents(&["a"]).branch("topic")).await;
+    for (commit, files, lost) in [
+        ("clean", ["ours=1 one=0 two=1", "three=0 four=1"], 0),
+        ("drops tests", ["ours=1 one=0 two=0", "three=0 four=0"], 2),
+    ] {
+        repo.upload(with(commit, files).parents(&["topic", "main"]).branch("topic")).await;
+        repo.expect(commit, json!({"comparison": {"judged": {"lost": lost}, "excused": {"others": 2}}})).await;
+    }
+}
+
+#[tokio::test]
 async fn a_merge_of_main_is_excused_though_neither_it_nor_mains_last_commit_has_a_build() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

@@ -251,6 +251,13 @@ impl FileCoverage {
         })
     }
 
+    /// Whether a line is missed, or takes fewer of the same branches, where the given line of `other` is not.
+    pub fn covers_less(&self, number: u32, (other, its_number): (&Self, u32)) -> bool {
+        let (own, its) = (self.branches_on(number), other.branches_on(its_number));
+        (self.hits(number) == Some(0) && other.hits(its_number).is_some_and(|hits| hits > 0))
+            || (own.total == its.total && own.covered < its.covered)
+    }
+
     /// Only the lines that ran here and did not in `other`.
     #[must_use]
     pub fn run_beyond(&self, other: Option<&Self>) -> Self {

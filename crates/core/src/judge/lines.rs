@@ -175,16 +175,24 @@ impl JudgedFile {
         lines.for_each(|line| (line.excuse, line.already_untested) = (Some(excuse), false));
     }
 
-    /// Excuses the lines that were there at the true merge base. Returns the base's lines that were gone by then.
+    /// Excuses the lines that were there at the true merge base, unless they are known to have been covered better
+    /// there. Returns the base's lines that were gone by then.
     fn excuse_others(&mut self, compared: &ComparedFile, fit: &Fit) -> Vec<u32> {
-        let (Fit::OwnPaths(own), change) = (fit, &compared.change) else { return Vec::new() };
-        let start = [change.path.as_str(), change.base_path()].into_iter().find_map(|path| own.get(path)?.as_deref());
-        let Some((start, now)) = start.zip(compared.now.as_ref().and_then(|now| now.text.as_deref())) else {
+        let (Some(own), Some(now), change) = (fit.own_paths(), &compared.now, &compared.change) else {
             return Vec::new();
         };
-        let own_diff = LineMap::between(start, now);
-        self.excuse(Excuse::Others, |number| own_diff.before_of(number).is_some());
+        let edits = [change.path.as_str(), change.base_path()].map(|path| own.get(path));
+        let start = edits.into_iter().find_map(|text| text?.as_deref());
+        let own_diff = match start.zip(now.text.as_deref()) {
+            Some((start, now)) => LineMap::between(start, now),
+            None if edits == [None, None] => LineMap::default(),
+            None => return Vec::new(),
+        };
+        let merged = fit.merged_coverage(&change.path);
+        let fell = |number, old| merged.is_some_and(|merged| now.coverage.covers_less(number, (merged, old)));
+        self.excuse(Excuse::Others, |number| own_diff.before_of(number).is_some_and(|old| !fell(number, old)));
         self.new_markers.retain(|(number, _)| own_diff.before_of(*number).is_none());
+        let Some(start) = start else { return Vec::new() };
         let Some((before, text)) = compared.before.as_ref().and_then(|old| Some((old, old.text.as_deref()?))) else {
             return Vec::new();
         };
@@ -293,7 +301,8 @@ fn excuse_for_whole_file(
     fit: &Fit,
     settings: &Settings,
 ) -> Option<Excuse> {
-    let is_own = |path: &str| !matches!(fit, Fit::OwnPaths(own) if !own.contains_key(path));
+    let is_own =
+        |path: &str| fit.own_paths().is_none_or(|own| own.contains_key(path)) || fit.merged_coverage(path).is_some();
     if now.as_ref().is_some_and(|now| now.presence == Presence::Foreign) {
         Some(Excuse::Foreign)
     } else if settings.is_test(&change.path) {

@@ -38,7 +38,7 @@ use crate::mutants::Mutants;
 use crate::outline::Outliner;
 use crate::percent::Points;
 use crate::settings::Settings;
-use crate::{Count, GitBlobId, Label, Team, Totals, parallel};
+use crate::{Count, FileCoverage, GitBlobId, Label, Report, Team, Totals, parallel};
 
 /// By the name of a `max_below_peak` check.
 pub type Peaks = BTreeMap<String, Totals>;
@@ -69,7 +69,7 @@ pub enum BaseCoverage {
 }
 
 /// How far the base can be trusted to differ by this change alone.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Fit {
     Exact,
     /// Other people's commits lie between the two, and the pull request changed these paths. Each has its text at the
@@ -77,14 +77,33 @@ pub enum Fit {
     OwnPaths(HashMap<String, Option<Arc<[u8]>>>),
     /// The same, but the pull request's paths are unknown.
     Approximate,
+    /// A push that merges other people's work in.
+    Merge {
+        /// The paths that differ from the commit that it merged, each with its text there if that is known.
+        own: HashMap<String, Option<Arc<[u8]>>>,
+        /// That commit's coverage of those files, and of the others in which the push covers less.
+        merged: Report,
+    },
 }
 
 impl Fit {
+    /// `None` if every path counts as the change's own.
+    fn own_paths(&self) -> Option<&HashMap<String, Option<Arc<[u8]>>>> {
+        match self {
+            Self::OwnPaths(own) | Self::Merge { own, .. } => Some(own),
+            Self::Exact | Self::Approximate => None,
+        }
+    }
+
+    fn merged_coverage(&self, path: &str) -> Option<&FileCoverage> {
+        if let Self::Merge { merged, .. } = self { merged.files.get(path) } else { None }
+    }
+
     /// Ends the summary of a comparing check.
     pub(crate) fn note(&self) -> &'static str {
         match self {
             Self::Exact => "",
-            Self::OwnPaths(_) => " (judging only this change's files)",
+            Self::OwnPaths(_) | Self::Merge { .. } => " (judging only this change's files)",
             Self::Approximate => " (the base is approximate)",
         }
     }
@@ -183,7 +202,7 @@ impl WeighedChange {
         judgement.unreported_texts = unreported
             .filter_map(|(file, compared)| Some((file.path.clone(), compared.now.as_ref()?.digest?)))
             .collect();
-        if let Fit::OwnPaths(own) = &self.fit {
+        if let Some(own) = self.fit.own_paths() {
             judgement.merge_base_texts = own.values().flatten().map(|text| GitBlobId::of(text)).collect();
         }
         let warnings = Vec::from_iter(unexplained_warning(&self.whole.judged));

@@ -141,7 +141,7 @@ impl Comparer<'_> {
         self.app.content(self.build.repo_id)
     }
 
-    async fn merge_paths(&self, reports: &[Address], paths: HashSet<String>) -> Result<Report> {
+    pub async fn merge_paths(&self, reports: &[Address], paths: HashSet<String>) -> Result<Report> {
         let add = |(sum, paths): &mut (Report, HashSet<String>), files: Files| {
             files.iter().filter(|(path, _)| paths.contains(path)).cloned().for_each(|(path, file)| sum.add(path, file));
             Ok(())

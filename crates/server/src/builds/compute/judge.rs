@@ -234,7 +234,7 @@ impl Gathered {
         }
         let is_exact = comparer.build.pull_request.is_none() || chosen.is_exact;
         let fit = match &chosen.merged_in {
-            Some(other) => merged_in::fit(comparer, other, &merged.report, &mut whole).await?,
+            Some(other) => merged_in::fit(comparer, other, merged, &mut whole).await?,
             None if is_exact => Fit::Exact,
             None => comparer.inexact_fit(&planned.inputs, &mut whole).await?,
         };
