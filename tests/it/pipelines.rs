@@ -221,6 +221,40 @@ async fn a_waiver_holds_for_a_rebased_or_squashed_merge_that_names_no_number() {
 }
 
 #[tokio::test]
+async fn a_waiver_of_a_gate_without_findings_does_not_reach_another_change_with_its_subject() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"min_total": 90})).await;
+    let with = |commit, words| Job::new(commit, [file("a.py", words)]);
+    repo.upload(with("a", "old=0").parents(&[])).await;
+    repo.upload(with("b", "top=1 old=0").parents(&["a"])).await;
+    repo.upload(with("head", "old=0 new=1").parents(&["a"]).pull(7)).await;
+    let route = format!("/api/v2/builds/{}/waiver", repo.build("head").await["id"]);
+    json_of(app.admin(Method::PUT, &route).json(&json!({"reason": "It is no worse"}))).await;
+    for (commit, subject, words, verdict) in [
+        ("squashed", "Add it (#7)", "top=1 old=0 new=1", "waived"),
+        ("follow-up", "Mend it (#7)", "top=1 old=0 other=1", "failed"),
+        ("namesake", "Change head", "top=1 old=0", "failed"),
+    ] {
+        let job = with(commit, words).parents(&["b"]);
+        repo.upload(job.with(|job| job.commit.message = Some(subject.to_owned()))).await;
+        repo.expect(commit, json!({"verdict": verdict})).await;
+    }
+}
+
+#[tokio::test]
+async fn a_pull_requests_head_is_the_newest_by_ancestry_in_any_order_of_upload() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (commit, parent) in [("h3", "h2"), ("h1", "a"), ("h2", "h1")] {
+        repo.upload(Job::of(commit, &[1]).parents(&[parent]).pull(7)).await;
+    }
+    let newest = repo.build("h3").await;
+    let pulls = app.get(&format!("/api/v2/repos/{}/pulls", repo.id)).await;
+    assert_eq!(pulls["pull_requests"][0]["build"]["id"], newest["id"], "{pulls}");
+}
+
+#[tokio::test]
 async fn testing_only_the_affected_package_is_no_drop() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

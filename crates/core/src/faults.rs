@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::blob::Address;
+use crate::compare::FileChange;
 use crate::gates::{Check, CheckState};
 use crate::judge::Finding;
 use crate::text;
@@ -33,6 +34,19 @@ impl Faults {
                 *count += 1;
             }
         }
+    }
+
+    /// Tells one change from another where neither has a finding. `text` is the file's after the change.
+    pub fn add_edit(&mut self, change: &FileChange, text: Option<&[u8]>) {
+        let lines: Vec<_> = text.map(|text| text::lines(text).collect()).unwrap_or_default();
+        let is_new = |(number, _): &(u32, _)| change.diff.before_of(*number).is_none();
+        let added: Vec<&[u8]> = (1..).zip(lines).filter(is_new).map(|(_, line)| line.trim_ascii()).collect();
+        self.0.insert(hash(&format!("edit {} {}", Address::of(&added.join(&b'\n')), change.path)));
+    }
+
+    /// The same for a change that edits no measured file.
+    pub fn add_no_edit(&mut self) {
+        self.0.insert(hash("no edit"));
     }
 
     pub fn are_among(&self, waived: &Self) -> bool {

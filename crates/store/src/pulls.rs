@@ -8,13 +8,19 @@ use crate::{Locked, Result};
 /// The newer head is the descendant or, where ancestry cannot tell, the later first upload. An unverified build never
 /// stands in front of a verified one.
 pub async fn note_build(tx: &mut Locked, number: PullNumber, build: BuildId) -> Result<()> {
+    // A build can be the link that puts two earlier ones in order, so the recent ones are all weighed again.
     let sql = concat!(
-        "insert into pull_requests as p (repo_id, number, build_id, updated_at) values ($1, $2, $3, $4)
-         on conflict (repo_id, number) do update set updated_at = $4, build_id = coalesce((
-             select this.id from builds this join builds other on other.id in (p.build_id, $3) and other.id <> this.id
-             where this.id in (p.build_id, $3) order by this.trust = 'verified' desc, exists (",
-        descendants_of!("coalesce(this.head_sha, this.sha)"),
-        "select from later where later.sha = coalesce(other.head_sha, other.sha)), this.id desc limit 1), $3)"
+        "with recent as materialized (
+             select id, trust, coalesce(head_sha, sha) as head from builds where id = any(array(
+                 select $3 union select build_id from pull_requests where repo_id = $1 and number = $2
+                 union (select id from builds where repo_id = $1 and pull_request = $2 order by id desc limit 50)
+                 union (select id from builds where repo_id = $1 and judged_as = $2 order by id desc limit 50)))
+         ), rivals as (select * from recent where trust = 'verified' or not exists (select from recent where trust = 'verified'))
+         insert into pull_requests (repo_id, number, build_id, updated_at) values ($1, $2, coalesce((
+             select id from (select * from rivals order by id desc offset 0) this where not exists (",
+        descendants_of!("this.head"),
+        "select from later where later.sha in (select head from rivals)) order by id desc limit 1), $3), $4)
+         on conflict (repo_id, number) do update set updated_at = $4, build_id = excluded.build_id"
     );
     sqlx::query(sql).bind(tx.repo).bind(number).bind(build).bind(tx.now).execute(tx.db()).await?;
     Ok(())

@@ -63,13 +63,23 @@ pub async fn note_merged_pull(tx: &mut Locked, build: BuildId, pull: PullNumber)
     Ok(())
 }
 
+/// A waived head that a build may be a merge of.
+pub struct MergedHead {
+    pub head: Sha,
+    pub faults: Faults,
+    /// Only the build's subject speaks for it.
+    pub is_by_subject: bool,
+}
+
 /// The waivers of the heads that the build is a test merge, a merge queue entry or the merge of.
 ///
 /// A squashed or rebased merge does not have the head as a parent. It is known by its pull request's number or, on the
 /// target, by having the very files of that pull request's newest build. Within 30 days of that build a subject will do
 /// too: the build's own, the pull request's title, or the one that GitLab writes for a merge of its branch.
-pub async fn of_merged_heads(db: impl PgExecutor<'_>, build: BuildId) -> Result<Vec<(Sha, Faults)>> {
-    let sql = "select w.commit_key, w.faults from builds b join repos r on r.id = b.repo_id
+pub async fn of_merged_heads(db: impl PgExecutor<'_>, build: BuildId) -> Result<Vec<MergedHead>> {
+    let sql = "select w.commit_key, w.faults, coalesce(b.pull_request, b.judged_as) is null and b.queued_for is null
+                   and (w.commit_key = any(b.parents[2:]) or b.tree = (select tree from builds where id = w.build_ids[1])) is not true
+               from builds b join repos r on r.id = b.repo_id
                join waivers w on w.repo_id = b.repo_id and w.faults <> '{}' and w.commit_key ~ '^[0-9a-f]+$'
                where b.id = $1 and case
                    when coalesce(b.pull_request, b.judged_as) is not null then w.commit_key = b.head_sha
@@ -85,8 +95,15 @@ pub async fn of_merged_heads(db: impl PgExecutor<'_>, build: BuildId) -> Result<
                            and coalesce(b.queued_for, b.branch)
                                = coalesce(newest.target, r.default_branch, r.forge_default_branch, r.seen_default_branch))
                end";
-    let rows: Vec<(Sha, Vec<i64>)> = sqlx::query_as(sql).bind(build).fetch_all(db).await?;
-    Ok(rows.into_iter().map(|(head, faults)| (head, Faults(faults.into_iter().collect()))).collect())
+    let rows: Vec<(Sha, Vec<i64>, bool)> = sqlx::query_as(sql).bind(build).fetch_all(db).await?;
+    Ok(rows
+        .into_iter()
+        .map(|(head, faults, is_by_subject)| MergedHead {
+            head,
+            faults: Faults(faults.into_iter().collect()),
+            is_by_subject,
+        })
+        .collect())
 }
 
 /// The builds, other than `waived`, whose verdict may turn on the waivers of these heads.

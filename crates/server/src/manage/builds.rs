@@ -60,7 +60,7 @@ pub async fn waive(app: &App, build: &Build, reason: &str, by: &str) -> Result<(
     }
     let full = builds::by_id(app.store.pool(), build.id).await?.ok_or(Error::NotFound("build"))?;
     let faults = match &full.figures {
-        Some(figures) => crate::builds::waivers::faults(app, &full, figures).await?,
+        Some(figures) => crate::builds::waivers::to_waive(app, &full, figures).await?,
         None => Faults::default(),
     };
     let mut tx = app.store.lock(build.repo_id, Durability::Flushed).await?;

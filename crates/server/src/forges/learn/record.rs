@@ -76,9 +76,8 @@ async fn record_pull(tx: &mut Locked, build: &Build, pull: &PullRequest, facts: 
         return Ok(false);
     }
     let has_news = pulls::set_facts(tx, build.id, facts).await?;
-    if build.pull_request.is_none() {
-        coverline_store::pulls::note_build(tx, pull.number, build.id).await?;
-    }
+    // The ancestry that came with the answer may put the pull request's heads in another order.
+    coverline_store::pulls::note_build(tx, pull.number, build.id).await?;
     if let Some(head) = facts.head.as_ref().filter(|_| !build.is_push)
         && pulls::has_own_build(tx, pull.number, head).await?
     {
