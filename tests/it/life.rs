@@ -232,3 +232,16 @@ async fn a_changed_file_that_a_carried_flag_shared_is_not_blamed_for_that_flags_
     repo.expect("edited", outcome("passed", 1)).await;
     repo.expect("untested", outcome("failed", 2)).await;
 }
+
+#[tokio::test]
+async fn a_job_with_no_sample_of_its_paths_is_replaced_only_by_one_of_the_same_files() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    for (path, lines) in [("a.py", count(1, 2)), ("b.py", count(2, 4))] {
+        let measuring = |file, hits: &[u64]| Job::new(path, [crate::support::numbered(file, hits)]).flag("unit");
+        repo.upload(measuring("a.py", &[1, 0])).await;
+        sqlx::query("update jobs set paths = null").execute(&app.database).await.unwrap();
+        repo.upload(measuring(path, &[0, 1]).with(|job| job.facts.attempt = Some(2))).await;
+        repo.expect(path, json!({"lines": lines})).await;
+    }
+}

@@ -75,6 +75,13 @@ pub async fn set_attachments(tx: &mut Locked, build: BuildId, job: JobId, attach
     Ok(())
 }
 
+/// For a job that was stored without a sample.
+pub async fn set_paths(tx: &mut Locked, build: BuildId, job: JobId, paths: &PathSample) -> Result<()> {
+    let sql = "update jobs set paths = $4 where repo_id = $1 and build_id = $2 and id = $3";
+    sqlx::query(sql).bind(tx.repo).bind(build).bind(job).bind(paths).execute(tx.db()).await?;
+    Ok(())
+}
+
 /// Replaced ones too, in order of arrival.
 pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<Job>> {
     let sql = "select id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings,

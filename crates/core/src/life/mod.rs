@@ -109,7 +109,7 @@ pub struct Job {
     /// Its report's manifest. Equal data has an equal address.
     pub report: Address,
     pub files: i64,
-    /// `None` for a job that version 0.1.0 stored, until its build is computed again.
+    /// `None` for a job that version 0.1.0 stored, until a re-run makes it matter.
     pub paths: Option<PathSample>,
     #[cfg_attr(feature = "sql", sqlx(json))]
     pub totals: Totals,

@@ -102,10 +102,7 @@ impl Rival<'_> {
 }
 
 fn measure_the_same_files(a: &Job, b: &Job) -> bool {
-    match (&a.paths, &b.paths) {
-        (Some(a), Some(b)) => a.is_mostly(b),
-        _ => a.files.min(b.files) * 2 >= a.files.max(b.files),
-    }
+    a.paths.as_ref().zip(b.paths.as_ref()).is_some_and(|(a, b)| a.is_mostly(b))
 }
 
 fn repeated<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {

@@ -44,7 +44,7 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
         Readiness::Ready(forge) => forge,
         Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
     };
-    let Some(planned) = plan::plan(&mut tx, inputs, claim.priority).await? else {
+    let Some(planned) = plan::plan(app, &mut tx, inputs, claim.priority).await? else {
         return put_off(tx, claim, None).await;
     };
     let mut publication = planned.publication.clone();
