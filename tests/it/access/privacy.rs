@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Project, Scene, job_at};
-use crate::support::{Visitor, assert_has, eventually, json_of};
+use crate::support::{Visitor, assert_has, eventually, json_of, refusal_of};
 
 coverline_forge::on_every_forge!(
     one_that_turns_private_before_its_first_build_is_hidden,
@@ -55,7 +55,11 @@ async fn a_private_one_that_is_added_as_public_stays_private_until_a_maintainer_
     let source = scene.source_route(&project).await;
     assert_eq!(scene.strangers_status(&source).await, 404);
 
-    json_of(scene.app.admin(Method::PATCH, &of_repo).json(&json!({"visibility": "public"}))).await;
+    let publish = |anyway: bool| {
+        scene.app.admin(Method::PATCH, &of_repo).json(&json!({"visibility": "public", "public_anyway": anyway}))
+    };
+    assert_eq!((refusal_of(publish(false)).await.0, scene.strangers_status(&source).await), (409, 404));
+    json_of(publish(true)).await;
     let root = project.there.commit("main", &[("README", "More\n")]).await;
     let later_source = scene.source_route(&Project { root, ..project }).await;
     assert_eq!([scene.strangers_status(&source).await, scene.strangers_status(&later_source).await], [200, 200]);
@@ -151,4 +155,16 @@ async fn a_settings_page_that_was_opened_earlier_neither_publishes_nor_erases() 
     assert_eq!(scene.strangers_status(&source).await, 200);
     maintainer.submit(&visibility, &[("visibility", "private")]).await.location();
     assert_eq!(scene.strangers_status(&source).await, 404);
+}
+
+#[tokio::test]
+async fn one_that_the_forge_has_never_shown_as_public_has_no_badge_and_is_not_listed() {
+    let scene = Scene::new(Setup::GitLab).await;
+    let project = scene.project(Visibility::Private).await;
+    // As when it was added as public while the forge was silent.
+    let sql = "update repos set visibility = 'public', forge_is_private = null";
+    sqlx::query(sql).execute(&scene.app.database).await.unwrap();
+    scene.forge.stand_in().fail_once("/projects/", Fault::Status(503));
+    assert_eq!(scene.strangers_status(&format!("/repos/{}/badge.svg", project.here.slug)).await, 404);
+    assert_eq!(json_of(scene.app.request(Method::GET, "/api/v2/repos")).await["repos"], json!([]));
 }

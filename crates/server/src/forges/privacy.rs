@@ -36,6 +36,8 @@ pub async fn is_public(app: &App, repo: &Repo) -> bool {
 pub fn is_listed(app: &App, repo: &Repo) -> bool {
     if is_due(app, repo, FRESH_FOR_FIGURES) {
         drop(shared_check(app, repo));
+        // Figures that the forge once showed as public stay so, because each new build asks it again.
+        return repo.forge_public_at.is_some();
     }
     repo.visibility == Visibility::Public
 }

@@ -32,7 +32,8 @@ pub async fn set_visibility(app: &App, repo: &Repo, change: VisibilityChange, by
         (_, false) => "Made the repository public.",
         (VisibilityChange::PublicAnyway, true) => "Made the repository public, although it is not on the forge.",
         (VisibilityChange::Public, true) => {
-            let problem = "The forge does not show this repository as public. Tick the box to publish it anyway.";
+            let problem = "The forge does not show this repository as public. To publish it anyway, tick the box or send \
+                           `public_anyway`.";
             return Err(Error::Conflict(problem.to_owned()));
         }
     };

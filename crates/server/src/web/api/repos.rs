@@ -115,9 +115,12 @@ struct RepoPatch {
     #[serde(default)]
     #[schema(value_type = Settings)]
     settings: Map<String, Value>,
-    /// `public` publishes a private repository even if it is private on the forge.
+    /// `public` is refused for a repository that its forge does not show as public, unless `public_anyway` is set.
     #[schema(value_type = Option<String>, pattern = "^(public|private)$")]
     visibility: Option<Visibility>,
+    /// Confirms that `visibility` is to be `public` whatever the forge shows.
+    #[serde(default)]
+    public_anyway: bool,
     /// Null unsets it.
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<BranchName>)]
@@ -136,11 +139,12 @@ async fn change_repo(
     repo: ManagedRepo,
     Json(patch): Json<RepoPatch>,
 ) -> Result<Json<RepoView>> {
-    let RepoPatch { settings, visibility, default_branch } = patch;
+    let RepoPatch { settings, visibility, public_anyway, default_branch } = patch;
     manage::change_repo(&app, repo.item.id, RepoChanges { settings, default_branch }, repo.viewer.name()).await?;
     if let Some(visibility) = visibility {
         let change = match visibility {
-            Visibility::Public => VisibilityChange::PublicAnyway,
+            Visibility::Public if public_anyway => VisibilityChange::PublicAnyway,
+            Visibility::Public => VisibilityChange::Public,
             Visibility::Private => VisibilityChange::Private,
         };
         manage::set_visibility(&app, &repo.item, change, repo.viewer.name()).await?;
