@@ -108,11 +108,18 @@ fn a_report_of_other_files_passes_nothing() {
 }
 
 #[test]
-fn an_edit_after_the_tests_ran_is_warned_of() {
+fn an_edit_after_the_tests_ran_is_no_pass() {
     let checkout = edited("");
-    assert!(!checkout.coverline("check").stderr.contains("older"));
-    let report = std::fs::File::options().write(true).open(checkout.folder.path().join("lcov.info")).unwrap();
-    report.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let make_old = |name: &str| {
+        let report = std::fs::File::options().write(true).open(checkout.folder.path().join(name)).unwrap();
+        report.set_modified(std::time::UNIX_EPOCH).unwrap();
+    };
+    checkout.write("other.info", &lcov("other.py", &[1]));
+    make_old("other.info");
+    assert_eq!(checkout.coverline("check --min-patch 0").status, 0);
+    make_old("lcov.info");
+    let ran = checkout.coverline("check --min-patch 0");
+    assert!(ran.status == 4 && ran.stdout.contains("older than the edits to cart.py"), "{}", ran.stdout);
     assert!(checkout.coverline("check").stderr.contains("The report is older than the edits to cart.py"));
 }
 
@@ -156,6 +163,14 @@ async fn check_and_the_server_agree_even_past_a_commit_with_no_build() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn gates_that_cannot_be_read_from_the_server_are_no_pass() {
+    let app = TestApp::start().await;
+    let checkout = edited("").with("COVERLINE_SERVER", &app.url).with("COVERLINE_TOKEN", "cvl_upload_revoked");
+    let statuses = block_in_place(|| ["check", "check --min-patch 0"].map(|line| checkout.coverline(line).status));
+    assert_eq!(statuses, [4, 0]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn lines_that_only_another_flag_covers_are_not_lost() {
     let app = TestApp::start().await;
     let checkout = Checkout::new().uploading_to(&app.repo("acme/shop").await);
@@ -184,6 +199,9 @@ async fn uncommitted_work_does_not_rewrite_its_commits_build() {
             let refused = checkout.coverline("upload");
             assert!(refused.status == 2 && refused.stderr.contains("coverline check"), "{}", refused.stderr);
         }
+        checkout.git("reset --hard --quiet");
+        checkout.write("tax.py", "tax()\n").write("lcov.info", &(lcov("cart.py", &[1, 1]) + &lcov("tax.py", &[0])));
+        assert!(checkout.coverline("upload").stderr.contains("tax.py is uncommitted work"));
     });
     app.drain().await;
     assert_has(&json!(repo.builds("").await), &json!([{"lines": count(2, 2)}]));

@@ -106,7 +106,7 @@ pub struct NewJob {
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
     #[serde(default)]
     pub tree: Option<Vec<Address>>,
-    /// The measured files that have edits. The job is refused if another of the commit measured them without.
+    /// The measured files that are edited or untracked. The job is refused if the commit was measured without that work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncommitted: Vec<String>,
     /// The blobs of each of `tests_by_line`, `test_results` and `mutants` that the job has, in order.

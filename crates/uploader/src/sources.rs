@@ -85,13 +85,16 @@ fn name_texts(checkout: &Checkout, touched: &HashSet<String>, report: &mut Repor
 }
 
 /// The measured files whose text, as [`identify`] named it, is not the commit's.
+/// Those that git ignores, such as build output, are in no commit and so are not among them.
 pub fn uncommitted(Checkout { git, files, .. }: &Checkout, report: &Report) -> Vec<String> {
-    let staged: HashSet<_> = git.iter().flat_map(Git::staged).collect();
+    let has_untracked = report.files.keys().any(|path| files.get(path).is_none());
+    let untracked = git.iter().filter(|_| has_untracked).flat_map(Git::untracked);
+    let pending: HashSet<_> = git.iter().flat_map(Git::staged).chain(untracked).collect();
     let is_edited = |path: &String, text| match files.get(path) {
         Some(TrackedFile { indexed: Some(id), filter: None, .. }) => text != Some(TextDigest::Git(*id)),
         _ => false,
     };
-    let edited = report.files.iter().filter(|(path, file)| staged.contains(*path) || is_edited(path, file.text));
+    let edited = report.files.iter().filter(|(path, file)| pending.contains(*path) || is_edited(path, file.text));
     edited.map(|(path, _)| path.clone()).collect()
 }
 

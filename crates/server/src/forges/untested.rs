@@ -5,7 +5,7 @@ use std::time::Duration;
 use coverline_core::settings::Settings;
 use coverline_core::{PullNumber, Sha, path};
 use coverline_forge::{ChangedPath, OrAbsent};
-use coverline_store::repos::{self, Repo};
+use coverline_store::repos::Repo;
 use coverline_store::{branches, builds};
 
 use super::{Attempt, Failure, Remote, within};
@@ -55,5 +55,5 @@ async fn default_branch_settings(app: &App, repo: &Repo) -> Result<Settings> {
     {
         return Ok(full.status.settings);
     }
-    Ok(Settings::resolve([&repos::settings(db, repo.id).await?]))
+    Ok(Settings::default())
 }

@@ -75,12 +75,21 @@ fn percentage(text: &str) -> Result<Limit, String> {
     text.trim_end_matches('%').parse::<f64>().map_err(|_| "it is not a number".to_owned())?.try_into()
 }
 
+/// What the working tree is judged against.
+#[derive(Default)]
+struct Base {
+    /// The repository's settings on the server.
+    server: ServerSettings,
+    baseline: Option<Baseline>,
+    server_failure: Option<Error>,
+}
+
 impl CheckArgs {
     pub(crate) fn run(&self) -> Result<Status, Error> {
         let (inputs, tree) =
             together(|| Inputs::open(&self.reports), || WorkingTree::open(Path::new("."), given(&self.base)));
         let tree = tree?;
-        let (server, baseline) = self.baseline(&tree)?;
+        let Base { server, baseline, server_failure } = self.base(&tree)?;
         let min_patch = Map::from_iter([("min_patch".to_owned(), json!(self.min_patch))]);
         let command_line = Layer::default().patched(min_patch).map_err(|error| Error::Usage(error.to_string()))?;
         let file = self.config.as_deref().map(config::read).transpose()?;
@@ -105,10 +114,35 @@ impl CheckArgs {
             )));
         }
 
+        if let Some(flag) = self.flag.as_ref().filter(|flag| !settings.settings.counts_flag(flag)) {
+            return Err(Error::Usage(format!("the flag {flag} has `counted = false`, so its reports are not judged")));
+        }
+
+        let informational = settings.settings.informational;
         let mut judged = tree.judge(&merged, self.flag.as_ref(), settings, baseline)?;
+        let has_gates = !judged.result.checks.is_empty();
+        match server_failure {
+            Some(error) if has_gates => {
+                judged
+                    .result
+                    .warnings
+                    .push(format!("Going on without the base's coverage and the server's settings: {error}"));
+            }
+            Some(error) => {
+                let problem = format!("No gate is set here, and the server's could not be read: {error}");
+                judged.cannot_judge("server", problem, informational);
+            }
+            None => {}
+        }
         // In CI the checkout is often newer than the reports that an earlier job handed on.
-        if Ci::detect(&Env::current()).service.is_none() {
-            judged.result.warnings.extend(stale::warning(&merged.inputs, &judged.changes, &tree.checkout.root));
+        if Ci::detect(&Env::current()).service.is_none()
+            && let Some(problem) = stale::problem(&merged.inputs, &judged.changes, &tree.checkout, &self.paths)?
+        {
+            if has_gates {
+                judged.cannot_judge("reports", problem, informational);
+            } else {
+                judged.result.warnings.push(format!("{problem}."));
+            }
         }
         judged.result.warnings.iter().for_each(console::warn);
         self.deliver(&self.format.render(&judged, &tree.checkout.root))?;
@@ -117,18 +151,18 @@ impl CheckArgs {
         Ok(judged.result.headline.verdict.into())
     }
 
-    /// A server that cannot be read costs only the gates that need the base's coverage.
-    fn baseline(&self, tree: &WorkingTree) -> Result<(ServerSettings, Option<Baseline>), Error> {
+    fn base(&self, tree: &WorkingTree) -> Result<Base, Error> {
         if !self.base_report.is_empty() {
-            return Ok((ServerSettings::default(), Some(tree.baseline_from_reports(&self.base_report, &self.paths)?)));
+            let baseline = tree.baseline_from_reports(&self.base_report, &self.paths)?;
+            return Ok(Base { baseline: Some(baseline), ..Base::default() });
         }
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let Some(client) = self.server.reader(&env)? else { return Ok((ServerSettings::default(), None)) };
-        Ok(tree.baseline_from_server(client, self.server.repository(&ci), self.flag.as_ref()).unwrap_or_else(|error| {
-            console::warn(format_args!("Going on without the base's coverage and the server's settings: {error}"));
-            (ServerSettings::default(), None)
-        }))
+        let Some(client) = self.server.reader(&env)? else { return Ok(Base::default()) };
+        Ok(match tree.baseline_from_server(client, self.server.repository(&ci), self.flag.as_ref()) {
+            Ok((server, baseline)) => Base { server, baseline, server_failure: None },
+            Err(error) => Base { server_failure: Some(error), ..Base::default() },
+        })
     }
 
     /// Colours reach only a terminal.

@@ -1,18 +1,38 @@
 //! Noticing edits that were made after the tests ran.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use coverline_core::compare::{FileChange, TextChange};
 use coverline_core::explain::list;
 
+use crate::checkout::Checkout;
+use crate::error::Error;
+use crate::reports::{self, Matcher, PathArgs};
+
 /// Most reports do not say which text they measured, so only the files' times show that hits are on the wrong lines.
-pub fn warning(reports: &[PathBuf], changes: &[FileChange], root: &Path) -> Option<String> {
+pub fn problem(
+    inputs: &[PathBuf],
+    changes: &[FileChange],
+    checkout: &Checkout,
+    paths: &PathArgs,
+) -> Result<Option<String>, Error> {
     let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let measured_at = reports.iter().filter_map(|report| written(report)).max()?;
     let edited = changes.iter().filter(|file| matches!(file.text, TextChange::Added | TextChange::Edited));
-    let later = edited.filter(|file| written(&root.join(&file.path)).is_some_and(|time| time > measured_at));
-    let paths = list(later.map(|file| &file.path));
-    (!paths.is_empty()).then(|| {
-        format!("The report is older than the edits to {paths}, so the verdict may be wrong. Run the tests again.")
-    })
+    let edited: Vec<_> = edited.map(|file| (&file.path, written(&checkout.root.join(&file.path)))).collect();
+    let mut stale = BTreeSet::new();
+    for input in inputs.iter().filter(|input| input.is_file()) {
+        let measured_at = written(input);
+        let later: Vec<_> = edited.iter().filter(|(_, at)| *at > measured_at).map(|(path, _)| *path).collect();
+        if later.is_empty() {
+            continue;
+        }
+        // An older report of another package says nothing of these files.
+        let files: Vec<_> = checkout.files.paths().collect();
+        let matcher = Matcher::new(&checkout.root, &files, &checkout.files.symlinks, paths);
+        let report = matcher.apply(reports::read(input)?).report;
+        stale.extend(later.into_iter().filter(|path| report.files.contains_key(*path)));
+    }
+    Ok((!stale.is_empty())
+        .then(|| format!("The report is older than the edits to {}. Run the tests again", list(&stale))))
 }

@@ -87,12 +87,13 @@ fn measures_any(report: &Report, extensions: &[&str]) -> bool {
     report.files.keys().filter_map(|file| path::extension(file)).any(|extension| extensions.contains(&extension))
 }
 
-/// A committed report that has not changed is a fixture or out of date, unless there is no other.
+/// A committed report that has not changed is a fixture or out of date. It serves only if there is no other, and the
+/// tests wrote it again or nothing has changed since.
 fn without_committed(
     candidates: Vec<PathBuf>,
     checkout: &Checkout,
     matcher: &Matcher,
-    merged: &mut Merged,
+    merged: &Merged,
 ) -> Result<Vec<PathBuf>, Error> {
     let Some(git) = &checkout.git else { return Ok(candidates) };
     let tracked_at = |candidate: &PathBuf| checkout.files.get(&matcher.location(candidate)?);
@@ -107,10 +108,18 @@ fn without_committed(
         candidates.into_iter().partition(|file| committed_at(file).is_some());
     committed.retain(|file| committed_at(file).is_some_and(|location| !search::mentions(FIXTURE_WORDS, location)));
     if fresh.is_empty() && merged.inputs.is_empty() {
-        let doubt =
-            |file: &PathBuf| format!("{} is committed and unchanged, so it may be out of date.", file.display());
-        merged.warnings.extend(committed.iter().map(doubt));
-        return Ok(committed);
+        let is_current = |file: &PathBuf| {
+            committed_at(file).is_some_and(|path| touched.contains(path) || git.is_last_change(path, &tracked))
+        };
+        let (current, outdated): (Vec<_>, Vec<_>) = committed.into_iter().partition(is_current);
+        if outdated.is_empty() {
+            return Ok(current);
+        }
+        return Err(Error::Usage(format!(
+            "{} is committed, and nothing shows that it is of the present files. Run the tests with coverage on, or \
+             name the report to use it all the same",
+            reports::names(&outdated)
+        )));
     }
     if !committed.is_empty() {
         console::note(format_args!("Skipped {}: committed and unchanged.", reports::names(&committed)));
@@ -127,12 +136,16 @@ mod tests {
     const LCOV: &str = "SF:a.go\nFN:1,main\nFNDA:1,main\nDA:1,1\nDA:2,0\nend_of_record\n";
 
     fn search(repo: &Scratch) -> Merged {
+        try_search(repo).unwrap()
+    }
+
+    fn try_search(repo: &Scratch) -> Result<Merged, Error> {
         let checkout = repo.checkout();
         let matcher = Matcher::new(repo.path(), &checkout.files.paths().collect::<Vec<_>>(), &[], &PathArgs::default());
         let (mut found, mut merged) = (Found::default(), Merged::default());
         found.search(repo.path()).unwrap();
-        add(found, &checkout, &matcher, &mut merged).unwrap();
-        merged
+        add(found, &checkout, &matcher, &mut merged)?;
+        Ok(merged)
     }
 
     fn discovered(repo: &Scratch) -> Vec<String> {
@@ -170,6 +183,8 @@ mod tests {
         let repo = project();
         repo.write("old.info", LCOV).commit("Keep a report");
         assert_eq!(discovered(&repo), ["old.info"]);
+        repo.write("a.go", "a\nc\n").commit("Edit without testing");
+        assert!(try_search(&repo).err().unwrap().to_string().contains("old.info is committed"));
         repo.write("new.info", &LCOV.replace("DA:2,0", "DA:2,1"));
         assert_eq!(discovered(&repo), ["new.info"]);
     }

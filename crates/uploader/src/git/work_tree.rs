@@ -65,6 +65,18 @@ impl Git {
         listed.unwrap_or_default().lines().filter_map(Sha::parse).collect()
     }
 
+    /// Whether no tracked file but `companions` has changed since the commit that last changed `path`.
+    pub fn is_last_change(&self, path: &str, companions: &[&str]) -> bool {
+        let last = self.ask(&["--literal-pathspecs", "rev-list", "--max-count=1", "HEAD", "--", path]);
+        let Some(last) = last.and_then(|printed| Sha::parse(printed.trim())) else { return false };
+        // The oldest commit of a shallow clone seems to add every file.
+        if self.shallow_depth().is_some() && self.resolve(&format!("{last}^")).is_none() {
+            return false;
+        }
+        let changed = self.ask(&["diff", "-z", "--name-only", "--no-renames", last.as_str(), "--"]);
+        changed.is_some_and(|changed| changed.split_terminator('\0').all(|path| companions.contains(&path)))
+    }
+
     /// `acme/shop`, from the address of `origin`.
     pub fn origin_path(&self) -> Option<String> {
         self.origin().map(|(_, path)| path)

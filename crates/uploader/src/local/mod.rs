@@ -13,6 +13,7 @@ use coverline_core::base::BaseReason;
 use coverline_core::codeowners::{CodeOwners, Dialect};
 use coverline_core::compare::{Cause, Excuses, FileChange};
 use coverline_core::figures::{Summary, Verdict};
+use coverline_core::gates::{Check, CheckState, Scope};
 use coverline_core::judge::{
     BaseCoverage, BuildResult, Change, ComparedWith, ComparisonResult, Difference, Fit, Headline, Judgement, judge,
 };
@@ -47,6 +48,21 @@ pub struct LocalResult {
     pub judgement: Judgement,
     /// The files that differ, in order of path.
     pub changes: Vec<FileChange>,
+}
+
+impl LocalResult {
+    /// Adds a check that keeps the verdict from being a pass.
+    pub fn cannot_judge(&mut self, name: &str, summary: String, informational: bool) {
+        let checks = &mut self.result.checks;
+        checks.push(Check {
+            name: name.to_owned(),
+            scope: Scope::Build,
+            state: CheckState::Error,
+            summary,
+            informational,
+        });
+        self.result.headline.verdict = Verdict::of_checks(checks.iter());
+    }
 }
 
 impl WorkingTree {

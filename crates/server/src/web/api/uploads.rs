@@ -69,7 +69,8 @@ async fn add_job(
             native::tree(&app, &sender, new.tree),
             attached::check(&app, &sender, &new.attachments)
         )?;
-        uncommitted::refuse(&app, &sender, new.commit.sha.as_ref(), report.manifest, &new.uncommitted).await?;
+        uncommitted::refuse(&app, &sender, new.commit.sha.as_ref(), (&new.job, report.manifest), &new.uncommitted)
+            .await?;
         intake::accept(&app, &sender, Upload { commit: new.commit, job: new.job, report, tree, attachments }).await
     };
     accepting.await.map(Json).map_err(native::blame_sender)
