@@ -124,6 +124,9 @@ async fn every_tab_and_form_passes_the_choices_on() {
             }
         }
     }
+    let settings = app.admin(Method::GET, &format!("{SHOP}/-/settings?{chosen}")).send().await.unwrap();
+    let settings = settings.text().await.unwrap().replace("&#38;", "&");
+    assert!(["/-/builds", "/-/settings"].iter().all(|tab| settings.contains(&format!("{tab}?{chosen}\""))));
     assert!(page(&app, &format!("{SHOP}?{chosen}")).await.contains("/files?flag=unit"));
     for flag in ["flag=unit", "scope=flag:unit"] {
         let history = page(&app, &format!("{SHOP}/-/history?filename=a.py&branch=topic&{flag}")).await;

@@ -64,7 +64,7 @@ pub fn framed_with<const NEEDED: u8>(
     let mut tabs = vec![(Tab::Overview, choices.keep(links::repo(repo)), "Overview")];
     tabs.extend(TABS.map(|(tab, page, name)| (tab, choices.keep(links::repo_page(repo, page)), name)));
     if granted.access == Access::Manage {
-        tabs.push((Tab::Settings, links::repo_page(repo, "settings"), "Settings"));
+        tabs.push((Tab::Settings, choices.keep(links::repo_page(repo, "settings")), "Settings"));
     }
     Page::new(&granted.viewer, title, &Frame { repo, tabs, current: tab, content }).in_repo(repo)
 }

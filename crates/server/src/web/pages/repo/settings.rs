@@ -13,7 +13,9 @@ use coverline_store::repos::{self, Repo, Visibility};
 use coverline_store::{branches, forges};
 use serde::Deserialize;
 
-use super::{Tab, framed};
+use super::Tab;
+use super::choices::Choices;
+use super::frame::framed_with;
 use crate::app::error::{Error, Result};
 use crate::app::{App, links};
 use crate::forges::privacy;
@@ -38,8 +40,13 @@ struct SettingsView<'a> {
     is_open_to_strangers: bool,
 }
 
-pub async fn show(State(app): State<App>, granted: ManagedRepo, Query(arrival): Query<Arrival>) -> Result<Page> {
-    page(&app, &granted, None, arrival.outcome()).await
+pub async fn show(
+    State(app): State<App>,
+    granted: ManagedRepo,
+    Query(arrival): Query<Arrival>,
+    Query(choices): Query<Choices>,
+) -> Result<Page> {
+    page(&app, &granted, &choices, None, arrival.outcome()).await
 }
 
 async fn stored(app: &App, repo: &Repo) -> Result<(Stored, Option<SettingsFile>)> {
@@ -56,7 +63,13 @@ async fn stored(app: &App, repo: &Repo) -> Result<(Stored, Option<SettingsFile>)
     Ok((stored, file))
 }
 
-async fn page(app: &App, granted: &ManagedRepo, sent: Option<Sent>, outcome: FormResult) -> Result<Page> {
+async fn page(
+    app: &App,
+    granted: &ManagedRepo,
+    choices: &Choices,
+    sent: Option<Sent>,
+    outcome: FormResult,
+) -> Result<Page> {
     let (repo, db) = (&granted.item, app.store.pool());
     let (stored, file) = stored(app, repo).await?;
     let unknown_branch = match stored.chosen_branch.clone() {
@@ -72,7 +85,7 @@ async fn page(app: &App, granted: &ManagedRepo, sent: Option<Sent>, outcome: For
         is_private_on_forge: forges::repos::is_private(db, repo.id).await? == Some(true),
         is_open_to_strangers: privacy::is_public(app, repo).await,
     };
-    Ok(framed(granted, Tab::Settings, "Settings", &view))
+    Ok(framed_with(granted, choices, Tab::Settings, "Settings", &view))
 }
 
 pub async fn save(
@@ -90,7 +103,7 @@ pub async fn save(
 }
 
 async fn refuse(app: &App, granted: &ManagedRepo, sent: Option<Sent>, mistakes: Vec<Mistake>) -> Result<Response> {
-    let page = page(app, granted, sent, FormResult::Refused(mistakes)).await?;
+    let page = page(app, granted, &Choices::default(), sent, FormResult::Refused(mistakes)).await?;
     Ok((StatusCode::UNPROCESSABLE_ENTITY, page).into_response())
 }
 
