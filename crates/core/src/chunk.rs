@@ -9,7 +9,7 @@ use crate::blob::{self, Address, Blob, DecodeError, Kind};
 use crate::coverage::Records;
 use crate::function_list::FunctionList;
 use crate::hit_list::Record;
-use crate::{Branch, BranchId, FileCoverage, Function, Line, Report, TextDigest};
+use crate::{Branch, BranchId, FileCoverage, Function, Line, Report, TextDigest, parallel};
 
 const FILES_PER_CHUNK: u16 = 16;
 
@@ -53,11 +53,11 @@ struct FileShape<'a> {
 pub type File<'a> = (&'a String, &'a FileCoverage);
 
 pub fn encode(report: &Report) -> Vec<Chunk> {
-    map_chunks(report, encode_chunk)
+    parallel::map(&map_chunks(report, <[File]>::to_vec), |files| encode_chunk(files))
 }
 
 /// Hands over the files of each chunk, in order.
-pub fn map_chunks<T>(report: &Report, each: impl FnMut(&[File]) -> T) -> Vec<T> {
+pub fn map_chunks<'a, T>(report: &'a Report, each: impl FnMut(&[File<'a>]) -> T) -> Vec<T> {
     let files: Vec<_> = report.files.iter().collect();
     blob::cut(&files, FILES_PER_CHUNK, |(path, _)| path).map(each).collect()
 }

@@ -94,17 +94,19 @@ impl UploadArgs {
             sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
         let question =
             tree.clone().filter(|_| !self.no_source).map(|tree| SourcesQuestion { commit: commit.clone(), tree });
+        let attachments = parcel.attach(attachments);
+        let new_job = NewJob { commit, job, report, tree, uncommitted: Vec::new(), attachments };
         // A CI job may rewrite its sources before it tests them, and each of its jobs in its own way.
         let uncommitted =
-            if ci.service.is_none() { sources::uncommitted(&checkout, &merged.report) } else { Vec::new() };
-        let attachments = parcel.attach(attachments);
-        let new_job = NewJob { commit, job, report, tree, uncommitted, attachments };
+            || if ci.service.is_none() { sources::uncommitted(&checkout, &merged.report) } else { Vec::new() };
+        let send_unreported = || {
+            let Some(question) = &question else { return Ok(()) };
+            let wanted = client.wanted_sources(question)?.paths;
+            parcel.send_more(sources::unreported(&checkout, &changes, &wanted), &client, &checkout)
+        };
         let receipt = parcel.deliver(&client, &checkout, || {
-            if let Some(question) = &question {
-                let wanted = client.wanted_sources(question)?.paths;
-                parcel.send_more(sources::unreported(&checkout, &changes, &wanted), &client, &checkout)?;
-            }
-            client.add_job(&new_job)
+            let (sent, uncommitted) = together(send_unreported, uncommitted);
+            sent.and_then(|()| client.add_job(&NewJob { uncommitted, ..new_job.clone() }))
         })?;
         // The process is about to end, and freeing a large report takes a while.
         std::mem::forget((merged, checkout, parcel));

@@ -12,6 +12,7 @@ use coverline_core::{BranchName, PullNumber, Sha};
 use crate::ci::{Ci, Pull, Trigger};
 use crate::error::Error;
 use crate::git::{Change, Git, History, read_inside};
+use crate::threads::together;
 
 /// Each is text because CI templates turn an unset value into an empty argument.
 #[derive(clap::Args, Default)]
@@ -51,7 +52,8 @@ pub struct Tested {
 impl CommitArgs {
     pub fn describe(&self, git: &Git, ci: &Ci, origin: Origin) -> Result<Tested, Error> {
         let may_ask = origin == Origin::MayAsk && !self.no_fetch;
-        let mut history = git.history()?;
+        let (history, default_branch) = together(|| git.history(), || git.default_branch());
+        let mut history = history?;
         let mut warnings = Vec::new();
         refuse_other_checkout(ci, &history)?;
         let trigger = self.trigger(ci, git, &history, &mut warnings)?;
@@ -90,7 +92,7 @@ impl CommitArgs {
             branch,
             pull_request,
             target_tip,
-            default_branch: git.default_branch(),
+            default_branch,
             base,
             message: history.subject,
             author: history.author,
