@@ -19,8 +19,8 @@ pub struct PastSum {
     pub total: u64,
 }
 
-/// Oldest first, without the moments before the first build. A repository counts with its last complete build by then.
-/// The work does not grow with the length of the history.
+/// Oldest first, without the moments before the first build. A repository counts with its last complete build by then
+/// or, if it had none, its last imported one if that has counts. The work does not grow with the length of the history.
 pub async fn sums_at(
     db: impl PgExecutor<'_>,
     repos: &[RepoId],
@@ -40,7 +40,13 @@ pub async fn sums_at(
                                   lateral (select completed, summary from builds where id = on_branch.build_id offset 0) b
                               where on_branch.repo_id = r.id and on_branch.branch = r.branch and on_branch.dated_at <= at
                                   and not on_branch.dropped and b.completed
-                              order by on_branch.dated_at desc, on_branch.build_id desc limit 1)) found
+                              order by on_branch.dated_at desc, on_branch.build_id desc limit 1)
+                             union all
+                             (select summary from (
+                                  select summary, imported_percent from builds
+                                  where repo_id = r.id and branch = r.branch and imported_from is not null and created_at <= at
+                                  order by created_at desc, id desc limit 1) imported
+                              where imported_percent is null)) found
                        limit 1) last_build
                where lines is not null group by at order by at";
     Ok(sqlx::query_as(sql).bind(repos).bind(moments).bind(scope.path_in_summary()).fetch_all(db).await?)

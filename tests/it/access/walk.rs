@@ -35,6 +35,7 @@ const EXCEPTIONS: &[(&str, For)] = &[
     ("/api/v2/repos/{repo_id}/audit", For::Maintainers),
     ("/api/v2/repos/{repo_id}/upload-access", For::Maintainers),
     ("/api/v2/repos/{repo_id}/read-tokens", For::Maintainers),
+    ("/{group}/-/teams", For::Readers),
     ("/{group}/-/", For::Administrator),
     ("/api/v2/owners/{owner_id}/audit", For::Administrator),
     ("/api/v2/owners/{owner_id}/read-tokens", For::Administrator),

@@ -1,11 +1,15 @@
 //! An owner's totals and its list of repositories.
 
 use chrono::{TimeDelta, Utc};
+use coverline_core::count::Measure;
+use coverline_core::import::{HISTORY_ROUTE, HistoryPage, PastBuild, PastCoverage, Service, Source};
+use coverline_core::wire::REPOSITORY_HEADER;
+use coverline_core::{BranchName, Count};
 use reqwest::Method;
 use serde_json::json;
 
 use super::{paths, private_repo};
-use crate::support::{Job, TestApp, Visitor, assert_has, count, json_of, visible};
+use crate::support::{Job, TestApp, Visitor, assert_has, count, json_of, sha, visible};
 
 #[tokio::test]
 async fn repositories_come_by_need_and_only_those_that_the_viewer_may_see_count() {
@@ -64,4 +68,33 @@ async fn the_trend_adds_up_each_default_branch_as_it_stood() {
     assert_has(&app.get(&route).await, &points([(1, 1, 4), (2, 2, 6), (2, 4, 6), (2, 5, 6)]));
     let public = json_of(app.request(Method::GET, &route)).await;
     assert_has(&public, &points([(1, 1, 4), (1, 1, 4), (1, 3, 4), (1, 4, 4)]));
+}
+
+#[tokio::test]
+async fn history_that_is_imported_with_the_owners_token_begins_the_trend() {
+    let app = TestApp::start().await;
+    let owner = app.owner("acme").await;
+    app.repo("acme/shop").await.upload(Job::of("a", &[1, 1, 1, 0])).await;
+    let past = |days: i64, coverage| PastBuild {
+        sha: sha(&format!("day {days}")),
+        branch: BranchName::parse("main").unwrap(),
+        date: Utc::now() - TimeDelta::days(days),
+        message: None,
+        author: None,
+        coverage,
+    };
+    let counted = PastCoverage::Counted {
+        lines: Count::new(1, 4),
+        branches: Count::new(1, 2),
+        measure: Measure::LinesAndBranches,
+        files: 1,
+    };
+    let builds = vec![past(10, counted), past(18, PastCoverage::Percent(5.0))];
+    let source =
+        Source { service: Service::Coveralls, address: "https://coverage.example.com/github/acme/shop".to_owned() };
+    let sending =
+        app.request(Method::POST, HISTORY_ROUTE).bearer_auth(&owner.token).header(REPOSITORY_HEADER, "acme/shop");
+    json_of(sending.json(&HistoryPage { source, builds, next_page: None })).await;
+    app.drain().await;
+    assert_has(&app.get(&format!("{}/trend", owner.route)).await, &json!({"points": [count(2, 6), count(3, 4)]}));
 }
