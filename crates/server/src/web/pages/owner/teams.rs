@@ -61,6 +61,13 @@ impl<'a> TeamTable<'a> {
 }
 
 #[derive(Template)]
+#[template(
+    source = "<p class=\"notice\">No default branch here has a <code>CODEOWNERS</code> file that names a team.</p>",
+    ext = "html"
+)]
+struct NoTeams;
+
+#[derive(Template)]
 #[template(path = "owner/team.html")]
 struct TeamView<'a> {
     team: &'a Team,
@@ -97,6 +104,9 @@ pub struct Choices {
 pub async fn show(State(app): State<App>, granted: VisibleOwner, Query(choices): Query<Choices>) -> Result<Page> {
     let (owner, standing) = (&granted.owner, OwnerStanding::load(&app, &granted.visible.repos).await?);
     let Some(team) = &choices.team else {
+        if standing.teams().is_empty() {
+            return framed(&app, &granted, "Teams", &NoTeams).await;
+        }
         return framed(&app, &granted, "Teams", &TeamTable::page(owner, &standing, choices.page)).await;
     };
     let sum = standing.teams().remove(team).ok_or(Error::NotFound("team"))?;
