@@ -29,6 +29,12 @@ impl Owner {
         let is_below = |(start, rest): (&str, &str)| start.eq_ignore_ascii_case(&self.path) && rest.starts_with('/');
         self.forge == forge && path.split_at_checked(self.path.len()).is_some_and(is_below)
     }
+
+    /// The path in `acme/shop` or `github/acme/shop`, if the owner holds it.
+    pub fn path_named<'a>(&self, name: &'a str) -> Option<&'a str> {
+        let without_forge = name.strip_prefix(self.forge.as_str()).and_then(|rest| rest.strip_prefix('/'));
+        without_forge.into_iter().chain([name]).find(|path| self.holds(&self.forge, path))
+    }
 }
 
 /// The condition that the owner `o` holds what has the `forge` and `path` of `r`. It looks up each leading part.

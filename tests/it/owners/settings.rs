@@ -69,6 +69,22 @@ async fn a_change_reaches_the_current_builds_of_what_the_owner_holds_and_no_othe
 }
 
 #[tokio::test]
+async fn an_owners_token_gets_its_settings_for_a_repository_that_it_has_yet_to_add() {
+    let app = TestApp::start().await;
+    let owner = app.owner("acme").await;
+    owner.change(json!({"settings": {"max_lost": 0}, "locked": ["max_lost"]})).await;
+    let ask = |repo: &str| {
+        app.request(Method::GET, &format!("/api/v2/baseline?commits=&repo={repo}")).bearer_auth(&owner.token)
+    };
+    let inherited = json!([{"owner": "acme", "locked": ["max_lost"]}]);
+    assert_has(&json_of(ask("github/acme/new")).await, &json!({"inherited": inherited, "build": null}));
+    for outside in ["acme-labs/new", ""] {
+        assert_eq!(refusal_of(ask(outside)).await.0, 404);
+    }
+    assert_eq!(app.count("repos").await, 0);
+}
+
+#[tokio::test]
 async fn a_repository_can_choose_the_default_against_its_owner() {
     let app = TestApp::start().await;
     app.owner("acme").await.change(json!({"settings": {"min_total": 90, "informational": true}})).await;

@@ -22,8 +22,7 @@ pub async fn repo_for_token(app: &App, owner: &Owner, name: Option<&str>) -> Res
     let (db, forge) = (app.store.pool(), owner.forge.as_str());
     let outside =
         || Error::Forbidden(format!("This token uploads only to repositories that are under {}.", owner.slug()));
-    let without_forge = name.strip_prefix(forge).and_then(|rest| rest.strip_prefix('/'));
-    let path = without_forge.into_iter().chain([name]).find(|path| owner.holds(forge, path)).ok_or_else(outside)?;
+    let path = owner.path_named(name).ok_or_else(outside)?;
     check_name(forge, path)?;
 
     let known = repos::by_name(db, forge, path).await?;

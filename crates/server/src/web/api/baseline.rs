@@ -4,6 +4,7 @@ use axum::extract::State;
 use coverline_core::Sha;
 use coverline_core::attachments::{self, AttachmentKind};
 use coverline_core::compare::Flips;
+use coverline_core::settings::Layer;
 use coverline_core::wire::{Baseline, BaselineBuild, MAX_BASELINE_COMMITS};
 use coverline_store::repos::{self, Repo};
 use coverline_store::{builds, outside_names, owners};
@@ -15,6 +16,7 @@ use utoipa_axum::routes;
 use crate::accounts::{Access, Reach, Viewer};
 use crate::app::App;
 use crate::app::error::{Error, Result};
+use crate::app::repo_names::check_name;
 use crate::web::input::{Json, Query};
 
 pub fn router() -> OpenApiRouter<App> {
@@ -37,7 +39,11 @@ async fn get_baseline(
     viewer: Viewer,
     Query(query): Query<BaselineQuery>,
 ) -> Result<Json<Baseline>> {
-    let (db, repo) = (app.store.pool(), find_repo(&app, &viewer, &query.repo).await?);
+    let repo = match find_repo(&app, &viewer, &query.repo).await {
+        Err(Error::NotFound(_)) => return Ok(Json(before_first_upload(&app, &viewer, &query.repo).await?)),
+        found => found?,
+    };
+    let db = app.store.pool();
     let commits: Vec<_> = query.commits.split(',').take(MAX_BASELINE_COMMITS).filter_map(Sha::parse).collect();
     let full = match outside_names::first_usable_build(db, repo.id, &commits).await? {
         Some(id) => builds::by_id(db, id).await?,
@@ -59,6 +65,16 @@ async fn get_baseline(
     }
     let inherited = owners::inherited(db, &repo.forge, &repo.path).await?;
     Ok(Json(Baseline { settings: repos::settings(db, repo.id).await?, inherited, build }))
+}
+
+/// An owner's settings judge the upload that adds a repository, so its token gets them before that.
+async fn before_first_upload(app: &App, viewer: &Viewer, name: &str) -> Result<Baseline> {
+    let missing = Error::NotFound("repository");
+    let Viewer::Uploader(Reach::Owner(owner)) = viewer else { return Err(missing) };
+    let path = owner.path_named(name).ok_or(missing)?;
+    check_name(&owner.forge, path)?;
+    let inherited = owners::inherited(app.store.pool(), &owner.forge, path).await?;
+    Ok(Baseline { settings: Layer::default(), inherited, build: None })
 }
 
 async fn find_repo(app: &App, viewer: &Viewer, name: &str) -> Result<Repo> {
