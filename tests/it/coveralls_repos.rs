@@ -44,6 +44,19 @@ async fn a_script_adds_configures_and_deletes_a_repository() {
 }
 
 #[tokio::test]
+async fn a_quoted_value_means_the_same() {
+    let app = TestApp::start().await;
+    app.repo("acme/web/shop").await;
+    let quoted = json!({"send_build_status": "false", "commit_status_fail_threshold": "85.5"});
+    let plain = json!({"send_build_status": false, "commit_status_fail_threshold": 85.5});
+    let changed = json_of(call(&app, Method::PUT, REPO).json(&json!({"repo": quoted}))).await;
+    assert_has(&changed["repo"], &plain);
+    // An unset variable must not turn a gate off.
+    let wrong = json!({"repo": {"commit_status_fail_threshold": ""}});
+    assert_eq!(refusal_of(call(&app, Method::PUT, REPO).json(&wrong)).await.0, 422);
+}
+
+#[tokio::test]
 async fn the_token_that_is_read_stays_the_same_and_works_until_the_upload_token_is_replaced() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/web/shop").await;

@@ -81,11 +81,16 @@ struct Body {
 impl Body {
     /// A field that is left out changes nothing.
     fn changes(&self) -> RepoChanges {
-        let given =
-            SETTINGS.iter().filter_map(|(field, key)| Some(((*key).to_owned(), self.repo.get(*field)?.clone())));
-        let opposite = |value: &Value| value.as_bool().map_or_else(|| value.clone(), |sends| json!(!sends));
-        let informational = self.repo.get(SENDS_STATUS).map(|value| ("informational".to_owned(), opposite(value)));
+        let given = SETTINGS.iter().filter_map(|(field, key)| Some(((*key).to_owned(), self.value(field)?)));
+        let opposite = |value: Value| value.as_bool().map_or(value, |sends| json!(!sends));
+        let informational = self.value(SENDS_STATUS).map(|value| ("informational".to_owned(), opposite(value)));
         RepoChanges { settings: given.chain(informational).collect(), default_branch: None }
+    }
+
+    /// A shell script often quotes a number or a boolean.
+    fn value(&self, field: &str) -> Option<Value> {
+        let value = self.repo.get(field)?;
+        Some(value.as_str().and_then(|text| text.parse::<Value>().ok()).unwrap_or_else(|| value.clone()))
     }
 
     fn text(&self, field: &str) -> Result<&str> {
