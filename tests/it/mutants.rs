@@ -123,3 +123,26 @@ async fn a_mutation_job_can_come_alone() {
     let hidden = upload("js/mutation.json --flag mutation --attempt 2 --no-source");
     assert!(hidden.stderr.contains("a mutant that survived (code not sent") && !hidden.stderr.contains("age <= 16"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn mutation_jobs_of_one_flag_add_up() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.configure(json!({"max_survived": 0})).await;
+    let work = Checkout::new().uploading_to(&repo);
+    let upload = |arguments: &str| block_in_place(|| work.coverline(&format!("upload --wait --json {arguments}")));
+    work.write("lcov.info", &lcov("cart.py", &[1, 1]));
+    upload("lcov.info");
+    work.write("cart.js", BEFORE).commit();
+    work.write("lcov.info", &(lcov("cart.py", &[1, 1]) + &lcov("cart.js", &[1; 3])));
+    upload("lcov.info");
+
+    work.write("first.json", &report(&[(2, 2, "1 - 1", "Survived")]));
+    work.write("second.json", &report(&[(3, 3, "0", "Killed")]));
+    upload("first.json --flag mutation");
+    upload("second.json --flag mutation");
+    let repeat = upload("first.json --flag mutation");
+    assert!(repeat.stderr.contains("already received"), "{}", repeat.stderr);
+    let summary = "1 of 2 mutants on new lines survived; the limit is 0";
+    assert_has(&repeat.json(), &json!({"verdict": "failed", "checks": [{"summary": summary}]}));
+}

@@ -78,6 +78,11 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     }
     let jobs_so_far = earlier.iter().map(|job| job.legs.len().max(1) as u64).sum::<u64>();
     earlier.retain(|known| known.run == job.run);
+    if report.files == 0 {
+        // Mutation reports that come alone all have equal coverage, so only one with equal mutants is repeated.
+        let mutants = attachments.get(&AttachmentKind::Mutants);
+        earlier.retain(|known| known.files > 0 || known.attachments.iter().any(|it| Some(&it.manifest) == mutants));
+    }
     let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
     let is_repeat = matches!(admission, Admission::Repeat(_));
     if !is_repeat {
