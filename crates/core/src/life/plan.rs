@@ -78,6 +78,10 @@ pub fn plan(runs: &[Run], jobs: &[Job], base: Option<(BuildId, &Figures)>, setti
     if let Some((base_id, base)) = base {
         let expired = plan.carry(runs, base_id, base, settings, began);
         waiting.flags = plan.awaited_flags(runs, base, settings).difference(&expired).cloned().collect();
+        // Mutation jobs carried without any coverage would make a build of no lines, and a base that hides every loss.
+        if plan.jobs().all(|job| job.files == 0) {
+            plan.carried.clear();
+        }
     }
     let counted = u32::try_from(plan.jobs().map(CountedJob::uploads).sum::<u64>()).unwrap_or(u32::MAX);
     waiting.jobs = settings.expected_jobs.unwrap_or(0).saturating_sub(counted);

@@ -217,3 +217,11 @@ fn a_finish_call_never_guesses() {
     assert_eq!((found(&runs[2..], "", true), found(&runs[2..], "", false)), (Some(1), None));
     assert_eq!(found(&[target(4, "", true)], "8", true), Some(4));
 }
+
+#[test]
+fn a_mutation_job_is_carried_only_beside_coverage() {
+    let base = base(&[run("1", 0)], &[job(1, "1", "", 1), Job { files: 0, ..job(2, "1", "mutation", 1) }]);
+    let runs = [Run { carry: Carry::All, ..finished("2") }];
+    assert!(counted(&runs, &[], Some(&base)).is_empty());
+    assert_eq!(counted(&runs, &[job(3, "2", "", 1)], Some(&base)), [3, 2]);
+}
