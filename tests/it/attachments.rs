@@ -110,3 +110,16 @@ async fn legs_with_equal_coverage_each_keep_their_latest_tests() {
     let line = first_line(&repo, "a").await;
     assert_eq!((&line["tests"], &line["hits"]), (&json!(["forks", "spawns"]), &json!(1)));
 }
+
+#[tokio::test]
+async fn the_attachments_of_a_flag_that_does_not_count_last_as_long_as_the_builds_lines() {
+    let site = Site::configured("").await;
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    repo.configure(json!({"flags": {"manual": {"counted": false}}})).await;
+    upload(&repo, "a", "flag=unit", "first").await;
+    upload(&repo, "a", "flag=manual", "journey").await;
+    server.drain().await;
+    let attached = "builds b, jobs j, jsonb_array_elements(j.attachments) attached where j.build_id = b.id";
+    assert_eq!(server.count(&format!("{attached} and decode(attached ->> 'manifest', 'hex') = any(b.roots)")).await, 2);
+}

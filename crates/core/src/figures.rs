@@ -139,7 +139,8 @@ impl Figures {
         let parts = self.all_parts().map(|part| part.report);
         let carried = self.jobs.iter().filter(|job| job.carried_from.is_some()).map(|job| job.report);
         let details = self.comparison.iter().flat_map(Comparison::roots).chain(self.codeowners.iter().copied());
-        let attached = self.jobs.iter().flat_map(|job| &job.attachments).map(|attachment| attachment.manifest);
+        let jobs = self.jobs.iter().chain(&self.uncounted_jobs);
+        let attached = jobs.flat_map(|job| &job.attachments).map(|attachment| attachment.manifest);
         let reports = [self.report, self.listing].into_iter().chain(parts).chain(carried);
         reports.chain(details).chain(self.flips).chain(attached).collect()
     }
