@@ -89,6 +89,15 @@ async fn a_lost_line_names_its_tests_and_their_fates_everywhere() {
 }
 
 #[test]
+fn a_file_that_a_failed_run_may_not_have_reached_is_not_called_gone() {
+    let checkout = basket();
+    let test = "test_refunds.py::test_refund";
+    break_tests(checkout.write("base.json", &WHOLE.replace("test_basket.py::test_refund", test)));
+    let result = checkout.coverline("check coverage.json junit.xml --base-report base.json --format json").json();
+    assert_eq!(result["findings"][0]["test_fates"], json!({test: "not_run"}));
+}
+
+#[test]
 fn without_results_a_test_is_only_known_not_to_have_run() {
     let checkout = basket();
     break_tests(checkout.write("base.json", WHOLE));

@@ -89,6 +89,11 @@ impl TestResults {
         self.0.contains_key(module) || next.is_some_and(|(suite, _)| suite.as_str().starts_with(inner.as_str()))
     }
 
+    /// Whether pytest's `name` is of a file that has no results.
+    pub(crate) fn lacks_file_of(&self, name: &str) -> bool {
+        name.split_once(".py::").is_some_and(|(file, _)| !self.has_suite_in(&file.replace('/', ".")))
+    }
+
     pub fn len(&self) -> usize {
         self.0.values().map(BTreeMap::len).sum()
     }

@@ -198,6 +198,8 @@ struct Fates<'a> {
     outcomes: Option<OutcomesByName<'a>>,
     /// Whether a test that the results lack can be called gone.
     are_results_whole: bool,
+    /// The results, if a test failed. The run may have stopped there, before it reached the other files.
+    failed_run: Option<&'a TestResults>,
     known: HashMap<&'a str, Option<TestFate>>,
 }
 
@@ -212,6 +214,7 @@ impl<'a> Fates<'a> {
             names: &run.names,
             outcomes,
             are_results_whole: run.has_all_results && are_spelt_alike,
+            failed_run: run.results.filter(|all| all.iter().any(|(.., result)| result.outcome == TestOutcome::Failed)),
             known: HashMap::new(),
         }
     }
@@ -228,6 +231,7 @@ impl<'a> Fates<'a> {
                 Some(TestOutcome::Skipped) => Some(TestFate::Skipped),
                 Some(TestOutcome::Passed) => None,
                 None if still_runs() => None,
+                None if self.failed_run.is_some_and(|results| results.lacks_file_of(name)) => Some(TestFate::NotRun),
                 None if self.are_results_whole => Some(TestFate::Gone),
                 None => names.iter().any(|names| !names.is_empty()).then_some(TestFate::NotRun),
             }
