@@ -9,7 +9,7 @@ use crate::blob::{self, Address, Blob, DecodeError, Kind};
 use crate::figures::CountedJob;
 use crate::mutants::Mutants;
 use crate::test_results::TestResults;
-use crate::{Label, line_tests};
+use crate::{Label, Report, line_tests};
 
 /// The most that the blobs of one attachment may expand to.
 pub const MAX_BYTES: usize = 128 << 20;
@@ -71,6 +71,10 @@ impl Encoded {
         }
         self.0.extend((!blobs.is_empty()).then_some((kind, blobs)));
         Ok(())
+    }
+
+    pub fn add_tests_by_line(&mut self, report: &Report) -> Result<(), TooLarge> {
+        self.add(AttachmentKind::TestsByLine, line_tests::encode(report)?)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -52,8 +52,12 @@ impl Matched {
     }
 
     pub fn modified(&self) -> Option<SystemTime> {
-        self.paths.first()?.metadata().ok()?.modified().ok()
+        written_at(self.paths.first()?)
     }
+}
+
+pub fn written_at(file: &Path) -> Option<SystemTime> {
+    file.metadata().ok()?.modified().ok()
 }
 
 /// `a.info, b.info`, or the first few and the number of the rest.

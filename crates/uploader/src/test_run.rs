@@ -16,7 +16,7 @@ use coverline_formats::{ErrorKind, NoReport, recognise};
 use crate::ci::{Ci, Env};
 use crate::console::counted;
 use crate::error::Error;
-use crate::reports::{self, Matcher, Merged};
+use crate::reports::{self, Matcher, Merged, written_at};
 
 /// The sum of some test results and mutation reports.
 #[derive(Default)]
@@ -119,8 +119,7 @@ pub fn add(
 /// A mutation tool is run less often than the tests, so its last report is often of other text. In CI the times say
 /// nothing: the checkout may be newer than a report that an earlier job handed on.
 fn edited_since(report: &Path, mutants: &Mutants, matcher: &Matcher) -> Option<String> {
-    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let (root, measured_at) = (matcher.root()?, written(report)?);
-    let edited = list(mutants.files.keys().filter(|file| written(&root.join(file)) > Some(measured_at)));
+    let (root, measured_at) = (matcher.root()?, written_at(report)?);
+    let edited = list(mutants.files.keys().filter(|file| written_at(&root.join(file)) > Some(measured_at)));
     (!edited.is_empty() && Ci::detect(&Env::current()).service.is_none()).then_some(edited)
 }

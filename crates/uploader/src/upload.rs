@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
 
-use coverline_core::attachments::{AttachmentKind, Encoded};
+use coverline_core::attachments::Encoded;
 use coverline_core::blob::Address;
 use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::settings::{Globs, Settings, SettingsFile};
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::{NewJob, SETTINGS_FILE, SourcesQuestion};
-use coverline_core::{Label, Report, line_tests};
+use coverline_core::{Label, Report};
 
 use crate::checkout::Checkout;
 use crate::ci::{Ci, Env};
@@ -74,9 +74,8 @@ impl UploadArgs {
         let mut merged = inputs.mutants_suffice(!self.reports.is_empty()).measure(&checkout, &self.paths, &ignore)?;
         merged.warnings.extend(warnings);
         let mut attachments = Encoded::default();
-        let added =
-            [line_tests::encode(&merged.report).and_then(|blobs| attachments.add(AttachmentKind::TestsByLine, blobs))];
-        merged.warnings.extend(added.into_iter().filter_map(Result::err).map(|too_large| too_large.to_string()));
+        let too_large = attachments.add_tests_by_line(&merged.report).err();
+        merged.warnings.extend(too_large.map(|error| error.to_string()));
         let test_run = std::mem::take(&mut merged.test_run);
         test_run.summary().iter().for_each(|summary| self.outcome.say(summary));
         merged.warnings.extend(test_run.attach_to(&mut attachments, !self.no_source));

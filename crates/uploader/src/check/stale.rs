@@ -1,14 +1,14 @@
 //! Noticing edits that were made after the tests ran.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use coverline_core::compare::{FileChange, TextChange};
 use coverline_core::explain::list;
 
 use crate::checkout::Checkout;
 use crate::error::Error;
-use crate::reports::{self, Matcher, PathArgs};
+use crate::reports::{self, Matcher, PathArgs, written_at};
 
 /// Most reports do not say which text they measured, so only the files' times show that hits are on the wrong lines.
 pub fn problem(
@@ -17,12 +17,11 @@ pub fn problem(
     checkout: &Checkout,
     paths: &PathArgs,
 ) -> Result<Option<String>, Error> {
-    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     let edited = changes.iter().filter(|file| matches!(file.text, TextChange::Added | TextChange::Edited));
-    let edited: Vec<_> = edited.map(|file| (&file.path, written(&checkout.root.join(&file.path)))).collect();
+    let edited: Vec<_> = edited.map(|file| (&file.path, written_at(&checkout.root.join(&file.path)))).collect();
     let mut stale = BTreeSet::new();
     for input in inputs.iter().filter(|input| input.is_file()) {
-        let measured_at = written(input);
+        let measured_at = written_at(input);
         let later: Vec<_> = edited.iter().filter(|(_, at)| *at > measured_at).map(|(path, _)| *path).collect();
         if later.is_empty() {
             continue;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io::Read;
 
-use coverline_core::attachments::{AttachmentKind, Encoded, Manifests};
-use coverline_core::{GitBlobId, LimitExceeded, Report, ReportLimits, TextDigest, line_tests};
+use coverline_core::attachments::{Encoded, Manifests};
+use coverline_core::{GitBlobId, LimitExceeded, Report, ReportLimits, TextDigest};
 use coverline_formats::{Problem, ReadError};
 use coverline_store::jobs::StoredReport;
 use coverline_store::texts::NewText;
@@ -105,8 +105,7 @@ impl Measured {
         }
         let report = self.report.clone();
         let encoding = app.cpu.run(move || {
-            let added =
-                line_tests::encode(&report).and_then(|blobs| attachments.add(AttachmentKind::TestsByLine, blobs));
+            let added = attachments.add_tests_by_line(&report);
             let mut unsaved = Unsaved::default();
             unsaved.add_attachments(attachments).map(|manifests| (unsaved, manifests, added.err()))
         });
