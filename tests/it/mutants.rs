@@ -85,13 +85,18 @@ fn a_report_that_cannot_be_judged_says_why() {
     let ran = work.coverline("check --format json");
     assert!(ran.stderr.contains("`max_survived` is not set") && ran.json()["findings"] == json!([]), "{}", ran.stderr);
 
-    let file = File::options().write(true).open(work.folder.path().join("mutation.json")).unwrap();
-    file.set_modified(UNIX_EPOCH).unwrap();
+    let age = |name: &str| {
+        let file = File::options().write(true).open(work.folder.path().join(name)).unwrap();
+        file.set_modified(UNIX_EPOCH).unwrap();
+    };
+    age("mutation.json");
+    assert!(work.coverline("check").stderr.contains("Skipped mutation.json: cart.js has been edited and measured"));
+    age("lcov.info");
     assert!(
         work.coverline("check").stderr.contains("mutation.json was skipped: it is older than the edits to cart.js")
     );
 
-    work.write("mutation.json", &STRYKER[..STRYKER.len() / 2]);
+    work.write("lcov.info", NOW_LCOV).write("mutation.json", &STRYKER[..STRYKER.len() / 2]);
     assert_eq!(["check", "check lcov.info mutation.json"].map(|line| work.coverline(line).status), [0, 2]);
 }
 

@@ -1,5 +1,8 @@
 //! Test results: found or named, merged across jobs and attempts, and said first.
 
+use std::fs::File;
+use std::time::UNIX_EPOCH;
+
 use serde_json::json;
 use tokio::task::block_in_place;
 
@@ -69,6 +72,18 @@ fn check_says_first_that_tests_failed_in_every_format() {
     assert!(markdown.contains("#### 1 of 2 tests failed\n\n- `` cart::@all `x` ``"), "{markdown}");
     assert!(printed("github").stdout.starts_with("::warning title=Coverline::1 of 2 tests failed:%0A"));
     assert_has(&printed("json").json(), &json!({"verdict": "passed", "tests": {"total": 2, "failed": 1}}));
+}
+
+#[test]
+fn results_that_an_earlier_run_left_are_not_found() {
+    let work = Checkout::new();
+    work.write("junit.xml", &junit(&[], &["adds"])).write("lcov.info", &lcov("cart.py", &[1, 1]));
+    let file = File::options().write(true).open(work.folder.path().join("junit.xml")).unwrap();
+    file.set_modified(UNIX_EPOCH).unwrap();
+    let ran = work.coverline("check --format json");
+    assert!(ran.stderr.contains("Skipped junit.xml: cart.py has been edited and measured since"), "{}", ran.stderr);
+    assert_has(&ran.json(), &json!({"tests": null}));
+    assert_has(&work.coverline("check lcov.info junit.xml --format json").json(), &json!({"tests": {"failed": 1}}));
 }
 
 #[test]
