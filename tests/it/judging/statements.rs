@@ -136,3 +136,11 @@ async fn an_edit_among_untouched_functions_is_followed() {
         change("a.c", &around("    send(1, @0\n         2);"), &around("    send(1, @0\n         3);")).await;
     assert_eq!(findings, ["a.c:8 edited two"]);
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_return_that_takes_the_record_of_a_closing_brace_makes_no_report_stale() {
+    let now = "int pay() { @1\n  send(); @1\n  return 0; @1\n}";
+    let (findings, build) = change("a.c", "void pay() { @1\n  send(); @1\n} @1", now).await;
+    assert!(findings.is_empty(), "{findings:?}");
+    assert_eq!(build["comparison"]["judged"]["patch"], count(2, 2));
+}

@@ -35,9 +35,11 @@ pub(super) fn refine(
     let Some(version) = file.now.as_ref().filter(|_| is_needed) else { return Refinement::default() };
     let (diff, nothing) = (&file.change.diff, FileCoverage::default());
     let old_coverage = file.before.as_ref().map_or(&nothing, |before| &before.coverage);
-    let is_stale = is_of_earlier_text(&version.coverage, old_coverage, diff) && settings.may_be_source(&version.path);
-    let focus = if is_stale { Focus::Whole } else { focus::now(version, diff, lines) };
+    let may_be_stale =
+        has_earlier_lines(&version.coverage, old_coverage, diff) && settings.may_be_source(&version.path);
+    let focus = if may_be_stale { Focus::Whole } else { focus::now(version, diff, lines) };
     let Some(outline) = outlines.of(Some(version), &focus) else { return Refinement::default() };
+    let is_stale = may_be_stale && has_shifted_code(old_coverage, diff, &outline);
     let old_outline = |focus| outlines.of(file.before.as_ref(), &focus).unwrap_or_default();
     let compared_outline = statements::may_have_edits(&outline, diff).then(|| old_outline(focus::before(diff)));
     let compared_outline = &compared_outline.unwrap_or_default();
@@ -79,11 +81,17 @@ pub(super) fn refine(
 }
 
 /// Whether the report has exactly the base's lines, although the change has moved some of them away.
-fn is_of_earlier_text(now: &FileCoverage, before: &FileCoverage, diff: &LineMap) -> bool {
+fn has_earlier_lines(now: &FileCoverage, before: &FileCoverage, diff: &LineMap) -> bool {
     let numbers = || before.lines().map(|line| line.number);
     !diff.hunks().is_empty()
         && numbers().eq(now.lines().map(|line| line.number))
         && numbers().filter_map(|old| diff.now_of(old)).any(|moved| now.hits(moved).is_none())
+}
+
+/// Whether a recorded line of code has a new number. A shifted brace alone proves nothing: tools count a function's last
+/// one only until a `return` takes its place.
+fn has_shifted_code(before: &FileCoverage, diff: &LineMap, now: &Outline) -> bool {
+    before.lines().any(|old| diff.now_of(old.number).is_some_and(|line| line != old.number && now.has_code(line)))
 }
 
 /// One side's outline, with its coverage.
