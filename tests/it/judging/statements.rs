@@ -144,3 +144,14 @@ async fn a_return_that_takes_the_record_of_a_closing_brace_makes_no_report_stale
     assert!(findings.is_empty(), "{findings:?}");
     assert_eq!(build["comparison"]["judged"]["patch"], count(2, 2));
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_statement_that_changes_places_in_its_function_is_not_new_and_pays_for_no_other() {
+    let before = "void pay() { @1\n  a(); @0\n  b(); @1\n  c(); @1\n}";
+    let (findings, _) = change("a.c", before, "void pay() { @1\n  b(); @1\n  c(); @1\n  a(); @0\n}").await;
+    assert!(findings.is_empty(), "{findings:?}");
+    let now = "void pay() { @1\n  b(); @1\n  c(); @1\n  a(); @1\n  if (x) @1\n    n(); @0\n}";
+    let (findings, build) = change("a.c", before, now).await;
+    assert_eq!(findings, ["a.c:6 new_missed pay"]);
+    assert_eq!(build["verdict"], "failed");
+}

@@ -36,15 +36,17 @@ impl<'a> Outlines<'a> {
     }
 }
 
-/// What syntax could say of this build's text: the statements that were edited, or are new and have no record in the
-/// report, and the function of each finding.
+/// What syntax could say of this build's text: the statements that the change touches, and the function of each
+/// finding. Of a change that only adds lines, those that have a record in the report are not needed.
 pub(super) fn now(version: &Version, diff: &LineMap, judged: &[JudgedLine]) -> Focus {
     if version.presence != Presence::Measured {
         return Focus::Whole;
     }
+    // A statement that one hunk removes can come back in any other.
+    let removes_lines = diff.hunks().iter().any(|hunk| !hunk.before.is_empty());
     let mut spans = Vec::new();
     for hunk in diff.hunks() {
-        if !hunk.before.is_empty() {
+        if removes_lines {
             spans.push(with_neighbours(&hunk.now));
             continue;
         }
