@@ -15,6 +15,9 @@ const CONTINUATIONS: [&str; 12] = ["else", "catch", "finally", "while", ".", ","
 /// The braces that follow one of these hold no function's body.
 const CONTROL_WORDS: [&str; 8] = ["if ", "if(", "for ", "for(", "switch ", "switch(", "try ", "do "];
 
+/// A lambda's body can follow one of these with no braces. The space tells Java's from C's access to a member.
+const LAMBDA_ARROWS: [&str; 2] = ["=>", "-> "];
+
 pub struct Skimmed {
     /// Every line keeps its number, and those that were left out are empty.
     pub text: String,
@@ -152,7 +155,7 @@ impl Scan<'_> {
         let has_line_to_itself = is_first && !self.line.begins_in_comment;
         let start = || Start { line, has_line_to_itself, is_control: starts_with_any(&CONTROL_WORDS) };
         let is_control = block.statement.get_or_insert_with(start).is_control && block.depth == 0;
-        if (byte == b'{' && !is_control) || rest.starts_with(b"=>") {
+        if (byte == b'{' && !is_control) || starts_with_any(&LAMBDA_ARROWS) {
             self.last_definition = line;
         }
         match byte {

@@ -155,3 +155,10 @@ async fn a_statement_that_changes_places_in_its_function_is_not_new_and_pays_for
     assert_eq!(findings, ["a.c:6 new_missed pay"]);
     assert_eq!(build["verdict"], "failed");
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_lost_line_in_a_lambda_with_no_braces_has_its_name() {
+    let text = |hits| format!("class A {{ @1\n  int x;\n  Runnable r = () -> go(); @{hits}\n}}");
+    let (findings, _) = change("A.java", &text(1), &text(0)).await;
+    assert_eq!(findings, ["A.java:3 lost A.r"]);
+}
