@@ -33,6 +33,8 @@ async fn imported_builds_go_before_uploads_move_no_badge_and_are_nobodys_base() 
     repo.expect("day4", json!({"lines": count(1, 2), "comparison": {"base": {"sha": sha("day3")}}})).await;
     assert_eq!(trend(&repo, "range=all", "coverage").await, json!([5.0, 10.0, 100.0, 50.0]));
 
+    assert!(app.page("/").await.contains("Coverage of the last 4 builds"));
+
     let listed = repo.builds("").await;
     let messages = |builds: &[Value]| Value::from_iter(builds.iter().map(|build| build["commit"]["message"].clone()));
     assert_eq!(messages(&listed), json!(["Change day4", "Change day3", "Day 4", "Day 3", "Day 2", "Day 1"]));

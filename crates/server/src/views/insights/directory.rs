@@ -54,7 +54,7 @@ pub async fn repos(app: &App, viewer: &Viewer, query: &RepoQuery) -> Result<Repo
     let coverage = Series { scope: Scope::Build, metric: Metric::Coverage };
     for repo in visible {
         let latest = latest.extract_if(.., |build| build.repo_id == repo.id).next();
-        let recent = OnBranch::new(app, &repo, None).recent(&coverage, SPARKLINE_BUILDS).await?;
+        let recent = OnBranch::new(app, &repo, None).recent_with_imports(&coverage, SPARKLINE_BUILDS).await?;
         listed.push(Listed { repo, latest, recent: recent.into_iter().rev().map(|(_, count)| count).collect() });
     }
     Ok(Repos { repos: listed, next, partial })

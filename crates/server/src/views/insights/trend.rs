@@ -119,10 +119,7 @@ impl Trend {
 impl OnBranch<'_> {
     pub async fn trend(&self, series: &Series, period: Period) -> Result<Trend> {
         let mut all = match period {
-            Period::Last(Range::Recent) => {
-                let lineage = self.lineage_with_imports(&series.scope, has_recent(series, RECENT_POINTS)).await?;
-                recent_figures(series, &lineage, RECENT_POINTS)
-            }
+            Period::Last(Range::Recent) => self.recent_with_imports(series, RECENT_POINTS).await?,
             Period::Last(range) => {
                 let since = range.days().map(|days| Utc::now() - TimeDelta::days(days));
                 let is_earlier = |step: &Step| Some(step.dated_at) < since;
@@ -151,6 +148,12 @@ impl OnBranch<'_> {
     /// The figure in the last uploaded builds that have it, newest first.
     pub async fn recent(&self, series: &Series, count: usize) -> Result<Vec<(BuildId, Count)>> {
         Ok(recent_figures(series, &self.lineage(&series.scope, has_recent(series, count)).await?, count))
+    }
+
+    /// As [`Self::recent`], with the imported builds.
+    pub async fn recent_with_imports(&self, series: &Series, count: usize) -> Result<Vec<(BuildId, Count)>> {
+        let lineage = self.lineage_with_imports(&series.scope, has_recent(series, count)).await?;
+        Ok(recent_figures(series, &lineage, count))
     }
 
     /// Also those that the latest build lacks.
