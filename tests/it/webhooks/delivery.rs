@@ -59,6 +59,19 @@ async fn the_tenth_failure_gives_up_until_a_maintainer_retries() {
 }
 
 #[tokio::test]
+async fn a_failure_that_was_given_up_is_not_sent_after_its_recovery() {
+    let scene = Scene::new(receiver(&[410]).await).await;
+    let id = scene.add("json", &["branch.failed", "branch.recovered"]).await["id"].clone();
+    scene.repo.configure(json!({"min_total": 100})).await;
+    for job in [Job::of("a", &[1, 0]), Job::of("b", &[1, 1]).parents(&["a"])] {
+        scene.repo.upload(job).await;
+        hurry(&scene.app).await;
+    }
+    json_of(scene.app.admin(Method::POST, &format!("{}/{id}/retry", scene.route))).await;
+    assert_eq!(scene.heard().await, ["branch.failed Change a", "branch.recovered Change b"]);
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let scene = Scene::new(receiver(&[307]).await).await;
     scene.add("json", &["build.completed"]).await;

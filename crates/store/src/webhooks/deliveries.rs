@@ -136,17 +136,28 @@ pub async fn recent(db: impl PgExecutor<'_>, webhook: WebhookId, limit: u32) -> 
     Ok(sqlx::query_as(sql).bind(webhook).bind(i64::from(limit)).fetch_all(db).await?)
 }
 
-/// Starts afresh with all that have been given up or are waiting for their next attempt.
+/// Starts afresh with all that have been given up or are waiting for their next attempt, except for a branch's
+/// event that a later one has overtaken: it would leave the receiver with the wrong state.
 pub async fn retry(db: impl PgExecutor<'_>, webhook: WebhookId) -> Result<()> {
     let sql = "with again as (
-                   update webhook_deliveries set state = 'pending', attempts = 0, retry_at = null
+                   update webhook_deliveries d set state = 'pending', attempts = 0, retry_at = null
                    where webhook_id = $1 and state <> 'delivered' and (state = 'failed' or retry_at > now())
+                       and (event = $4 or not exists (
+                           select from webhook_deliveries later
+                           where later.webhook_id = $1 and later.repo_id = d.repo_id and later.id > d.id
+                               and later.event <> $4 and later.state = 'delivered'))
                    returning repo_id, id),
                queued as (
                    insert into queue (repo_id, task, subject, run_at) select repo_id, $2, id, now() from again
                    on conflict (repo_id, task, subject) do update set run_at = now())
                select pg_notify($3, '')";
-    sqlx::query(sql).bind(webhook).bind(Task::Webhook).bind(WORK_CHANNEL).execute(db).await?;
+    sqlx::query(sql)
+        .bind(webhook)
+        .bind(Task::Webhook)
+        .bind(WORK_CHANNEL)
+        .bind(Event::BuildCompleted)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
