@@ -123,3 +123,22 @@ async fn each_attempt_goes_by_the_configuration_of_its_time() {
     app.drain().await;
     assert_eq!(receiver.calls().len(), 2);
 }
+
+#[tokio::test]
+async fn what_is_pending_is_given_up_once_no_origin_is_allowed() {
+    let (database, receiver) = (fresh_database().await, receiver(&[410]).await);
+    let app = TestApp::on(database.clone(), toml::from_str(&allowing(&receiver)).unwrap(), Role::All).await;
+    let repo = app.repo("acme/shop").await;
+    let route = format!("/api/v2/repos/{}/webhooks", repo.id);
+    let id = add(&app, &route, &receiver, "json", &["build.completed"]).await["id"].clone();
+    repo.upload(Job::of("a", &[1])).await;
+    app.drain().await;
+    app.server.stop().await;
+
+    let app = TestApp::on(database, toml::from_str("").unwrap(), Role::All).await;
+    json_of(app.admin(Method::POST, &format!("{route}/{id}/retry"))).await;
+    app.drain().await;
+    let delivery = app.get(&route).await["webhooks"][0]["deliveries"][0].clone();
+    assert!(delivery["state"] == "failed" && delivery["last_error"].to_string().contains("allow"), "{delivery}");
+    assert_eq!(receiver.calls().len(), 1);
+}

@@ -8,7 +8,7 @@ use coverline_core::RepoId;
 use coverline_forge::ForgeError;
 use coverline_store::notices::{Notice, Notices};
 use coverline_store::queue::{self, Claim, LEASE, Priority, Task, Turn};
-use coverline_store::{Durability, StoreError};
+use coverline_store::{Durability, StoreError, webhooks};
 use tokio::task::{self, JoinSet};
 use tokio::time::sleep;
 use tokio_util::task::TaskTracker;
@@ -38,14 +38,19 @@ pub fn start(app: &App, tasks: &TaskTracker) {
     // More workers than cores, so that a small build need not queue behind large ones.
     tasks.spawn(dispatch(app.clone(), Task::Compute, app.cpu.cores + 1));
     tasks.spawn(dispatch(app.clone(), Task::Reconfigure, RECONFIGURE_WORKERS));
-    if !app.config.webhooks.allow.is_empty() {
-        tasks.spawn(dispatch(app.clone(), Task::Webhook, WEBHOOK_WORKERS));
-    }
+    tasks.spawn(dispatch_webhooks(app.clone()));
     if !app.config.forges.is_empty() {
         tasks.spawn(resume::after_start(app.clone()));
         for task in [Task::LookUp, Task::Deliver] {
             tasks.spawn(dispatch(app.clone(), task, FORGE_WORKERS));
         }
+    }
+}
+
+/// Webhooks that outlast the last allowed origin still need workers, to give up what was to be sent to them.
+async fn dispatch_webhooks(app: App) {
+    if !app.config.webhooks.allow.is_empty() || webhooks::any_exist(app.store.pool()).await.unwrap_or(true) {
+        dispatch(app, Task::Webhook, WEBHOOK_WORKERS).await;
     }
 }
 

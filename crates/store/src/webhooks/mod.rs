@@ -41,6 +41,10 @@ pub async fn list(db: impl PgExecutor<'_>, of: RepoOrOwner) -> Result<Vec<Webhoo
     Ok(sqlx::query_as(sql).bind(of.repo()).bind(of.owner()).fetch_all(db).await?)
 }
 
+pub async fn any_exist(db: impl PgExecutor<'_>) -> Result<bool> {
+    Ok(sqlx::query_scalar("select exists (select from webhooks)").fetch_one(db).await?)
+}
+
 /// What is still to be sent goes with it.
 pub async fn delete(db: impl PgExecutor<'_>, id: WebhookId) -> Result<()> {
     sqlx::query("delete from webhooks where id = $1").bind(id).execute(db).await?;
