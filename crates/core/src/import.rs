@@ -11,6 +11,8 @@ pub const RESUME_ROUTE: &str = "/api/v2/uploads/history/resume";
 /// JSON [`HistoryPage`] in; [`PageReceipt`] out.
 pub const HISTORY_ROUTE: &str = "/api/v2/uploads/history";
 pub const MAX_PAGE_BUILDS: usize = 1000;
+/// Far past any real build, and small enough that the sum of an owner's repositories cannot overflow.
+const MAX_COUNT: u64 = 1 << 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ImportService))]
@@ -99,7 +101,8 @@ impl PastCoverage {
     pub fn is_possible(self) -> bool {
         match self {
             Self::Counted { lines, branches, .. } => {
-                lines.total > 0 && lines.covered <= lines.total && branches.covered <= branches.total
+                let fits = |count: Count| count.covered <= count.total && count.total <= MAX_COUNT;
+                lines.total > 0 && fits(lines) && fits(branches)
             }
             Self::Percent(percent) => (0.0..=100.0).contains(&percent),
         }
@@ -119,4 +122,18 @@ impl PastCoverage {
 pub fn as_share(percent: f64) -> Count {
     const WHOLE: u32 = 1_000_000_000;
     Count::new((percent / 100.0 * f64::from(WHOLE)).round() as u64, WHOLE.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_that_could_overflow_a_sum_are_not_possible() {
+        let is_possible = |lines, branches| {
+            let (lines, branches) = (Count::new(1, lines), Count::new(0, branches));
+            PastCoverage::Counted { lines, branches, measure: Measure::Lines, files: 1 }.is_possible()
+        };
+        assert!(is_possible(50_000_000, 0) && !is_possible(1 << 63, 0) && !is_possible(2, 1 << 63));
+    }
 }
