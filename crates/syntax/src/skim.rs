@@ -162,7 +162,7 @@ impl Scan<'_> {
             b'(' | b'[' => block.depth += 1,
             b')' | b']' => block.depth = block.depth.checked_sub(1)?,
             b'{' => self.blocks.push(Block::default()),
-            b'}' => drop(self.blocks.pop().filter(|block| block.depth == 0)?),
+            b'}' => _ = self.blocks.pop().filter(|block| block.depth == 0)?,
             b'"' | b'`' => return end_of_string(self.text.as_bytes(), at),
             b'\'' if is_character(self.text.get(at + 1..)?) => return end_of_string(self.text.as_bytes(), at),
             b'a'..=b'z' => return Some(at + rest.iter().take_while(|byte| byte.is_ascii_lowercase()).count()),

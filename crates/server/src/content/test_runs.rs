@@ -40,12 +40,12 @@ impl Content<'_> {
         Ok(Some(self.app.cpu.run(merging).await))
     }
 
-    async fn attached<'j, T: Send + Sync + 'static>(
+    async fn attached<T: Send + Sync + 'static>(
         self,
-        jobs: &'j [CountedJob],
+        jobs: &[CountedJob],
         kind: AttachmentKind,
         decode: Decoder<[Blob], T>,
-    ) -> Result<Vec<(&'j CountedJob, &'j Attachment, Arc<T>)>> {
+    ) -> Result<Vec<(&CountedJob, &Attachment, Arc<T>)>> {
         let mut attached = Vec::new();
         let own: Vec<_> = attachments::of_kind(jobs, kind).filter(|(job, _)| job.carried_from.is_none()).collect();
         for (job, attachment) in own {

@@ -136,7 +136,8 @@ mod tests {
 
 fn focused(name: &str, text: &str, statement: Option<u32>, function: Option<u32>) -> Outline {
     let focus = Focus::Part { statements: statement.into_iter().collect(), functions: function.into_iter().collect() };
-    coverline_syntax::outline(Language::of(name).unwrap(), text.as_bytes(), &focus).unwrap()
+    let outline = Language::of(name).and_then(|language| coverline_syntax::outline(language, text.as_bytes(), &focus));
+    outline.unwrap_or_else(|| panic!("{name} does not parse"))
 }
 
 #[test]

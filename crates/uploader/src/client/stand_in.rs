@@ -42,5 +42,5 @@ fn read_request(stream: &TcpStream) -> Request {
 
 pub fn client(url: &Url) -> Client {
     let args = ServerArgs { server: Some(url.to_string()), repo: None, retries: Some(0) };
-    args.client(&[("COVERLINE_TOKEN", "token")].into_iter().collect(), &Ci::default(), None).unwrap()
+    args.client(&[("COVERLINE_TOKEN", "token")].into_iter().collect(), &Ci::default(), None, None).unwrap()
 }
