@@ -73,6 +73,10 @@ def repository_replies(server: Server) -> Iterator[Record]:
     for route in ["", "/1", "/1/builds", "/1/flaky", "/1/hotspots", "/1/audit"]:
         yield server.api(f"/repos{route}")
     yield server.api("/repos/1/trend", range="all")
+    yield server.api("/repos/1/debt", since="2000-01-01")
+    yield server.api("/owners/1")
+    yield server.api("/owners/1/settings")
+    yield server.page("/demo/example", "example/shop")
     yield server.api("/repos/1/compare", base="release/1.0", head="main")
     yield server.page(f"{home}/-/compare", base="release/1.0", head="main")
     yield server.page("/", "example/shop")
@@ -108,6 +112,7 @@ def build_replies(server: Server, route: str) -> Iterator[Record]:
     for section in SECTIONS if build["comparison"] else []:
         yield server.api(f"{route}/changes", show=section)
         yield server.page(f"{route}/changes", show=section)
+    yield server.api(f"{route}/findings")
     for name in ["files", "functions", "jobs", "deliveries"]:
         yield server.api(f"{route}/{name}")
         yield server.page(f"{route}/{name}")

@@ -41,6 +41,27 @@ tax.py:2: Line 2 is new and in no coverage report, in tax
 }
 
 #[test]
+fn a_path_that_may_be_an_edited_files_is_judged() {
+    let checkout = Checkout::new();
+    checkout.write(".coverline.toml", "max_untested = 0\n").write("main.py", "run()\n");
+    checkout.write("api/src/cart.py", CART).write("web/src/cart.py", CART).commit();
+    checkout.write("web/src/cart.py", &format!("{CART}refund()\n"));
+    checkout.write("lcov.info", &(lcov("main.py", &[1]) + &lcov("src/cart.py", &[1, 1, 0])));
+    let ran = checkout.coverline("check");
+    assert!(ran.status == 1 && ran.stdout.contains("src/cart.py:3:"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+fn the_last_of_many_files_in_no_report_is_judged() {
+    let checkout = edited("max_untested = 0\n");
+    for number in 0..1200 {
+        checkout.write(&format!("constant_{number}.py"), &format!("SIZE = {number}\n"));
+    }
+    checkout.write("tax.py", "def tax(net):\n    return net / 5\n");
+    assert!(checkout.coverline("check").stdout.contains("tax.py:2: Line 2 is new and in no coverage report"));
+}
+
+#[test]
 fn on_the_base_itself_it_says_that_nothing_was_compared() {
     let checkout = edited("max_untested = 0\n");
     assert!(!checkout.coverline("check").stderr.contains("nothing was compared"));

@@ -64,7 +64,7 @@ fn without_excused(files: &Value) -> Value {
 #[tokio::test]
 async fn every_page_and_reply_of_a_release_survives_its_backup() {
     for backup in backups() {
-        let app = restored(&backup).await;
+        let (app, lists_excused_twice) = (restored(&backup).await, backup.ends_with("0.1.0.backup"));
         for record in recorded(&backup, "replies") {
             let route = record["route"].as_str().unwrap();
             println!("{route}");
@@ -72,7 +72,7 @@ async fn every_page_and_reply_of_a_release_survives_its_backup() {
             assert_eq!(status, 200, "{reply}");
             match record["shows"].as_str() {
                 Some(words) => assert!(visible(reply.as_str().unwrap()).contains(words), "no {words:?} in {reply}"),
-                None if route.ends_with("show=lost") || route.ends_with("show=uncovered") => {
+                None if lists_excused_twice && (route.ends_with("show=lost") || route.ends_with("show=uncovered")) => {
                     assert_has(&reply["files"], &without_excused(&record["reply"]["files"]));
                 }
                 None => assert_has(&reply, &record["reply"]),

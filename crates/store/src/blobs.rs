@@ -125,8 +125,4 @@ impl Store {
         };
         addresses.iter().map(packed).collect()
     }
-
-    pub async fn get_blob(&self, repo: RepoId, address: Address) -> Result<Packed> {
-        self.get_blobs(repo, &[address]).await?.pop().ok_or(StoreError::MissingBlob(address))
-    }
 }

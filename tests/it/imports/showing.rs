@@ -79,6 +79,7 @@ async fn every_route_copes_with_an_imported_build_and_the_forge_hears_nothing() 
             let address = names.iter().fold(pattern.to_owned(), |address, (name, value)| address.replace(name, value));
             let address = address
                 .replace("{commit}", commit)
+                .replace("{forge}/{*repo_path}", &repo.slug)
                 .replace(routes::OWNER, &format!("{FORGE}/{owner}"))
                 .replace(['{', '}'], "");
             format!("{address}?filename=a.py&path=a.py&number=1&line=1&base=builds/{id}&head={commit}&since=2020-01-01")

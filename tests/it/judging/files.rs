@@ -139,6 +139,20 @@ async fn tests_and_files_of_no_commit_are_left_out() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_path_that_may_be_an_edited_files_is_not_excused() {
+    let project = Project::new().await;
+    project.checkout.write("api/src/cart.py", "def total():\n  return 1\n");
+    let report =
+        |cart: &str| project.write("main.py", "run() @1") + &project.write("web/src/cart.py", cart).replace("web/", "");
+    project.push(&report(CART));
+    let untested = report(&format!("{CART}\n  refund() @0"));
+    assert_has(&project.push(&untested), &json!({"verdict": "error"}));
+
+    project.checkout.write("README.md", "A shop\n");
+    assert_has(&project.push(&untested), &json!({"verdict": "passed"}));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_report_with_none_of_the_repositorys_paths_excuses_nothing() {
     let project = Project::new().await;
     let report = |path| format!("SF:/build/{path}\nDA:1,0\nend_of_record\n");

@@ -11,7 +11,6 @@ use crate::sources::{InBase, SourceRule};
 use crate::tree::Tree;
 use crate::{FileCoverage, Report, TextDigest, path};
 
-const MAX_UNREPORTED_FILES: usize = 1000;
 /// A job that goes missing loses lines in every file, and their text would explain none of it.
 const MAX_UNCHANGED_TEXTS: usize = 200;
 
@@ -131,6 +130,28 @@ impl Evidence {
         touched.into_iter().map(|path| (path, in_base(path))).collect()
     }
 
+    /// The report's paths that end like several files of the commit, of which the change touches one that has no
+    /// coverage under its own name. Such a path may be that file's.
+    pub fn ambiguous_changes<'r>(&self, now: &'r Report) -> HashSet<&'r str> {
+        let Some(tree) = &self.tree_now else { return HashSet::new() };
+        let unplaced = now.files.iter().filter(|(path, file)| file.text.is_none() && tree.get(path).is_none());
+        let mut unplaced: HashSet<_> = unplaced.map(|(path, _)| path.as_str()).collect();
+        if unplaced.is_empty() {
+            return unplaced;
+        }
+        let endings = |path| {
+            let (name, longer) = (path::file_name(path), path::folder_and_name(path));
+            std::iter::once(name).chain((longer != name).then_some(longer))
+        };
+        let touched = self.touched_paths(|_| false).into_iter().filter(|(path, _)| !now.files.contains_key(*path));
+        let mut namesakes: HashMap<_, _> = touched.flat_map(|(path, _)| endings(path)).map(|it| (it, 0)).collect();
+        for ending in tree.iter().flat_map(|(path, _)| endings(path)) {
+            namesakes.entry(ending).and_modify(|files| *files += 1);
+        }
+        unplaced.retain(|path| namesakes.get(path::folder_and_name(path)).is_some_and(|&files| files > 1));
+        unplaced
+    }
+
     fn is_foreign(&self, side: Side, path: &str) -> bool {
         self.tree(side)
             .map_or_else(|| path.starts_with('/') || path.starts_with("../"), |tree| tree.get(path).is_none())
@@ -235,8 +256,10 @@ impl Pairing {
         if now.files.keys().all(|path| evidence.is_foreign(Side::Now, path)) {
             return;
         }
+        let ambiguous = evidence.ambiguous_changes(now);
         let paired = self.pairs.iter_mut().flat_map(|pair| [&mut pair.before, &mut pair.now]);
-        for version in paired.chain(&mut self.added).chain(&mut self.deleted) {
+        let versions = paired.chain(&mut self.added).chain(&mut self.deleted);
+        for version in versions.filter(|version| !ambiguous.contains(version.path.as_str())) {
             if version.presence == Presence::Measured && evidence.is_foreign(version.side, &version.path) {
                 version.presence = Presence::Foreign;
             }
@@ -257,7 +280,7 @@ impl Pairing {
         let rule =
             SourceRule::new(settings, now.files.keys().chain(dropped.keys()).chain(&deleted).map(String::as_str));
         touched.retain(|(path, in_base)| rule.is_source(path, *in_base));
-        for (path, _) in touched.into_iter().take(MAX_UNREPORTED_FILES) {
+        for (path, _) in touched {
             let now = Version { presence: Presence::UnreportedSource, ..Version::new(Side::Now, path, None, evidence) };
             match dropped.get(path) {
                 Some(&at) => self.pairs[at].now = now,

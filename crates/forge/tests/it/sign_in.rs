@@ -54,7 +54,9 @@ async fn permissions_are_the_forges(setup: Setup) {
             assert_eq!(scene.forge.permission(&token, repo).await.unwrap(), expected, "{person:?} on {repo:?}");
         }
         let readable = scene.forge.readable_repositories(&token).await.unwrap();
-        assert_eq!(readable.iter().any(|repo| repo.path == scene.name.path), on_private != Permission::None);
+        // An OAuth app's token has no scope, so GitHub lists no private repository for it.
+        let is_listed = on_private != Permission::None && setup != Setup::GitHub;
+        assert_eq!(readable.iter().any(|repo| repo.path == scene.name.path), is_listed);
         let own = scene.forge.administered_repositories(&token).await.unwrap();
         assert_eq!(own.iter().any(|repo| repo.to_ref() == public), person == Person::Maintainer);
     }

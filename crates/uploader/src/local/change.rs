@@ -103,9 +103,10 @@ impl<'a> Sides<'a> {
     }
 
     fn pair(&self, before: &Report, coverage: BaseCoverage) -> Pairing {
+        let ambiguous = self.evidence.ambiguous_changes(self.now);
         let differs = |path: &String| match (coverage, before.files.get(path).zip(self.now.files.get(path))) {
             _ if self.settings.ignore.matches(path) => false,
-            (BaseCoverage::Assumed, _) => self.changed.contains_key(path),
+            (BaseCoverage::Assumed, _) => self.changed.contains_key(path) || ambiguous.contains(path.as_str()),
             (BaseCoverage::Measured, both) => !both.is_some_and(|(old, new)| self.evidence.is_settled(path, old, new)),
         };
         let differing = |report: &Report| {
