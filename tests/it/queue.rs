@@ -38,6 +38,22 @@ async fn recompute(app: &TestApp, build: i64) {
 }
 
 #[tokio::test]
+async fn only_a_build_that_is_sent_after_its_child_and_before_its_parent_is_put_off() {
+    let (app, database) = without_workers().await;
+    let repo = app.repo("acme/shop").await;
+    for (commit, parents) in [("d", &["c"][..]), ("c", &["b"]), ("a", &[]), ("b", &["a"])] {
+        repo.upload(Job::of(commit, &[1, 0]).parents(parents)).await;
+    }
+    let sql = "select run_at > created_at from queue join builds on id = subject order by id";
+    let put_off: Vec<bool> = sqlx::query_scalar(sql).fetch_all(&app.database).await.unwrap();
+    assert_eq!(put_off, [false, true, false, false]);
+
+    work_off(&app, &database).await;
+    let base = json!({"id": repo.build("c").await["id"], "reason": "parent"});
+    repo.expect("d", json!({"comparison": {"base": base}})).await;
+}
+
+#[tokio::test]
 async fn a_worker_that_lost_its_lease_cannot_touch_the_next_ones() {
     let (app, _) = without_workers().await;
     upload_root(&app.repo("acme/shop").await, "a").await;

@@ -164,7 +164,11 @@ impl FileCoverage {
     }
 
     /// Like [`Self::from_records`], but leaves the vectors their room for the next file.
-    pub fn drain_records(lines: &mut Vec<Line>, branches: &mut Vec<Branch>, functions: &mut Vec<Function>) -> Self {
+    pub fn drain_records<Symbol: AsRef<str> + Ord>(
+        lines: &mut Vec<Line>,
+        branches: &mut Vec<Branch>,
+        functions: &mut Vec<Function<Symbol>>,
+    ) -> Self {
         add_repeats(lines, |a, b| a.number.cmp(&b.number), Line::absorb);
         add_repeats(branches, |a, b| a.key().cmp(&b.key()), Branch::absorb);
         add_repeats(functions, |a, b| (&a.symbol, a.line).cmp(&(&b.symbol, b.line)), Function::absorb);
@@ -176,12 +180,27 @@ impl FileCoverage {
             lines: HitList::without_line_zero(lines),
             branches: HitList::without_line_zero(branches),
             outranked: Vec::new(),
-            functions: FunctionList::new(functions.iter().map(Function::borrowed)),
+            functions: FunctionList::new(
+                functions.iter().map(|function| function.with_symbol(function.symbol.as_ref())),
+            ),
         };
         lines.clear();
         branches.clear();
         functions.clear();
         Self { text: None, records: records.into(), tests: None }
+    }
+
+    /// The sum of a file's sections in one report, where repeats add up by id.
+    #[must_use]
+    pub fn with_sections(&self, later: &[Self]) -> Self {
+        let later: Vec<_> = later.iter().map(|section| section.clone().numbered_like(self)).collect();
+        let (mut lines, mut branches, mut functions) = (Vec::new(), Vec::new(), Vec::new());
+        for section in [self].into_iter().chain(&later) {
+            lines.extend(section.lines());
+            branches.extend(section.branches());
+            functions.extend(section.functions());
+        }
+        Self::drain_records(&mut lines, &mut branches, &mut functions)
     }
 
     /// The inverse of [`Self::from_records`], for adding more records of the same report.

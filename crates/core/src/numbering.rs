@@ -65,7 +65,7 @@ pub fn add_anonymous<'a>(
 
 impl FileCoverage {
     /// Takes the numbers that an earlier section of the same report gave to the same branches and functions.
-    pub fn numbered_like(self, earlier: &Self) -> Self {
+    pub(crate) fn numbered_like(self, earlier: &Self) -> Self {
         let key = |branch: Branch| (branch.line, branch.id);
         // The section of one test may have only some of the file's lines.
         let is_alike_on = |line: u32| {

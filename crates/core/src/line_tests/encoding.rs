@@ -12,7 +12,7 @@ use super::names::{self, MAX_TESTS, TestNames};
 use super::{DistinctSets, LineTests, Sets};
 use crate::attachments::{AttachmentKind, TooLarge};
 use crate::blob::{self, Blob, DecodeError, Kind};
-use crate::{Report, path};
+use crate::{Report, parallel, path};
 
 const FILES_PER_CHUNK: u16 = 16;
 
@@ -44,7 +44,8 @@ pub fn encode(report: &Report) -> Result<Vec<Blob>, TooLarge> {
     sorted.sort_unstable();
     ranks.extend(sorted.iter().copied().zip(0..));
     let ids = names::ids(&sorted);
-    let chunks = blob::cut(&files, FILES_PER_CHUNK, |(path, _)| path).map(|files| encode_chunk(files, &ranks, &ids));
+    let chunks: Vec<_> = blob::cut(&files, FILES_PER_CHUNK, |(path, _)| path).collect();
+    let chunks = parallel::map(&chunks, |files| encode_chunk(files, &ranks, &ids));
     Ok(names::encode(&sorted).into_iter().chain(chunks).collect())
 }
 

@@ -1,5 +1,6 @@
 //! What every reader writes to. It owns path clean-up, limits, odd numbers and warnings.
 
+mod files;
 mod oddities;
 mod records;
 mod sections;
@@ -14,9 +15,10 @@ use crate::input::Meter;
 use crate::number::Number;
 use crate::paths::{clean_folder, is_absolute};
 use crate::{Format, Group, ListingEnd, Parsed, Problem};
+use files::Files;
 use oddities::Oddities;
 pub(crate) use oddities::Oddity;
-use records::{Files, Records, push};
+use records::{Records, push};
 pub use sections::Sections;
 pub(crate) use test_runs::TestId;
 use test_runs::TestRuns;
@@ -185,7 +187,7 @@ impl Builder {
         }
         self.limits.check_path(name)?;
         self.grouped.0 += report.files.len();
-        self.grouped.1 += report.files.values().map(FileCoverage::record_count).sum::<usize>();
+        self.grouped.1 += record_count(&report);
         self.groups.push(Group { name: path::clean(name), report });
         Ok(())
     }
@@ -238,6 +240,7 @@ impl Builder {
         }
         self.check_long_path(self.files.count() + self.groups.len())?;
         let mut report = self.files.into_report();
+        self.limits.check_records(self.grouped.1 + record_count(&report))?;
         self.groups.iter().for_each(|group| report.merge(Report::clone(&group.report)));
         if report.files.is_empty() {
             return Err(Problem::NoLineData);
@@ -303,4 +306,8 @@ impl Builder {
         }
         None
     }
+}
+
+fn record_count(report: &Report) -> usize {
+    report.files.values().map(FileCoverage::record_count).sum()
 }

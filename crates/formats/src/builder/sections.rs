@@ -1,10 +1,10 @@
 //! The sections of a report that may have been joined from several, kept for the matcher to take apart.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use coverline_core::FileCoverage;
 
-use super::records::Files;
+use super::files::Files;
 
 /// Past this size of the repeats, only the names of the repeated paths are kept.
 const MAX_BYTES: usize = 16 << 20;
@@ -15,20 +15,20 @@ pub struct Sections {
     /// The path of each, one to a line.
     pub(crate) order: String,
     /// The pieces of each section of a path.
-    pub(crate) repeated: BTreeMap<String, Vec<Vec<FileCoverage>>>,
+    pub(crate) repeated: HashMap<String, Vec<Vec<FileCoverage>>>,
     bytes: usize,
 }
 
 impl Sections {
     /// `files` has the sections so far.
     pub(super) fn start(&mut self, path: &str, section: &FileCoverage, files: &Files) {
-        if self.is_whole() {
+        let is_whole = self.is_whole();
+        if is_whole {
             self.order.extend([path, "\n"]);
         }
-        if !files.has(path) {
+        if !files.has(path) || (!is_whole && self.repeated.contains_key(path)) {
             return;
         }
-        let is_whole = self.is_whole();
         let parts = self.repeated.entry(path.to_owned()).or_default();
         if is_whole {
             parts.extend(parts.is_empty().then(|| vec![files.sum(path)]));

@@ -1,10 +1,10 @@
 //! Which tests ran which lines, while a report is being read.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use coverline_core::Report;
 use coverline_core::line_tests::{LineTests, MAX_TESTS, TestName, test_name};
+use coverline_core::{Report, parallel};
 
 /// A test's place among those of its report.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,7 +19,7 @@ pub struct TestRuns {
     has_sure_test: bool,
     /// Lines, each with a test's place.
     section: Vec<(u32, u32)>,
-    files: BTreeMap<String, Vec<(u32, u32)>>,
+    files: HashMap<String, Vec<(u32, u32)>>,
     /// How many more runs it may take. `None` once the report is past a limit.
     room: Option<u64>,
 }
@@ -75,12 +75,17 @@ impl TestRuns {
                  and a test than `limits.records`."
             ));
         }
-        for (path, mut runs) in self.files.into_iter().filter(|_| self.has_sure_test || self.names.len() > 1) {
-            let Some(file) = report.files.get_mut(&path) else { continue };
-            let covered: Vec<u32> = file.lines().filter(|line| line.hits > 0).map(|line| line.number).collect();
-            runs.retain(|(line, test)| covered.binary_search(line).is_ok() && !self.labels.contains(&TestId(*test)));
-            file.tests = LineTests::new(&self.names, runs).map(Arc::new);
+        if !self.has_sure_test && self.names.len() <= 1 {
+            return None;
         }
+        let files = report.files.iter_mut().filter_map(|(path, file)| Some((file, self.files.get(path)?)));
+        let mut files: Vec<_> = files.collect();
+        let tests = parallel::map(&files, |(file, runs)| {
+            let ran = |line| file.hits(line).is_some_and(|hits| hits > 0);
+            let runs = runs.iter().copied().filter(|&(line, test)| ran(line) && !self.labels.contains(&TestId(test)));
+            LineTests::new(&self.names, runs.collect()).map(Arc::new)
+        });
+        files.iter_mut().zip(tests).for_each(|((file, _), tests)| file.tests = tests);
         None
     }
 }

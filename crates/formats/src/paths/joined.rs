@@ -1,6 +1,6 @@
 //! Telling apart the files that have one name in a report that was joined from those of several packages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use coverline_core::path::file_name;
 use coverline_core::{FileCoverage, Report};
@@ -60,7 +60,7 @@ impl<'a> Joined<'_, 'a> {
         if !has_packages && !repeated_anchors.is_empty() {
             return apart;
         }
-        for path in sections.repeated.keys().map(String::as_str) {
+        for path in sections.repeated.keys().map(String::as_str).collect::<BTreeSet<_>>() {
             let Some(folders) = self.folders(path).filter(|folders| has_packages || folders.len() > 1) else {
                 continue;
             };

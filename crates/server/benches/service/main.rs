@@ -10,13 +10,14 @@ use anyhow::{Result, bail};
 
 type Scenario = fn() -> Result<()>;
 
-const SCENARIOS: [(&str, Scenario); 8] = [
+const SCENARIOS: [(&str, Scenario); 9] = [
     ("large", || scenarios::second_commit(5_000)),
     ("huge", || scenarios::second_commit(50_000)),
     ("tests", || named_tests::beside_a_plain_build(5_000)),
     ("shards", scenarios::shards),
     ("coveralls", scenarios::large_coveralls_job),
     ("small", scenarios::small_jobs),
+    ("backfill", scenarios::backfill),
     ("fairness", fairness::small_beside_each_load),
     ("history", scenarios::history),
 ];

@@ -15,6 +15,7 @@ const JOBS: usize = 8;
 const SHARDS: usize = 300;
 const CLIENTS: usize = 8;
 const JOBS_PER_CLIENT: usize = 500;
+const BACKFILL: u64 = 500;
 const HISTORY: u64 = 50_000;
 const SAMPLES: usize = 101;
 
@@ -194,6 +195,23 @@ pub fn history() -> Result<()> {
             })?;
         }
     }
+    Ok(())
+}
+
+/// A branch's history, sent newest first.
+pub fn backfill() -> Result<()> {
+    let server = Server::start()?;
+    let repo = server.repo("old")?;
+    let jobs: Vec<_> = (0..BACKFILL).rev().map(|commit| small_job(&repo, commit, CommitPlace::Child)).collect();
+    let (builds, time) = timed(|| {
+        let builds = jobs.into_iter().map(|job| repo.post(job)).collect::<Result<Vec<_>>>()?;
+        server.wait_for_empty_queue().map(|()| builds)
+    })?;
+    for pair in builds.windows(2) {
+        ensure!(server.wait_for(pair[0])?["comparison"]["base"]["id"] == pair[1]);
+    }
+    show(&format!("{BACKFILL} commits, to the last verdict"), time.as_secs_f64(), "s");
+    show("computations for each build", server.metric("coverline_compute_seconds_count")? / BACKFILL as f64, "");
     Ok(())
 }
 

@@ -77,6 +77,11 @@ impl Server {
         json_of(self.client.get(format!("{}{route}", self.url)))
     }
 
+    pub fn metric(&self, name: &str) -> Result<f64> {
+        let all = self.client.get(format!("{}/metrics", self.url)).bearer_auth(ADMIN_TOKEN).send()?.text()?;
+        Ok(all.lines().find_map(|line| line.strip_prefix(name)).context("there is no such metric")?.trim().parse()?)
+    }
+
     /// A connection that has sent `bytes`, and that reads nothing.
     pub fn stall(&self, bytes: &[u8]) -> Result<TcpStream> {
         let mut connection = TcpStream::connect(self.url.trim_start_matches("http://"))?;

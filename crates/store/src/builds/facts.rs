@@ -32,6 +32,8 @@ pub struct Recorded {
     pub has_news: bool,
     /// Whether the repository has a build that is still in a merge queue.
     pub has_queued: bool,
+    /// Whether a child of its commit is known and its parent has no build, as when history is sent newest first.
+    pub is_backfilled: bool,
     /// Whether any repository inherits settings. If none does, a new build saves asking for them.
     server_has_owners: bool,
 }
@@ -63,6 +65,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
                    row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree, codeowners)::text as has_news,
                    queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued,
+                   cardinality(coalesce(parents, '{}')) > 0 and exists (select from ancestry where repo_id = $1 and parent = $5)
+                       and not exists (select from builds where repo_id = $1 and commit_key = b.parents[1]) as is_backfilled,
                    exists (select from owners) as server_has_owners";
     let commit = facts.commit;
     let pull = commit.pull_request.as_ref();

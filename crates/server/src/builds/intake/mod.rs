@@ -28,6 +28,7 @@ use crate::app::App;
 use crate::app::error::{Error, Result};
 
 /// A job that cannot complete its build only lengthens the list of jobs, which can wait. The finish call does not.
+/// A backfilled build waits as long for its parent's, which would have it computed again.
 const MIDWAY_PAUSE: TimeDelta = TimeDelta::milliseconds(500);
 
 /// A job whose report and texts are already stored.
@@ -117,7 +118,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         app.store.keep_statistics_current(id);
     }
     if has_news {
-        let is_midway = job.parallel && build.state == BuildState::Open;
+        let is_midway = if job.parallel { build.state == BuildState::Open } else { build.is_backfilled };
         let run_at = tx.now + pause_for_more(jobs_so_far).max(if is_midway { MIDWAY_PAUSE } else { TimeDelta::zero() });
         match build.is_new && !job.parallel {
             true => facts::enqueue(&mut tx, &[build.id], run_at).await?,
