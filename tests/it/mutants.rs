@@ -96,8 +96,10 @@ fn a_report_that_cannot_be_judged_says_why() {
         work.coverline("check").stderr.contains("mutation.json was skipped: it is older than the edits to cart.js")
     );
 
-    work.write("lcov.info", NOW_LCOV).write("mutation.json", &STRYKER[..STRYKER.len() / 2]);
-    assert_eq!(["check", "check lcov.info mutation.json"].map(|line| work.coverline(line).status), [0, 2]);
+    for cut_or_of_other_files in [&STRYKER[..STRYKER.len() / 2], STRYKER] {
+        work.write("lcov.info", NOW_LCOV).write("mutation.json", cut_or_of_other_files);
+        assert_eq!(["check", "check lcov.info mutation.json"].map(|line| work.coverline(line).status), [0, 2]);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -96,6 +96,15 @@ pub fn add(
         Ok(Outcomes::Tests(tests)) => merged.test_run.tests.merge(tests),
         Ok(Outcomes::Mutants(report)) => {
             let (mutants, warnings) = matcher.apply_to_mutants(path, report);
+            if is_of_other_files(&mutants, matcher) {
+                // No mutant would be found on a new line, and the gate would pass.
+                let problem = "none of its paths is a file of this checkout; see --strip-prefix and --add-prefix";
+                if is_needed {
+                    return Err(Error::Usage(format!("{}: {problem}", path.display())));
+                }
+                merged.warnings.push(skipped(&problem));
+                return Ok(());
+            }
             if let Some(edited) = (origin == Origin::Found).then(|| edited_since(path, &mutants, matcher)).flatten() {
                 let remedy = "Run the mutation tool again, or name the report to use it all the same";
                 merged.warnings.push(skipped(&format_args!("it is older than the edits to {edited}. {remedy}.")));
@@ -114,6 +123,11 @@ pub fn add(
     }
     merged.test_run.inputs.push(path.to_owned());
     Ok(())
+}
+
+fn is_of_other_files(mutants: &Mutants, matcher: &Matcher) -> bool {
+    let is_missing = |file| matcher.root().is_some_and(|root| matcher.location(&root.join(file)).is_none());
+    !mutants.files.is_empty() && mutants.files.keys().all(is_missing)
 }
 
 /// A mutation tool is run less often than the tests, so its last report is often of other text. In CI the times say

@@ -19,7 +19,7 @@ async fn every_protocol_adds_the_repository_that_it_names_as_private() {
     let app = TestApp::start().await;
     let owner = app.owner("acme").await;
     let (token, commit) = (&owner.token, sha("a").to_string());
-    join_all(["acme/raw", "github/acme/raw", "ACME/Raw"].map(|name| json_of(raw_upload(&app, token, name)))).await;
+    join_all(["acme/raw", "github/acme/raw.git", "ACME/Raw"].map(|name| json_of(raw_upload(&app, token, name)))).await;
 
     let files = json!([{"name": "a.py", "coverage": [1, 0]}]);
     let remotes = json!([{"name": "origin", "url": "git@example.com:acme/web/coveralls.git"}]);
