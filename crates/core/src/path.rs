@@ -1,5 +1,10 @@
 //! The one spelling of a path in a report.
 
+/// A checkout is never in these folders, so a file there is not the repository's, whatever its name.
+const SYSTEM_FOLDERS: [&str; 6] =
+    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/Xcode", "/Library/Developer/"];
+const DEPENDENCY_FOLDERS: [&str; 5] = ["/node_modules/", "/.cargo/", "/pkg/mod/", "/_deps/", "/Program Files"];
+
 /// Forward slashes, no `.` or empty parts, `..` resolved where it can be, and no control characters.
 /// A leading slash and leading `..` parts stay. The result is empty if the path names nothing.
 pub fn clean(path: &str) -> String {
@@ -32,6 +37,23 @@ pub fn is_clean(path: &str) -> bool {
 /// The last part of a path.
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn is_of_dependency(folder: &str) -> bool {
+    let rooted = format!("/{}/", folder.trim_start_matches('/'));
+    (folder.starts_with('/') && SYSTEM_FOLDERS.iter().any(|system| rooted.starts_with(system)))
+        || DEPENDENCY_FOLDERS.iter().any(|dependencies| rooted.contains(dependencies))
+}
+
+/// Names a section of a joined report whose file is not known.
+pub fn of_section(number: usize, path: &str) -> String {
+    format!("section-{number}/{path}")
+}
+
+/// The inverse of [`of_section`]. Any other path stays as it is.
+pub fn without_section(path: &str) -> &str {
+    let numbered = path.strip_prefix("section-").and_then(|rest| rest.split_once('/'));
+    numbered.filter(|(number, _)| number.parse::<usize>().is_ok()).map_or(path, |(_, path)| path)
 }
 
 /// The last two parts of a path, or its only one.

@@ -135,7 +135,8 @@ impl Evidence {
     pub fn ambiguous_changes<'r>(&self, now: &'r Report) -> HashSet<&'r str> {
         let Some(tree) = &self.tree_now else { return HashSet::new() };
         let unplaced = now.files.iter().filter(|(path, file)| file.text.is_none() && tree.get(path).is_none());
-        let mut unplaced: HashSet<_> = unplaced.map(|(path, _)| path.as_str()).collect();
+        let mut unplaced: HashSet<_> =
+            unplaced.map(|(path, _)| path.as_str()).filter(|path| !path::is_of_dependency(path)).collect();
         if unplaced.is_empty() {
             return unplaced;
         }
@@ -148,7 +149,8 @@ impl Evidence {
         for ending in tree.iter().flat_map(|(path, _)| endings(path)) {
             namesakes.entry(ending).and_modify(|files| *files += 1);
         }
-        unplaced.retain(|path| namesakes.get(path::folder_and_name(path)).is_some_and(|&files| files > 1));
+        let is_shared = |ending| namesakes.get(ending).is_some_and(|&files| files > 1);
+        unplaced.retain(|path| is_shared(path::folder_and_name(path::without_section(path))));
         unplaced
     }
 

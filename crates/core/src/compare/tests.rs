@@ -40,6 +40,20 @@ pub(crate) fn compare(before: &Files, now: &Files) -> Vec<FileChange> {
     compare_with(before, now, &Evidence::default(), Excuses { flips: &Flips::default(), without_absent_flags: None })
 }
 
+#[test]
+fn a_path_is_an_ambiguous_change_only_if_it_may_be_an_edited_file_of_the_repository() {
+    let tree = |edited: &str| {
+        let paths = ["api/src/cart.py", "web/src/cart.py", "api/src/tax.py", "web/src/tax.py"];
+        let file = |path: &str| (path.to_owned(), GitBlobId::of(&[u8::from(path == edited)]));
+        Some(Arc::new(paths.into_iter().map(file).collect()))
+    };
+    let evidence = Evidence { tree_before: tree(""), tree_now: tree("web/src/cart.py"), changed: None };
+    let ambiguous = ["src/cart.py", "/build/src/cart.py", "section-2/cart.py"];
+    let others = ["src/tax.py", "lib/cart.py", "node_modules/shop/src/cart.py", "/usr/lib/src/cart.py"];
+    let now = ambiguous.into_iter().chain(others).map(|path| (path, FileCoverage::from_hits([Some(0)]))).collect();
+    assert_eq!(evidence.ambiguous_changes(&now), ambiguous.into());
+}
+
 /// Reads `one=1 two=0 brace`: each word is a line, with its hits if it is relevant. `>` indents.
 pub(crate) fn lines(words: &str) -> Vec<(String, Option<u64>)> {
     let line = |word: &str| {

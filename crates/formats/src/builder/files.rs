@@ -19,12 +19,12 @@ pub struct Files {
 struct File {
     so_far: FileCoverage,
     waiting: Vec<FileCoverage>,
-    waiting_records: usize,
+    waiting_bytes: usize,
 }
 
 impl File {
     fn new(so_far: FileCoverage) -> Self {
-        Self { so_far, waiting: Vec::new(), waiting_records: 0 }
+        Self { so_far, waiting: Vec::new(), waiting_bytes: 0 }
     }
 
     /// Sections join the sum in batches as large as it, so that each is numbered like most of those before it.
@@ -55,11 +55,11 @@ impl Files {
             }
         };
         self.waiting_bytes += section.bytes_in_memory();
-        file.waiting_records += section.record_count();
+        file.waiting_bytes += section.bytes_in_memory();
         file.waiting.push(section);
         // Waiting until they are as large as the file keeps many small sections from taking quadratic time.
-        if self.waiting_bytes > MAX_WAITING_BYTES && file.waiting_records > file.so_far.record_count() {
-            self.waiting_bytes -= file.waiting.iter().map(FileCoverage::bytes_in_memory).sum::<usize>();
+        if self.waiting_bytes > MAX_WAITING_BYTES && file.waiting_bytes > file.so_far.bytes_in_memory() {
+            self.waiting_bytes -= file.waiting_bytes;
             self.records -= file.so_far.record_count();
             *file = File::new(file.sum());
             self.records += file.so_far.record_count();

@@ -1,8 +1,8 @@
 //! Folders in which a build offers the repository's files under the names by which they are imported or included.
 
-use coverline_core::path::{extension, file_name};
+use coverline_core::path::{extension, file_name, is_of_dependency};
 
-use super::infer::{MAX_TIED, is_foreign};
+use super::infer::MAX_TIED;
 use super::listing::Listing;
 use super::text::{cuts, join, parent, within, without_tail};
 
@@ -68,7 +68,7 @@ pub fn originals<'p, 'a>(path: &'p str, listing: &Listing<'a>) -> Option<Origina
             names.into_iter().find(|originals| !originals.files.is_empty())
         }
         // An address such as `webpack://shop/src/cart.js` has the name of the project or the host before the path.
-        scheme if scheme.len() > "c:".len() && scheme.ends_with(':') && !is_foreign(rest) => {
+        scheme if scheme.len() > "c:".len() && scheme.ends_with(':') && !is_of_dependency(rest) => {
             let (before, ending) = listing.longest_ending(rest).filter(|(before, _)| !before.contains('/'))?;
             (before.is_empty() || ending.contains('/')).then(|| ending_with(ending, &|_| true))
         }

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use coverline_core::path::file_name;
+use coverline_core::path::{file_name, is_of_dependency};
 
 use super::listing::Listing;
 use super::place::Place;
@@ -21,11 +21,6 @@ const MAX_CANDIDATES: usize = 16;
 const MAX_RIVALS: usize = 4096;
 /// A merged report has one for each machine.
 const MAX_MAPPINGS: usize = 32;
-
-/// A checkout is never in these folders, so a file there is not the repository's, whatever its name.
-const SYSTEM_FOLDERS: [&str; 6] =
-    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/Xcode", "/Library/Developer/"];
-const DEPENDENCY_FOLDERS: [&str; 5] = ["/node_modules/", "/.cargo/", "/pkg/mod/", "/_deps/", "/Program Files"];
 
 /// A tie among more files than this is not worth reading their texts for.
 pub const MAX_TIED: usize = 32;
@@ -214,13 +209,7 @@ impl<'r, 'a> Inference<'r, 'a> {
 }
 
 fn may_be_checkout(folder: &str) -> bool {
-    !is_foreign(folder) && !copies::holds_copies(folder)
-}
-
-pub fn is_foreign(folder: &str) -> bool {
-    let rooted = format!("/{}/", folder.trim_start_matches('/'));
-    (folder.starts_with('/') && SYSTEM_FOLDERS.iter().any(|system| rooted.starts_with(system)))
-        || DEPENDENCY_FOLDERS.iter().any(|dependencies| rooted.contains(dependencies))
+    !is_of_dependency(folder) && !copies::holds_copies(folder)
 }
 
 /// Once a report has shown its root, another folder is more likely a library's than a second checkout.

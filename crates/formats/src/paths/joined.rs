@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use coverline_core::path::file_name;
+use coverline_core::path::{file_name, of_section};
 use coverline_core::{FileCoverage, Report};
 
 use super::infer::{Inference, MAX_TIED};
@@ -82,7 +82,7 @@ impl<'a> Joined<'_, 'a> {
                 Some(_) => {}
             }
             for (number, (folder, part)) in (1..).zip(assigned.into_iter().zip(repeat.parts.unwrap_or_default())) {
-                let name = folder.map_or_else(|| format!("section-{number}/{path}"), |folder| join(folder, path));
+                let name = folder.map_or_else(|| of_section(number, path), |folder| join(folder, path));
                 if folder.is_some() && self.inference.files.get(&name).is_none() {
                     unresolved.note_missing(&name);
                 }

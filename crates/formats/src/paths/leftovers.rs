@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use coverline_core::FileCoverage;
-use coverline_core::path::{extension, file_name};
+use coverline_core::path::{extension, file_name, is_of_dependency};
 
 use super::copies::{self, Originals};
-use super::infer::{Inference, MAX_TIED, Outcome, is_foreign};
+use super::infer::{Inference, MAX_TIED, Outcome};
 use super::text::{ends_in, is_absolute, parent, within, without_tail};
 use super::texts::Texts;
 use super::{narrow, respell};
@@ -153,7 +153,8 @@ impl<'a> Leftovers<'_, 'a> {
     fn in_moved_folders(&self, open: &[Leftover], outcomes: &mut [Outcome<'a>]) {
         let (listing, taken) = (self.inference.files, found_files(outcomes));
         let mut moves: HashMap<(&str, &str), Vec<(usize, &'a str)>> = HashMap::new();
-        for leftover in open.iter().filter(|leftover| !is_absolute(&leftover.path) && !is_foreign(&leftover.path)) {
+        for leftover in open.iter().filter(|leftover| !is_absolute(&leftover.path) && !is_of_dependency(&leftover.path))
+        {
             let Some((from, ending)) = listing.longest_ending(&leftover.path) else { continue };
             if !ending.contains('/') || listing.has_folder(from) || copies::holds_copies(from) {
                 continue;

@@ -7,13 +7,12 @@ use coverline_store::upload_access;
 
 use crate::app::App;
 use crate::app::error::{Error, Result};
-use crate::app::repo_names::check_name;
+use crate::app::repo_names::{check_name, plain_name};
 use crate::forges::adding;
 
 /// `name` is `owner/name` or `forge/owner/name`.
 pub async fn repo_for_token(app: &App, owner: &Owner, name: Option<&str>) -> Result<Repo> {
-    let name = name.map(|name| name.trim().trim_matches('/').trim_end_matches(".git"));
-    let name = name.filter(|name| !name.is_empty()).ok_or_else(|| {
+    let name = name.map(plain_name).filter(|name| !name.is_empty()).ok_or_else(|| {
         Error::Invalid(format!(
             "The token is that of the owner {}, so the request must name a repository: `--repo` for `coverline`, \
              `repo_name` for a Coveralls client, `--slug` for Codecov's, and `repo` for a raw upload.",

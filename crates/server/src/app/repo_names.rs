@@ -29,3 +29,8 @@ pub fn check_name(forge: &str, path: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// People copy a repository's name from its address for cloning.
+pub fn plain_name(name: &str) -> &str {
+    name.trim().trim_matches('/').trim_end_matches(".git")
+}

@@ -16,7 +16,7 @@ use utoipa_axum::routes;
 use crate::accounts::{Access, Reach, Viewer};
 use crate::app::App;
 use crate::app::error::{Error, Result};
-use crate::app::repo_names::check_name;
+use crate::app::repo_names::{check_name, plain_name};
 use crate::web::input::{Json, Query};
 
 pub fn router() -> OpenApiRouter<App> {
@@ -39,8 +39,9 @@ async fn get_baseline(
     viewer: Viewer,
     Query(query): Query<BaselineQuery>,
 ) -> Result<Json<Baseline>> {
-    let repo = match find_repo(&app, &viewer, &query.repo).await {
-        Err(Error::NotFound(_)) => return Ok(Json(before_first_upload(&app, &viewer, &query.repo).await?)),
+    let name = plain_name(&query.repo);
+    let repo = match find_repo(&app, &viewer, name).await {
+        Err(Error::NotFound(_)) => return Ok(Json(before_first_upload(&app, &viewer, name).await?)),
         found => found?,
     };
     let db = app.store.pool();
