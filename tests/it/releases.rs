@@ -138,12 +138,12 @@ async fn the_uploader_of_a_release_goes_on_working() {
     for backup in backups() {
         let app = TestApp::start().await;
         let repo = app.repo_with(json!({"forge": "github", "path": "acme/shop", "visibility": "private"})).await;
-        let mut latest_build = Value::Null;
+        let (mut latest_build, mut recorded_build) = (Value::Null, Value::Null);
         for record in recorded(&backup, "uploader") {
             let (mut route, expected) = (record["route"].as_str().unwrap().to_owned(), &record["reply"]);
             if record["method"] == "GET" {
                 app.drain().await;
-                route = route.replacen(&format!("/{}", expected["id"]), &format!("/{latest_build}"), 1);
+                route = route.replacen(&format!("/{recorded_build}"), &format!("/{latest_build}"), 1);
             }
             let mut request = app.request(record["method"].as_str().unwrap().parse().unwrap(), &route);
             for (name, value) in record["headers"].as_object().unwrap() {
@@ -152,12 +152,15 @@ async fn the_uploader_of_a_release_goes_on_working() {
             let body = BASE64_STANDARD.decode(record["body"].as_str().unwrap()).unwrap();
             let (status, reply) = answer(&app, request.bearer_auth(&repo.token).body(body)).await;
             assert_eq!(status, record["status"], "{route}: {reply}");
-            if record["method"] == "GET" {
+            if let Some(findings) = expected["findings"].as_array() {
+                let places = findings.iter().map(|finding| only(finding, &["path", "first", "last", "kind"]));
+                assert_has(&reply["findings"], &places.collect());
+            } else if record["method"] == "GET" {
                 assert_same_outcome(&reply, expected);
             } else if expected["build_id"].is_i64() {
                 assert!(reply["build_id"].is_i64() && reply["url"].is_string() && reply["message"].is_string());
                 assert_eq!(reply["warnings"], expected["warnings"]);
-                latest_build = reply["build_id"].clone();
+                (latest_build, recorded_build) = (reply["build_id"].clone(), expected["build_id"].clone());
             } else {
                 assert_has(&reply, expected);
             }

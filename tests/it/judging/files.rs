@@ -141,7 +141,7 @@ async fn tests_and_files_of_no_commit_are_left_out() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_path_that_may_be_an_edited_files_is_not_excused() {
     let project = Project::new().await;
-    project.checkout.write("api/src/cart.py", "def total():\n  return 1\n");
+    project.checkout.write("api/src/cart.py", "def total():\n  check()\n  return 1\n");
     let report =
         |cart: &str| project.write("main.py", "run() @1") + &project.write("web/src/cart.py", cart).replace("web/", "");
     project.push(&report(CART));
