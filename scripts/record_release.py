@@ -73,7 +73,8 @@ def repository_replies(server: Server) -> Iterator[Record]:
     for route in ["", "/1", "/1/builds", "/1/flaky", "/1/hotspots", "/1/audit"]:
         yield server.api(f"/repos{route}")
     yield server.api("/repos/1/trend", range="all")
-    yield server.api("/repos/1/debt", since="2000-01-01")
+    debt = server.api("/repos/1/debt", since="2000-01-01")
+    yield debt | {"reply": {key: debt["reply"][key] for key in ["lines", "findings"]}}
     yield server.api("/owners/1")
     yield server.api("/owners/1/settings")
     yield server.page("/demo/example", "example/shop")
