@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem::replace;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::function_list::FunctionList;
@@ -218,10 +218,6 @@ impl FileCoverage {
     /// The relevant lines, in order.
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = Line> + ExactSizeIterator {
         self.records.lines.iter()
-    }
-
-    pub fn lines_in(&self, numbers: Range<u32>) -> impl Iterator<Item = Line> {
-        self.records.lines.starting_at(numbers.start).take_while(move |line| line.number < numbers.end)
     }
 
     pub fn has_lines(&self) -> bool {

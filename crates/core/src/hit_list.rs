@@ -74,11 +74,8 @@ impl<R: Record> HitList<R> {
     }
 
     pub fn on_line(&self, line: u32) -> impl Iterator<Item = R> {
-        self.starting_at(line).take_while(move |record| R::line(record.key()) == line)
-    }
-
-    pub fn starting_at(&self, line: u32) -> impl Iterator<Item = R> {
-        self.within(self.low.partition_point(|&(key, _)| R::line(key) < line)..self.len())
+        let first = self.low.partition_point(|&(key, _)| R::line(key) < line);
+        self.within(first..self.len()).take_while(move |record| R::line(record.key()) == line)
     }
 
     fn within(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = R> + ExactSizeIterator {

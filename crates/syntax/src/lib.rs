@@ -27,7 +27,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// `None` if the text does not parse, or is past a limit of size, depth or time.
 pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline> {
-    if text.len() > MAX_BYTES || text::lines(text).any(|line| line.len() > MAX_LINE_BYTES) {
+    if text.len() > MAX_BYTES || has_long_line(text) {
         return None;
     }
     let mut text = String::from_utf8_lossy(text).trim_start_matches('\u{FEFF}').to_owned();
@@ -45,6 +45,12 @@ pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline
     };
     let of_whole = |grammar| walk::outline(grammar, &text, &parse(grammar, &text, deadline)?, deadline);
     of_part.or_else(|| grammars.iter().find_map(of_whole))
+}
+
+fn has_long_line(text: &[u8]) -> bool {
+    // Such a line would fill one of these pieces, and most pieces show a line break at once.
+    text.chunks_exact(MAX_LINE_BYTES / 2).any(|piece| !piece.contains(&b'\n'))
+        && text::lines(text).any(|line| line.len() > MAX_LINE_BYTES)
 }
 
 /// `None` unless the tree shows that only whole statements were left out.

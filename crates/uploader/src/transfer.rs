@@ -20,6 +20,8 @@ use crate::threads::together;
 const NAMES_PER_QUESTION: usize = 16_000;
 /// Text can shrink a hundredfold, and the server has to expand a batch again.
 const EXPANDED_BATCH_BYTES: usize = 8 * CONTENT_BATCH_BYTES;
+/// From this many on, two requests at once are worth their second flush: both ends then use two cores.
+const TEXTS_WORTH_HALVES: usize = 32;
 const CONFLICT: u16 = 409;
 const ROUNDS: u32 = 3;
 
@@ -86,8 +88,37 @@ impl Parcel {
         batch.flush()
     }
 
-    /// The work tree is much quicker to read than git's objects, but a checkout can change a text's line ends.
     fn send_texts(&self, texts: BTreeSet<GitBlobId>, checkout: &Checkout, mut batch: Batch) -> Result<(), Error> {
+        let texts = Vec::from_iter(texts);
+        let stored = if texts.len() < TEXTS_WORTH_HALVES {
+            self.add_checked_out(&texts, checkout, &mut batch)?
+        } else {
+            let send = |half| {
+                let mut own = Batch::new(batch.client, batch.progress);
+                let stored = self.add_checked_out(half, checkout, &mut own)?;
+                own.flush().map(|()| stored)
+            };
+            let (first, second) = texts.split_at(texts.len() / 2);
+            let (first, second) = together(|| send(first), || send(second));
+            [first?, second?].concat()
+        };
+        if let Some(git) = &checkout.git {
+            if self.may_fetch && !git.fetch_texts(&stored) {
+                console::warn("This partial clone could not fetch from `origin`, so some source text may not be sent.");
+            }
+            git.read_texts(&stored, |text| batch.add_text(text))?;
+        }
+        batch.flush()
+    }
+
+    /// The work tree is much quicker to read than git's objects, but a checkout can change a text's line ends. Returns
+    /// the texts that only git has.
+    fn add_checked_out(
+        &self,
+        texts: &[GitBlobId],
+        checkout: &Checkout,
+        batch: &mut Batch,
+    ) -> Result<Vec<GitBlobId>, Error> {
         let mut stored = Vec::new();
         for (&id, path) in texts.iter().filter_map(|id| self.texts.get_key_value(id)) {
             let checked_out = path.as_ref().and_then(|path| read_inside(&checkout.root, path));
@@ -96,13 +127,7 @@ impl Parcel {
                 None => stored.push(id),
             }
         }
-        if let Some(git) = &checkout.git {
-            if self.may_fetch && !git.fetch_texts(&stored) {
-                console::warn("This partial clone could not fetch from `origin`, so some source text may not be sent.");
-            }
-            git.read_texts(&stored, |text| batch.add_text(text))?;
-        }
-        batch.flush()
+        Ok(stored)
     }
 
     fn missing(&self, client: &Client) -> Result<(BTreeSet<Address>, BTreeSet<GitBlobId>), Error> {

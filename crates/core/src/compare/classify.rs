@@ -38,7 +38,7 @@ impl Pairing {
     /// The files that differ, in order of path. A text of more than `max_diff_lines` lines counts as unknown.
     pub fn compare(mut self, excuses: Excuses, max_diff_lines: usize) -> Vec<ComparedFile> {
         for version in self.wanted_texts() {
-            version.text.take_if(|text| text::lines(text).nth(max_diff_lines).is_some());
+            version.text.take_if(|text| text.len() > max_diff_lines && text::lines(text).nth(max_diff_lines).is_some());
         }
         self.pair_similar_files();
         let is_own = |version: &&Version| version.presence == Presence::Measured;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{JudgedLine, markers};
 use crate::compare::{ComparedFile, LineMap, Presence, Version};
 use crate::outline::{Focus, Language, LineSet, Outline, Outliner, Span};
+use crate::text;
 
 /// Past this much text in one change, the report's lines stand.
 const MAX_OUTLINED_BYTES: usize = 64 << 20;
@@ -37,28 +38,33 @@ impl<'a> Outlines<'a> {
 }
 
 /// What syntax could say of this build's text: the statements that the change touches, and the function of each
-/// finding. Of a change that only adds lines, those that have a record in the report are not needed.
+/// finding. Of a change that only adds lines, those that have a record in the report or no code are not needed.
 pub(super) fn now(version: &Version, diff: &LineMap, judged: &[JudgedLine]) -> Focus {
     if version.presence != Presence::Measured {
         return Focus::Whole;
     }
     // A statement that one hunk removes can come back in any other.
     let removes_lines = diff.hunks().iter().any(|hunk| !hunk.before.is_empty());
-    let mut spans = Vec::new();
-    for hunk in diff.hunks() {
-        if removes_lines {
-            spans.push(with_neighbours(&hunk.now));
-            continue;
-        }
-        let mut first = hunk.now.start;
-        let records = version.coverage.lines_in(hunk.now.clone()).map(|line| line.number);
-        for recorded in records.chain([hunk.now.end]) {
-            spans.extend((first < recorded).then(|| Span { first, last: recorded - 1 }));
-            first = recorded.saturating_add(1);
-        }
-    }
+    let statements = if removes_lines {
+        diff.hunks().iter().map(|hunk| with_neighbours(&hunk.now)).collect()
+    } else {
+        let end = diff.hunks().last().map_or(1, |hunk| hunk.now.end);
+        let lines = (1..end).zip(text::lines(version.text.as_deref().unwrap_or_default()));
+        let is_wanted = |&(number, line): &(u32, &[u8])| {
+            diff.before_of(number).is_none() && version.coverage.hits(number).is_none() && may_have_code(line)
+        };
+        lines.filter(is_wanted).map(|(number, _)| number).collect()
+    };
     let findings = judged.iter().filter(|line| line.finding().is_some()).map(|line| line.number);
-    Focus::Part { statements: spans.into_iter().collect(), functions: findings.collect() }
+    Focus::Part { statements, functions: findings.collect() }
+}
+
+/// In the languages of which a part can be outlined.
+fn may_have_code(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let rest = line.strip_prefix(b"}").unwrap_or(line).trim_ascii_start();
+    let is_comment = rest.starts_with(b"//") && !rest.windows(2).any(|pair| pair == b"*/");
+    !rest.is_empty() && !is_comment
 }
 
 /// The lines of the base's text that a statement of this build could have come from.
