@@ -102,15 +102,20 @@ fn a_report_that_cannot_be_judged_says_why() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_mutation_job_can_come_alone() {
-    let app = TestApp::start().await;
+async fn with_a_base_and_the_gate(app: &TestApp) -> Checkout {
     let repo = app.repo("acme/shop").await;
     repo.configure(json!({"max_survived": 0})).await;
     let work = Checkout::new().uploading_to(&repo);
-    let upload = |arguments: &str| block_in_place(|| work.coverline(&format!("upload --wait --json {arguments}")));
     work.write("lcov.info", &lcov("cart.py", &[1, 1]));
-    upload("lcov.info");
+    block_in_place(|| work.coverline("upload --wait --json lcov.info"));
+    work
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_mutation_job_can_come_alone() {
+    let app = TestApp::start().await;
+    let work = with_a_base_and_the_gate(&app).await;
+    let upload = |arguments: &str| block_in_place(|| work.coverline(&format!("upload --wait --json {arguments}")));
     work.write("js/tariff.js", TARIFF).commit();
     work.write("js/mutation.json", STRYKER);
     work.write("lcov.info", &(lcov("cart.py", &[1, 1]) + &lcov("js/tariff.js", &[1; 5])));
@@ -134,12 +139,8 @@ async fn a_mutation_job_can_come_alone() {
 #[tokio::test(flavor = "multi_thread")]
 async fn mutation_jobs_of_one_flag_add_up() {
     let app = TestApp::start().await;
-    let repo = app.repo("acme/shop").await;
-    repo.configure(json!({"max_survived": 0})).await;
-    let work = Checkout::new().uploading_to(&repo);
+    let work = with_a_base_and_the_gate(&app).await;
     let upload = |arguments: &str| block_in_place(|| work.coverline(&format!("upload --wait --json {arguments}")));
-    work.write("lcov.info", &lcov("cart.py", &[1, 1]));
-    upload("lcov.info");
     work.write("cart.js", BEFORE).commit();
     work.write("lcov.info", &(lcov("cart.py", &[1, 1]) + &lcov("cart.js", &[1; 3])));
     upload("lcov.info");
