@@ -20,8 +20,9 @@ use crate::threads::together;
 const NAMES_PER_QUESTION: usize = 16_000;
 /// Text can shrink a hundredfold, and the server has to expand a batch again.
 const EXPANDED_BATCH_BYTES: usize = 8 * CONTENT_BATCH_BYTES;
-/// From this many on, two requests at once are worth their second flush: both ends then use two cores.
-const TEXTS_WORTH_HALVES: usize = 32;
+/// From this many on, two requests at once are worth a second connection and flush: both ends then use two cores.
+const ITEMS_WORTH_HALVES: usize = 32;
+const NAMES_WORTH_HALVES: usize = 1000;
 const CONFLICT: u16 = 409;
 const ROUNDS: u32 = 3;
 
@@ -72,52 +73,42 @@ impl Parcel {
 
     /// Only what was offered is looked up, so a server cannot ask for other files.
     fn send_missing(&self, client: &Client, checkout: &Checkout) -> Result<(), Error> {
-        let (blobs, texts) = self.missing(client)?;
+        let Inventory { blobs, texts } = self.missing(client)?;
         let style = ProgressStyle::with_template("Sending {wide_bar} {percent}%").expect("the template is valid");
         let items = (blobs.len() + texts.len()) as u64;
         let progress = ProgressBar::new(items).with_style(style).with_finish(ProgressFinish::AndClear);
-        let (blobs_sent, texts_sent) = together(
-            || self.send_blobs(&blobs, Batch::new(client, &progress)),
-            || self.send_texts(texts, checkout, Batch::new(client, &progress)),
-        );
+        let batch = || Batch::new(client, &progress);
+        let send_texts = || {
+            let stored = in_halves(&texts, ITEMS_WORTH_HALVES, |half| self.send_checked_out(half, checkout, batch()))?;
+            self.send_stored(&stored.concat(), checkout, batch())
+        };
+        let send_blobs = || in_halves(&blobs, ITEMS_WORTH_HALVES, |half| self.send_blobs(half, batch()));
+        let (blobs_sent, texts_sent) = together(send_blobs, send_texts);
         blobs_sent.and(texts_sent)
     }
 
-    fn send_blobs(&self, blobs: &BTreeSet<Address>, mut batch: Batch) -> Result<(), Error> {
+    fn send_blobs(&self, blobs: &[Address], mut batch: Batch) -> Result<(), Error> {
         blobs.iter().filter_map(|address| self.blobs.get(address)).try_for_each(|blob| batch.add_blob(blob))?;
         batch.flush()
     }
 
-    fn send_texts(&self, texts: BTreeSet<GitBlobId>, checkout: &Checkout, mut batch: Batch) -> Result<(), Error> {
-        let texts = Vec::from_iter(texts);
-        let stored = if texts.len() < TEXTS_WORTH_HALVES {
-            self.add_checked_out(&texts, checkout, &mut batch)?
-        } else {
-            let send = |half| {
-                let mut own = Batch::new(batch.client, batch.progress);
-                let stored = self.add_checked_out(half, checkout, &mut own)?;
-                own.flush().map(|()| stored)
-            };
-            let (first, second) = texts.split_at(texts.len() / 2);
-            let (first, second) = together(|| send(first), || send(second));
-            [first?, second?].concat()
-        };
+    fn send_stored(&self, stored: &[GitBlobId], checkout: &Checkout, mut batch: Batch) -> Result<(), Error> {
         if let Some(git) = &checkout.git {
-            if self.may_fetch && !git.fetch_texts(&stored) {
+            if self.may_fetch && !git.fetch_texts(stored) {
                 console::warn("This partial clone could not fetch from `origin`, so some source text may not be sent.");
             }
-            git.read_texts(&stored, |text| batch.add_text(text))?;
+            git.read_texts(stored, |text| batch.add_text(text))?;
         }
         batch.flush()
     }
 
     /// The work tree is much quicker to read than git's objects, but a checkout can change a text's line ends. Returns
     /// the texts that only git has.
-    fn add_checked_out(
+    fn send_checked_out(
         &self,
         texts: &[GitBlobId],
         checkout: &Checkout,
-        batch: &mut Batch,
+        mut batch: Batch,
     ) -> Result<Vec<GitBlobId>, Error> {
         let mut stored = Vec::new();
         for (&id, path) in texts.iter().filter_map(|id| self.texts.get_key_value(id)) {
@@ -127,25 +118,42 @@ impl Parcel {
                 None => stored.push(id),
             }
         }
-        Ok(stored)
+        batch.flush().map(|()| stored)
     }
 
-    fn missing(&self, client: &Client) -> Result<(BTreeSet<Address>, BTreeSet<GitBlobId>), Error> {
-        let (mut blobs, mut texts) = (self.blobs.keys().copied(), self.texts.keys().copied());
-        let mut missing = (BTreeSet::new(), BTreeSet::new());
-        loop {
-            let question = Inventory {
-                blobs: blobs.by_ref().take(NAMES_PER_QUESTION).collect(),
-                texts: texts.by_ref().take(NAMES_PER_QUESTION).collect(),
-            };
-            if question == Inventory::default() {
-                return Ok(missing);
-            }
-            let answer = client.missing(&question)?;
-            missing.0.extend(answer.blobs);
-            missing.1.extend(answer.texts);
+    fn missing(&self, client: &Client) -> Result<Inventory, Error> {
+        let (blobs, texts) = (Vec::from_iter(self.blobs.keys().copied()), Vec::from_iter(self.texts.keys().copied()));
+        let names = blobs.len() + texts.len();
+        let questions =
+            names.div_ceil(NAMES_PER_QUESTION).next_multiple_of(if names < NAMES_WORTH_HALVES { 1 } else { 2 });
+        let question = |at| Inventory { blobs: share(&blobs, at, questions), texts: share(&texts, at, questions) };
+        let ask = |half: &[Inventory]| half.iter().map(|question| client.missing(question)).collect();
+        let answers: Vec<Vec<_>> = in_halves(&Vec::from_iter((0..questions).map(question)), 2, ask)?;
+        let (mut blobs, mut texts) = (BTreeSet::new(), BTreeSet::new());
+        for answer in answers.into_iter().flatten() {
+            blobs.extend(answer.blobs);
+            texts.extend(answer.texts);
         }
+        Ok(Inventory { blobs: Vec::from_iter(blobs), texts: Vec::from_iter(texts) })
     }
+}
+
+fn share<T: Copy>(items: &[T], at: usize, shares: usize) -> Vec<T> {
+    items[items.len() * at / shares..items.len() * (at + 1) / shares].to_vec()
+}
+
+/// Works on both halves at once, or on the whole if it has fewer than `least` items.
+fn in_halves<T: Sync, R: Send>(
+    items: &[T],
+    least: usize,
+    work: impl Fn(&[T]) -> Result<R, Error> + Sync,
+) -> Result<Vec<R>, Error> {
+    if items.len() < least {
+        return Ok(vec![work(items)?]);
+    }
+    let (first, second) = items.split_at(items.len() / 2);
+    let (first, second) = together(|| work(first), || work(second));
+    Ok(vec![first?, second?])
 }
 
 struct Batch<'a> {

@@ -19,7 +19,7 @@ use coverline_core::judge::Judgement;
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::tree::Tree;
-use coverline_core::{RepoId, TextDigest, text};
+use coverline_core::{RepoId, TextDigest, parallel, text};
 use coverline_store::blobs::Packed;
 use coverline_store::builds::FullBuild;
 use coverline_store::texts::TextScope;
@@ -83,7 +83,8 @@ impl Content<'_> {
         let bytes = stored.values().map(|text| text.data.len()).sum();
         let expand = move || {
             let decoded = |data: &[u8]| blob::decompress(data).map(|bytes| text::decode(&bytes).into());
-            stored.into_iter().map(|(digest, text)| Ok((digest, decoded(&text.data)?))).collect()
+            let texts = parallel::map(&Vec::from_iter(stored), |(digest, text)| Ok((*digest, decoded(&text.data)?)));
+            texts.into_iter().collect()
         };
         self.work(bytes, expand).await
     }

@@ -16,7 +16,7 @@ use coverline_core::{FileCoverage, Report, TextDigest};
 use coverline_store::blobs::{NewBlob, Packed};
 use coverline_store::jobs::StoredReport;
 
-use super::{Content, INLINE_BYTES, Sources};
+use super::{Content, INLINE_BYTES, Sources, halves};
 use crate::app::error::Result;
 
 struct Pending {
@@ -106,7 +106,18 @@ impl Unsaved {
 }
 
 impl Content<'_> {
-    pub async fn save(self, Unsaved(mut pending): Unsaved) -> Result<()> {
+    pub async fn save(self, Unsaved(pending): Unsaved) -> Result<()> {
+        let (manifests, mut first): (Vec<_>, Vec<_>) = pending.into_iter().partition(|it| !it.blobs.is_empty());
+        let second = first.split_off(halves(&first).0.len());
+        if second.is_empty() {
+            first.extend(manifests);
+            return self.save_at_once(first).await;
+        }
+        tokio::try_join!(self.save_at_once(first), self.save_at_once(second))?;
+        self.save_at_once(manifests).await
+    }
+
+    async fn save_at_once(self, mut pending: Vec<Pending>) -> Result<()> {
         let bytes = |pending: &[Pending]| pending.iter().map(|pending| pending.blob.bytes().len()).sum::<usize>();
         // For a little, asking first would cost more than sending it.
         if bytes(&pending) > INLINE_BYTES {
