@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::test_spelling::OutcomesByName;
 use super::{Finding, FindingKind, Judgement};
-use crate::FileCoverage;
 use crate::compare::FileChange;
 use crate::line_tests::TestsOfJobs;
 use crate::outline::{Focus, Language, LineSet, Outline, Outliner, Span};
 use crate::test_results::{TestOutcome, TestResults};
+use crate::{FileCoverage, parallel};
 
 const MAX_FILES: usize = 200;
 /// Of one finding.
@@ -141,7 +141,8 @@ impl Judgement {
             let focus = Focus::Part { statements: LineSet::default(), functions: missed.map(|it| it.first).collect() };
             outliner(Language::of(path)?, file.text.as_deref().filter(|_| !file.now.0.is_empty())?, &focus)
         };
-        let outlines: HashMap<_, _> = files.iter().map(|(path, file)| (path, outline(path, file))).collect();
+        let outlines = parallel::map(&Vec::from_iter(files), |(path, file)| outline(path, file));
+        let outlines: HashMap<_, _> = files.keys().zip(outlines).collect();
         let (mut fates, mut gathered) = (Fates::new(run, files), 0);
         for finding in self.all_findings_mut() {
             let Some(file) = files.get(&finding.path).filter(|_| gathered < MAX_GATHERED) else { continue };

@@ -37,10 +37,12 @@ pub async fn name(
         }
         if let Some(coverage) = report.files.get(path).filter(|_| file.has_new_misses) {
             file.now = content.tests_of_file(jobs, path).await?;
-            file.text = content.text(stored, coverage.text.filter(|_| !file.now.0.is_empty())).await?;
             file.coverage = coverage.clone();
         }
     }
+    let wanted = files.values().filter(|file| !file.now.0.is_empty()).filter_map(|file| file.coverage.text);
+    let texts = content.texts(stored.build.text_scope(), &Vec::from_iter(wanted)).await?;
+    files.values_mut().for_each(|file| file.text = file.coverage.text.and_then(|digest| texts.get(&digest).cloned()));
     let (mut names, mut results) = (Vec::new(), None);
     if files.values().any(|file| !file.before.0.is_empty()) {
         for (_, attachment) in attachments::of_kind(jobs, AttachmentKind::TestsByLine) {
