@@ -96,8 +96,7 @@ impl Blob {
     }
 
     pub fn encode(kind: Kind, value: &impl Serialize) -> Self {
-        let bytes = postcard::serialize_with_flavor(value, Varints(vec![kind.version(), kind as u8]));
-        Self::from_bytes(bytes.expect("writing plain data to memory cannot fail"))
+        Self::from_bytes(append(vec![kind.version(), kind as u8], value))
     }
 
     pub fn decode<'a, T: Deserialize<'a>>(&'a self, kind: Kind) -> Result<T, DecodeError> {
@@ -127,6 +126,10 @@ impl Blob {
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
+}
+
+pub(crate) fn append(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+    postcard::serialize_with_flavor(value, Varints(bytes)).expect("writing plain data to memory cannot fail")
 }
 
 /// A buffer for numbers that are mostly one byte long, and so not worth a copy.

@@ -5,13 +5,15 @@ use std::mem::replace;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::function_list::FunctionList;
 use crate::hit_list::{HitList, Record};
 use crate::line_tests::LineTests;
 use crate::{Count, TextDigest, Totals};
 
 /// Packed, like [`Branch`], because a reader may hold millions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(Rust, packed(4))]
 pub struct Line {
     /// From 1.
@@ -40,7 +42,7 @@ impl Record for Line {
 }
 
 /// Tells the branches of one line apart. Ids agree only between reports of one tool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BranchId {
     pub block: u32,
     pub arm: u32,
@@ -52,7 +54,7 @@ impl BranchId {
     pub const COUNTED_BLOCK: u32 = u32::MAX;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(Rust, packed(4))]
 pub struct Branch {
     pub line: u32,
@@ -88,7 +90,7 @@ impl Record for Branch {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Function<Symbol = Box<str>> {
     /// As reported, so perhaps mangled.
     pub symbol: Symbol,
@@ -111,7 +113,7 @@ impl Function {
 }
 
 impl<Symbol> Function<Symbol> {
-    pub(crate) fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
+    pub fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
         Function { symbol, line: self.line, hits: self.hits, has_namesake: self.has_namesake }
     }
 
@@ -188,19 +190,6 @@ impl FileCoverage {
         branches.clear();
         functions.clear();
         Self { text: None, records: records.into(), tests: None }
-    }
-
-    /// The sum of a file's sections in one report, where repeats add up by id.
-    #[must_use]
-    pub fn with_sections(&self, later: &[Self]) -> Self {
-        let later: Vec<_> = later.iter().map(|section| section.clone().numbered_like(self)).collect();
-        let (mut lines, mut branches, mut functions) = (Vec::new(), Vec::new(), Vec::new());
-        for section in [self].into_iter().chain(&later) {
-            lines.extend(section.lines());
-            branches.extend(section.branches());
-            functions.extend(section.functions());
-        }
-        Self::drain_records(&mut lines, &mut branches, &mut functions)
     }
 
     /// The inverse of [`Self::from_records`], for adding more records of the same report.

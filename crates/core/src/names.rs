@@ -23,6 +23,9 @@ impl InvalidName {
 /// The first line of `text`, trimmed, without control characters, and cut to `max_chars`.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let line = text.trim().lines().next().unwrap_or_default();
+    if line.len() <= max_chars && !line.contains(char::is_control) {
+        return line.trim().to_owned();
+    }
     line.chars().filter(|c| !c.is_control()).take(max_chars).collect::<String>().trim().to_owned()
 }
 

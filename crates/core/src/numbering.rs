@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Branch, BranchId, FileCoverage, Function};
+use crate::{Branch, BranchId, Function};
 
 /// A block from here on is no running number but a hash of a name, or the mark of counted branches.
 const FIRST_NAMED_BLOCK: u32 = 1 << 20;
@@ -31,7 +31,7 @@ pub fn is_anonymous(function: &Function<&str>) -> bool {
 }
 
 /// The anonymous functions by line and rank. One without a line has only its number to go by.
-fn by_place<'a>(functions: impl Iterator<Item = Function<&'a str>>) -> BTreeMap<(u32, u32), Function<&'a str>> {
+pub fn by_place<'a>(functions: impl Iterator<Item = Function<&'a str>>) -> BTreeMap<(u32, u32), Function<&'a str>> {
     let mut numbered: Vec<_> = functions.filter_map(|function| Some((running_number(&function)?, function))).collect();
     numbered.sort_by_key(|(number, function)| (function.line, *number, function.symbol));
     let on_lines = numbered.chunk_by(|a, b| a.1.line == b.1.line).flat_map(|on_line| (0..).zip(on_line));
@@ -61,36 +61,4 @@ pub fn add_anonymous<'a>(
         namesakes.iter_mut().for_each(|function| function.has_namesake = shared);
     }
     sum
-}
-
-impl FileCoverage {
-    /// Takes the numbers that an earlier section of the same report gave to the same branches and functions.
-    pub(crate) fn numbered_like(self, earlier: &Self) -> Self {
-        let key = |branch: Branch| (branch.line, branch.id);
-        // The section of one test may have only some of the file's lines.
-        let is_alike_on = |line: u32| {
-            let mut known = earlier.records.branches.on_line(line).map(key).peekable();
-            known.peek().is_none() || known.eq(self.records.branches.on_line(line).map(key))
-        };
-        let are_alike =
-            self.branches().map(key).eq(earlier.branches().map(key)) || self.branching_lines().all(is_alike_on);
-        if are_alike && !self.functions().any(|f| is_anonymous(&f)) {
-            return self;
-        }
-        let mut branches: Vec<Branch> = self.branches().collect();
-        for set in branches.chunk_by_mut(|a, b| a.line == b.line) {
-            let known: Vec<Branch> = earlier.records.branches.on_line(set[0].line).take(set.len() + 1).collect();
-            if known.len() == set.len() && branch_shape(&known) == branch_shape(set) {
-                set.iter_mut().zip(known).for_each(|(branch, known)| branch.id = known.id);
-            }
-        }
-        let anonymous = by_place(self.functions());
-        // Reading the earlier functions for each of many small sections would take quadratic time.
-        let is_comparable = !anonymous.is_empty() && earlier.functions().len() <= 2 * self.functions().len();
-        let known = if is_comparable { by_place(earlier.functions()) } else { BTreeMap::new() };
-        let renamed = anonymous.iter().map(|(place, own)| own.with_symbol(known.get(place).unwrap_or(own).symbol));
-        let functions = self.functions().filter(|function| !is_anonymous(function)).chain(renamed);
-        let functions = functions.map(|function| function.with_symbol(function.symbol.into())).collect();
-        Self::from_records(self.lines().collect(), branches, functions)
-    }
 }

@@ -2,10 +2,10 @@
 //!
 //! A chunk holds each of its distinct sets once, so a change to a few files or tests changes only a few blobs.
 
-use std::collections::HashMap;
 use std::mem::replace;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::names::{self, MAX_TESTS, TestNames};
@@ -34,31 +34,46 @@ struct Stored {
 
 /// Gives no blob for a report that names no test.
 pub fn encode(report: &Report) -> Result<Vec<Blob>, TooLarge> {
-    let files: Vec<_> = report.tests().filter(|(_, tests)| !tests.lines.is_empty()).collect();
-    let mut ranks: HashMap<&str, u32> =
-        files.iter().flat_map(|(_, tests)| tests.names.iter()).map(|name| (&**name, 0)).collect();
-    if ranks.len() > MAX_TESTS {
+    let files = report.tests().filter(|(_, tests)| !tests.lines.is_empty());
+    let mut numbers: HashMap<&str, usize> = HashMap::default();
+    let mut number = |name| {
+        let next = numbers.len();
+        *numbers.entry(name).or_insert(next)
+    };
+    let files: Vec<_> = files
+        .map(|(path, tests)| Numbered { path, tests, names: tests.names.iter().map(|name| number(name)).collect() })
+        .collect();
+    if numbers.len() > MAX_TESTS {
         return Err(TooLarge(AttachmentKind::TestsByLine));
     }
-    let mut sorted: Vec<&str> = ranks.keys().copied().collect();
+    let mut sorted = Vec::from_iter(numbers);
     sorted.sort_unstable();
-    ranks.extend(sorted.iter().copied().zip(0..));
+    let mut ranks = vec![0; sorted.len()];
+    sorted.iter().zip(0..).for_each(|((_, number), rank)| ranks[*number] = rank);
+    let sorted: Vec<&str> = sorted.into_iter().map(|(name, _)| name).collect();
     let ids = names::ids(&sorted);
-    let chunks: Vec<_> = blob::cut(&files, FILES_PER_CHUNK, |(path, _)| path).collect();
+    let chunks: Vec<_> = blob::cut(&files, FILES_PER_CHUNK, |file| file.path).collect();
     let chunks = parallel::map(&chunks, |files| encode_chunk(files, &ranks, &ids));
     Ok(names::encode(&sorted).into_iter().chain(chunks).collect())
 }
 
-/// `ranks` has each name's place among the job's, and so in `ids`.
-fn encode_chunk(files: &[(&String, &Arc<LineTests>)], ranks: &HashMap<&str, u32>, ids: &[u32]) -> Blob {
-    let ranks_in = |tests: &LineTests| tests.names.iter().map(|name| ranks[&**name]).collect::<Vec<_>>();
-    let ranks_by_file: Vec<_> = files.iter().map(|(_, tests)| ranks_in(tests)).collect();
+struct Numbered<'a> {
+    path: &'a str,
+    tests: &'a LineTests,
+    /// The number of each of its tests, which all the job's files agree on.
+    names: Vec<usize>,
+}
+
+/// `ranks` has each test's place among the job's, and so in `ids`.
+fn encode_chunk(files: &[Numbered], ranks: &[u32], ids: &[u32]) -> Blob {
+    let ranks_in = |file: &Numbered| file.names.iter().map(|number| ranks[*number]).collect::<Vec<_>>();
+    let ranks_by_file: Vec<_> = files.iter().map(ranks_in).collect();
     let mut present = ranks_by_file.concat();
     present.sort_unstable();
     present.dedup();
 
     let (mut stored, mut distinct) = (Stored::default(), DistinctSets::default());
-    for ((_, tests), ranks) in files.iter().zip(&ranks_by_file) {
+    for (Numbered { tests, .. }, ranks) in files.iter().zip(&ranks_by_file) {
         let places: Vec<_> = ranks.iter().map(|rank| present.partition_point(|other| other < rank) as u32).collect();
         let (mut numbers, mut previous) = (vec![None; tests.sets.ends.len()], 0);
         for &(line, set) in &tests.lines {
@@ -76,7 +91,7 @@ fn encode_chunk(files: &[(&String, &Arc<LineTests>)], ranks: &HashMap<&str, u32>
     let mut previous = 0;
     let present_ids = present.iter().map(|rank| ids[*rank as usize]);
     stored.id_steps = present_ids.map(|id| id.wrapping_sub(replace(&mut previous, id)).cast_signed()).collect();
-    stored.paths = files.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>().join("\n");
+    stored.paths = files.iter().map(|file| file.path).collect::<Vec<_>>().join("\n");
     Blob::encode(Kind::TestLines, &stored)
 }
 

@@ -6,8 +6,10 @@ mod names;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 pub use self::encoding::{TestsChunk, check, encode};
 pub use self::listed::FileTests;

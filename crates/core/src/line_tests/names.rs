@@ -1,7 +1,9 @@
 //! The names of a job's tests, and the ids by which its stored chunks refer to them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::blob::{self, Blob, DecodeError, Kind};
 use crate::names::one_line;

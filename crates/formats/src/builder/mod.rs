@@ -3,9 +3,9 @@
 mod files;
 mod oddities;
 mod records;
-mod sections;
 mod test_runs;
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
@@ -15,11 +15,11 @@ use crate::input::Meter;
 use crate::number::Number;
 use crate::paths::{clean_folder, is_absolute};
 use crate::{Format, Group, ListingEnd, Parsed, Problem};
-use files::Files;
+pub use files::Sections;
+use files::{Files, Piece};
 use oddities::Oddities;
 pub(crate) use oddities::Oddity;
 use records::{Records, push};
-pub use sections::Sections;
 pub(crate) use test_runs::TestId;
 use test_runs::TestRuns;
 
@@ -41,7 +41,6 @@ pub(crate) struct Builder {
     groups: Vec<Group>,
     /// The files and the records in `groups`.
     grouped: (usize, usize),
-    sections: Sections,
     listing_end: Option<ListingEnd>,
     has_backslashes: bool,
     /// Why a file was skipped. It is the error if no other is left.
@@ -61,7 +60,6 @@ impl Builder {
             files: Files::default(),
             groups: Vec::new(),
             grouped: (0, 0),
-            sections: Sections::default(),
             listing_end: None,
             has_backslashes: false,
             long_path: None,
@@ -145,31 +143,20 @@ impl Builder {
 
     /// Notes that `test` ran the covered lines of every section so far.
     pub fn all_was_run_by(&mut self, test: TestId) {
-        for (path, lines) in self.files.lines() {
+        for (file, lines) in self.files.lines().enumerate() {
             self.tests.ran(test, lines.filter(|line| line.hits > 0).map(|line| line.number));
-            self.tests.end_section(path);
+            self.tests.end_section(file);
         }
     }
 
-    /// Files the records given since the last call under `path`.
+    /// Files the records given since the last call under `path`, with the last section that it has.
     pub fn end_file(&mut self, path: &str) -> Result<(), Problem> {
-        self.take_section(path).map_or(Ok(()), |(path, file)| self.add(path, file))
+        self.add(path, Piece::Continuation)
     }
 
     /// Like [`Self::end_file`], for a format whose reports can be joined into one.
     pub fn end_section(&mut self, path: &str) -> Result<(), Problem> {
-        let Some((path, file)) = self.take_section(path) else { return Ok(()) };
-        if !is_absolute(&path) {
-            self.sections.start(&path, &file, &self.files);
-        }
-        self.add(path, file)
-    }
-
-    /// Like [`Self::end_section`], for records that belong to the last section of the path.
-    pub fn extend_section(&mut self, path: &str) -> Result<(), Problem> {
-        let Some((path, file)) = self.take_section(path) else { return Ok(()) };
-        self.sections.extend(&path, &file);
-        self.add(path, file)
+        self.add(path, Piece::NewSection)
     }
 
     pub fn end_listing(&mut self, end: ListingEnd) {
@@ -178,7 +165,8 @@ impl Builder {
 
     /// Puts the files given since the last call in a group.
     pub fn end_group(&mut self, name: &str) -> Result<(), Problem> {
-        let report = std::mem::take(&mut self.files).into_report();
+        let sums = self.files.sums();
+        let (report, _) = std::mem::take(&mut self.files).into_report(sums);
         if report.files.is_empty() {
             return Ok(());
         }
@@ -213,7 +201,7 @@ impl Builder {
 
     /// Like [`Self::end_file`], but hands the file over. `None` if it has no coverable line.
     pub fn take_file(&mut self, path: &str) -> Option<(String, FileCoverage)> {
-        self.take_section(path).filter(|(_, file)| file.has_lines())
+        Some((self.section_path(path)?.into_owned(), self.section.drain())).filter(|(_, file)| file.has_lines())
     }
 
     /// Files what [`Self::take_file`] handed over.
@@ -239,14 +227,16 @@ impl Builder {
             self.end_group("")?;
         }
         self.check_long_path(self.files.count() + self.groups.len())?;
-        let mut report = self.files.into_report();
+        let mut sums = self.files.sums();
+        let tests_warning = self.tests.finish(&mut sums);
+        let (mut report, sections) = self.files.into_report(sums);
         self.limits.check_records(self.grouped.1 + record_count(&report))?;
         self.groups.iter().for_each(|group| report.merge(Report::clone(&group.report)));
         if report.files.is_empty() {
             return Err(Problem::NoLineData);
         }
-        let (sections, mut warnings) = (self.sections.if_repeated(), self.oddities.warnings());
-        warnings.extend(self.tests.finish(&mut report));
+        let mut warnings = self.oddities.warnings();
+        warnings.extend(tests_warning);
         let Self { groups, source_roots, listing_end, has_backslashes, .. } = self;
         Ok(Parsed { format, report, groups, sections, source_roots, listing_end, has_backslashes, warnings })
     }
@@ -280,30 +270,34 @@ impl Builder {
         Ok(())
     }
 
-    fn add(&mut self, path: String, file: FileCoverage) -> Result<(), Problem> {
-        self.files.add(path, file);
+    fn add(&mut self, path: &str, piece: Piece) -> Result<(), Problem> {
+        let Some(path) = self.section_path(path) else { return Ok(()) };
+        let piece = if is_absolute(&path) { Piece::Continuation } else { piece };
+        self.tests.end_section(self.files.add(&path, &mut self.section, piece));
         self.limits.check_records(self.grouped.1 + self.files.record_count())?;
         Ok(self.limits.check_files(self.grouped.0 + self.files.count())?)
     }
 
-    fn take_section(&mut self, path: &str) -> Option<(String, FileCoverage)> {
+    /// The clean path of the current section. With `None`, the section is empty or has been dropped.
+    fn section_path<'p>(&mut self, path: &'p str) -> Option<Cow<'p, str>> {
         self.has_backslashes |= path.contains('\\');
-        let (path, file) = (path::clean(path), self.section.drain());
-        self.tests.end_section(&path);
-        if file.is_empty() {
-            return None;
-        }
-        if path.starts_with("data:") {
+        let was_clean = path::is_clean(path);
+        let path = if was_clean { Cow::Borrowed(path) } else { Cow::Owned(path::clean(path)) };
+        if self.section.is_empty() {
+            // There is nothing to warn of.
+        } else if path.starts_with("data:") {
             self.skip(Oddity::InlineScript, &path);
         } else if let Err(limit) = self.limits.check_path(&path) {
             self.long_path = Some(limit);
             self.skip(Oddity::LongPath, &path);
-        } else if !path::is_clean(&path) {
+        } else if !was_clean && !path::is_clean(&path) {
             self.oddities.note(Oddity::NoPath);
         } else {
             self.oddities.end_file(&path);
-            return Some((path, file));
+            return Some(path);
         }
+        self.section.clear();
+        self.tests.retain_lines(|_| false);
         None
     }
 }

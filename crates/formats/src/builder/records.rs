@@ -15,6 +15,16 @@ pub struct Records {
 }
 
 impl Records {
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.branches.is_empty() && self.functions.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.clear();
+        self.branches.clear();
+        self.functions.clear();
+    }
+
     /// Keeps the room for the next file.
     pub fn drain(&mut self) -> FileCoverage {
         FileCoverage::drain_records(&mut self.lines, &mut self.branches, &mut self.functions)

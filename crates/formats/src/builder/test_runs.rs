@@ -1,14 +1,21 @@
 //! Which tests ran which lines, while a report is being read.
 
-use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use coverline_core::line_tests::{LineTests, MAX_TESTS, TestName, test_name};
-use coverline_core::{Report, parallel};
+use coverline_core::{FileCoverage, parallel};
+use foldhash::{HashMap, HashSet};
 
 /// A test's place among those of its report.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TestId(u32);
+
+/// Adjacent lines that one test ran.
+struct Run {
+    test: TestId,
+    lines: Range<u32>,
+}
 
 pub struct TestRuns {
     names: Vec<TestName>,
@@ -17,17 +24,19 @@ pub struct TestRuns {
     labels: HashSet<TestId>,
     /// Whether a name is known to be a test's even if it is the only one.
     has_sure_test: bool,
-    /// Lines, each with a test's place.
-    section: Vec<(u32, u32)>,
-    files: HashMap<String, Vec<(u32, u32)>>,
+    runs: Vec<Run>,
+    /// Where in `runs` the current section starts.
+    section_start: usize,
+    /// For each file's number, where its sections are in `runs`.
+    files: Vec<Vec<Range<usize>>>,
     /// How many more runs it may take. `None` once the report is past a limit.
     room: Option<u64>,
 }
 
 impl TestRuns {
     pub fn new(max_runs: u64) -> Self {
-        let (names, ids, labels, section, files) = Default::default();
-        Self { names, ids, labels, has_sure_test: false, section, files, room: Some(max_runs) }
+        let (names, ids, labels, runs, files) = Default::default();
+        Self { names, ids, labels, has_sure_test: false, runs, section_start: 0, files, room: Some(max_runs) }
     }
 
     /// `None` for a blank name.
@@ -55,20 +64,35 @@ impl TestRuns {
 
     /// Adds to the current section.
     pub fn ran(&mut self, test: TestId, lines: impl IntoIterator<Item = u32>) {
-        let Some(room) = self.room else { return };
-        let before = self.section.len();
-        self.section.extend(lines.into_iter().map(|line| (line, test.0)));
-        self.room = room.checked_sub((self.section.len() - before) as u64);
+        for line in lines {
+            self.room = self.room.and_then(|room| room.checked_sub(1));
+            let end = line.saturating_add(1);
+            match self.runs[self.section_start..].last_mut() {
+                _ if self.room.is_none() => return,
+                Some(last) if last.test == test && last.lines.end == line => last.lines.end = end,
+                _ => self.runs.push(Run { test, lines: line..end }),
+            }
+        }
     }
 
-    pub fn end_section(&mut self, path: &str) {
-        if !self.section.is_empty() {
-            self.files.entry(path.to_owned()).or_default().append(&mut self.section);
+    /// Of the current section.
+    pub fn retain_lines(&mut self, keep: impl Fn(u32) -> bool) {
+        let kept =
+            |Run { test, lines }| lines.filter(|line| keep(*line)).map(move |line| Run { test, lines: line..line + 1 });
+        let section = self.runs.split_off(self.section_start);
+        self.runs.extend(section.into_iter().flat_map(kept));
+    }
+
+    pub fn end_section(&mut self, file: usize) {
+        let section = std::mem::replace(&mut self.section_start, self.runs.len())..self.runs.len();
+        if !section.is_empty() {
+            self.files.resize(self.files.len().max(file + 1), Vec::new());
+            self.files[file].push(section);
         }
     }
 
     /// Gives the files their tests, or else a warning. One name for a whole report is the run's, and no test's.
-    pub fn finish(self, report: &mut Report) -> Option<String> {
+    pub fn finish(self, files: &mut [FileCoverage]) -> Option<String> {
         if self.room.is_none() {
             return Some(format!(
                 "The tests of each line were left out: there are more than {MAX_TESTS} tests, or more pairs of a line \
@@ -78,14 +102,15 @@ impl TestRuns {
         if !self.has_sure_test && self.names.len() <= 1 {
             return None;
         }
-        let files = report.files.iter_mut().filter_map(|(path, file)| Some((file, self.files.get(path)?)));
-        let mut files: Vec<_> = files.collect();
-        let tests = parallel::map(&files, |(file, runs)| {
-            let ran = |line| file.hits(line).is_some_and(|hits| hits > 0);
-            let runs = runs.iter().copied().filter(|&(line, test)| ran(line) && !self.labels.contains(&TestId(test)));
-            LineTests::new(&self.names, runs.collect()).map(Arc::new)
+        let tests = parallel::map(&self.files, |sections| {
+            let runs = sections.iter().flat_map(|section| &self.runs[section.clone()]);
+            let mut pairs = Vec::new();
+            for Run { test, lines } in runs.filter(|run| !self.labels.contains(&run.test)) {
+                pairs.extend(lines.clone().map(|line| (line, test.0)));
+            }
+            LineTests::new(&self.names, pairs).map(Arc::new)
         });
-        files.iter_mut().zip(tests).for_each(|((file, _), tests)| file.tests = tests);
+        files.iter_mut().zip(tests).for_each(|(file, tests)| file.tests = tests);
         None
     }
 }

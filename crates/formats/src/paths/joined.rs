@@ -1,6 +1,6 @@
 //! Telling apart the files that have one name in a report that was joined from those of several packages.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use coverline_core::path::{file_name, of_section};
 use coverline_core::{FileCoverage, Report};
@@ -45,22 +45,25 @@ impl<'a> Joined<'_, 'a> {
     /// Takes out of `report` the repeated paths that may be several files, and returns each under a name of its own.
     pub fn take_apart(&self, report: &mut Report, sections: &Sections, unresolved: &mut Unresolved) -> Report {
         let mut apart = Report::default();
-        let mut positions: HashMap<&str, Vec<usize>> = HashMap::new();
-        let (mut anchors, mut repeated_anchors) = (Vec::new(), HashSet::new());
-        for (position, path) in sections.order.lines().enumerate() {
-            let folder = self.inference.only_folder(path);
-            anchors.extend(folder.map(|folder| Anchor { position, folder }));
-            if sections.repeated.contains_key(path) {
-                positions.entry(path).or_default().push(position);
-                repeated_anchors.extend(folder.map(|_| path));
-            }
+        let paths = sections.paths();
+        let only_folders: Vec<_> = paths.iter().map(|path| self.inference.only_folder(path)).collect();
+        let mut positions = vec![Vec::new(); paths.len()];
+        let mut anchors = Vec::new();
+        for (position, &file) in sections.order().iter().enumerate() {
+            anchors.extend(only_folders[file].map(|folder| Anchor { position, folder }));
+            positions[file].push(position);
         }
+        let mut repeated: Vec<_> = (0..paths.len()).filter(|&file| sections.is_repeated(file)).collect();
+        let is_anchor = |file: usize| only_folders[file].is_some() && !positions[file].is_empty();
+        let repeated_anchors = repeated.iter().filter(|&&file| is_anchor(file)).count();
         let has_packages = anchors.windows(2).any(|pair| pair[0].folder != pair[1].folder);
         // The shards of one package repeat all its files.
-        if !has_packages && !repeated_anchors.is_empty() {
+        if !has_packages && repeated_anchors > 0 {
             return apart;
         }
-        for path in sections.repeated.keys().map(String::as_str).collect::<BTreeSet<_>>() {
+        repeated.sort_by_key(|&file| &paths[file]);
+        for file in repeated {
+            let path = paths[file].as_str();
             let Some(folders) = self.folders(path).filter(|folders| has_packages || folders.len() > 1) else {
                 continue;
             };
@@ -68,9 +71,9 @@ impl<'a> Joined<'_, 'a> {
             if !report.files.contains_key(path) || (files.len() > 1 && unresolved.ignores_all(&files)) {
                 continue;
             }
-            let neighbours = neighbours(positions.get(path).map_or(&[], Vec::as_slice), &anchors);
-            let repeat = Repeat { path, parts: sections.parts(path), neighbours, folders };
-            let each_comes_once = repeated_anchors.len() == usize::from(repeated_anchors.contains(path));
+            let neighbours = neighbours(&positions[file], &anchors);
+            let repeat = Repeat { path, parts: sections.parts(file), neighbours, folders };
+            let each_comes_once = repeated_anchors == usize::from(is_anchor(file));
             let assigned = self.assign(&repeat, each_comes_once);
             if files.len() <= 1 && !repeat.has_untracked_namesake(&assigned) {
                 continue;

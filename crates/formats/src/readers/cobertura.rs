@@ -98,11 +98,11 @@ impl Cobertura<'_> {
         self.method_lines.clear();
         let path = self.path.take().unwrap_or_default();
         if !self.builder.has_lines() {
-            return self.builder.extend_section(&path);
+            return self.builder.end_file(&path);
         }
         // A file has many classes, but a class or a package that comes again may be another project's.
         if self.listed.get_mut(&path).is_some_and(|classes| classes.insert(self.class)) {
-            return self.builder.extend_section(&path);
+            return self.builder.end_file(&path);
         }
         self.builder.end_section(&path)?;
         self.listed.insert(path, HashSet::from([self.class]));

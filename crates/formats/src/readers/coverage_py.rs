@@ -120,7 +120,9 @@ impl CoveragePy<'_> {
     }
 
     fn end_file(&mut self, path: &str) -> Result<(), Problem> {
-        let file = take(&mut self.file).without_excluded();
+        let mut file = take(&mut self.file).without_excluded();
+        file.executed_lines.sort_unstable();
+        self.builder.tests().retain_lines(|line| file.executed_lines.binary_search(&line.into()).is_ok());
         for (lines, ran) in [(file.executed_lines, true), (file.missing_lines, false)] {
             lines.into_iter().try_for_each(|line| self.builder.line(line.into(), ran.into()))?;
         }

@@ -14,6 +14,7 @@ use crate::server::{Repo, Server};
 const TESTS_PER_FILE: usize = 4;
 /// Every test runs one of the first few files, as real ones share their helpers.
 const SHARED_FILES: u64 = 20;
+const ROUNDS: usize = 5;
 
 /// A test runs its file's first function and a share of the others, and the first function of a shared file and of one
 /// more. The second commit adds a test to each file that it edits.
@@ -47,23 +48,33 @@ fn upload(server: &Server, repo: &Repo, checkout: &Checkout, report: &str) -> Re
     Ok(Cost { build: serde_json::from_slice(&output)?, bytes: server.stored_bytes()?.saturating_sub(before), time })
 }
 
+/// The round whose time is the median.
+fn typical(mut rounds: Vec<Cost>) -> Cost {
+    rounds.sort_by_key(|cost| cost.time);
+    rounds.swap_remove(rounds.len() / 2)
+}
+
 pub fn beside_a_plain_build(files: usize) -> Result<()> {
     let (server, checkout) = (Server::start()?, Checkout::new(files)?);
-    let (warm, plain) = (server.repo("warm")?, server.repo("plain")?);
-    let (named, sectioned) = (server.repo("named")?, server.repo("sectioned")?);
+    let repos = |name| (0..ROUNDS).map(|round| server.repo(&format!("{name}-{round}"))).collect::<Result<Vec<_>>>();
+    let (warm, plain, named, sectioned) = (server.repo("warm")?, repos("plain")?, repos("named")?, repos("sectioned")?);
     for (commit, title) in ["first commit, with its source", "second commit"].into_iter().enumerate() {
         checkout.commit(commit)?;
         let lcov = report(files, commit)?;
         let unnamed: String = lcov.split_inclusive('\n').filter(|row| !row.starts_with("TN:")).collect();
         fs::write(checkout.path().join("named.info"), lcov)?;
         fs::write(checkout.path().join("unnamed.info"), unnamed)?;
-        plain.run(checkout.path(), &["merge", "named.info", "--format", "lcov", "--output", "plain.info"])?;
+        warm.run(checkout.path(), &["merge", "named.info", "--format", "lcov", "--output", "plain.info"])?;
         // Whatever comes first pays for cold caches and for the tables' first pages.
         upload(&server, &warm, &checkout, "plain.info")?;
-        let without = upload(&server, &plain, &checkout, "plain.info")?;
-        let with = upload(&server, &named, &checkout, "named.info")?;
-        // A section for each test makes a report longer, and slower to read, whether or not they have names.
-        let in_sections = upload(&server, &sectioned, &checkout, "unnamed.info")?;
+        let [mut without, mut with, mut in_sections] = [const { Vec::new() }; 3];
+        for round in 0..ROUNDS {
+            without.push(upload(&server, &plain[round], &checkout, "plain.info")?);
+            with.push(upload(&server, &named[round], &checkout, "named.info")?);
+            // A section for each test makes a report longer, and slower to read, whether or not they have names.
+            in_sections.push(upload(&server, &sectioned[round], &checkout, "unnamed.info")?);
+        }
+        let [without, with, in_sections] = [without, with, in_sections].map(typical);
         let lines = check_lines(&with.build, checkout.files(commit))?;
         ensure!(with.build["lines"] == without.build["lines"]);
         let in_shared_file = |number| {
