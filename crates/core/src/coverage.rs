@@ -113,7 +113,7 @@ impl Function {
 }
 
 impl<Symbol> Function<Symbol> {
-    pub fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
+    pub(crate) fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
         Function { symbol, line: self.line, hits: self.hits, has_namesake: self.has_namesake }
     }
 

@@ -1,12 +1,15 @@
 //! Adding up the sections that one report has for a file. They add up by id, unlike the files of two jobs, once each
 //! has taken the numbers that the earlier ones gave to the same branches and anonymous functions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::coverage::add_repeats;
 use crate::hit_list::Record;
 use crate::numbering::{self, branch_shape};
 use crate::{Branch, FileCoverage, Function, Line};
+
+/// Fewer records than this are not worth adding up before the end.
+const FEW_RECORDS: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct SectionSum<'a> {
@@ -15,8 +18,10 @@ pub struct SectionSum<'a> {
     /// Each with the number of its section.
     branches: Vec<(u32, Branch)>,
     functions: Vec<Function<&'a str>>,
-    /// The first symbol that each line and rank was given.
-    anonymous: HashMap<(u32, u32), &'a str>,
+    /// By line, the symbols of the first section that had anonymous functions there.
+    anonymous: HashMap<u32, Vec<&'a str>>,
+    /// How many records were left when they were last added up.
+    distinct: usize,
 }
 
 impl<'a> SectionSum<'a> {
@@ -32,43 +37,82 @@ impl<'a> SectionSum<'a> {
         self.branches.extend(branches.map(|branch| (self.sections, branch)));
         let mut anonymous = Vec::new();
         for function in functions {
-            if numbering::is_anonymous(&function) { &mut anonymous } else { &mut self.functions }.push(function);
+            let has_rank = function.line > 0 && numbering::is_anonymous(&function);
+            if has_rank { &mut anonymous } else { &mut self.functions }.push(function);
         }
-        add_repeats(&mut anonymous, |a, b| (a.symbol, a.line).cmp(&(b.symbol, b.line)), Function::absorb);
-        for (place, function) in numbering::by_place(anonymous.into_iter()) {
-            self.functions.push(function.with_symbol(*self.anonymous.entry(place).or_insert(function.symbol)));
+        if !anonymous.is_empty() {
+            self.add_anonymous(anonymous);
         }
-    }
-
-    pub fn add_file(&mut self, file: &'a FileCoverage) {
-        self.add(file.lines(), file.branches(), file.functions());
+        if self.record_count() > FEW_RECORDS.max(2 * self.distinct) {
+            add_repeats(&mut self.lines, |a, b| a.key().cmp(&b.key()), Line::absorb);
+            add_equal_functions(&mut self.functions);
+            self.add_alike_branches();
+            self.distinct = self.record_count();
+        }
     }
 
     pub fn finish(mut self) -> FileCoverage {
+        self.add_alike_branches();
+        let mut branches = self.branches.into_iter().map(|(_, branch)| branch).collect();
+        FileCoverage::drain_records(&mut self.lines, &mut branches, &mut self.functions)
+    }
+
+    fn record_count(&self) -> usize {
+        self.lines.len() + self.branches.len() + self.functions.len()
+    }
+
+    /// Ranks say nothing where a section has only some of a line's functions.
+    fn add_anonymous(&mut self, mut functions: Vec<Function<&'a str>>) {
+        add_equal_functions(&mut functions);
+        let ranked = Vec::from_iter(numbering::by_place(functions.into_iter()).into_values());
+        for on_line in ranked.chunk_by(|a, b| a.line == b.line) {
+            let own = || on_line.iter().map(|function| function.symbol).collect();
+            let known = self.anonymous.entry(on_line[0].line).or_insert_with(own);
+            if known.len() == on_line.len() {
+                self.functions.extend(on_line.iter().zip(known).map(|(function, known)| function.with_symbol(*known)));
+            } else {
+                self.functions.extend(on_line);
+            }
+        }
+    }
+
+    /// Leaves each line one set of each shape, with the ids that it first came with.
+    fn add_alike_branches(&mut self) {
         self.branches.sort_by_key(|(_, branch)| branch.line);
-        let (mut branches, mut set) = (Vec::<Branch>::new(), Vec::new());
+        let (mut sums, mut first, mut set) = (Vec::new(), Vec::new(), Vec::new());
         for on_line in self.branches.chunk_by(|a, b| a.1.line == b.1.line) {
-            let mut first = branches.len()..branches.len();
+            let mut others = BTreeMap::new();
             for of_section in on_line.chunk_by(|a, b| a.0 == b.0) {
                 set.extend(of_section.iter().map(|(_, branch)| *branch));
                 add_repeats(&mut set, |a: &Branch, b| a.key().cmp(&b.key()), Branch::absorb);
-                if are_alike(&branches[first.clone()], &set) {
-                    branches[first.clone()].iter_mut().zip(set.drain(..)).for_each(|(sum, own)| sum.absorb(&own));
-                    continue;
+                let sum = if first.is_empty() || are_alike(&first, &set) {
+                    &mut first
+                } else {
+                    &mut others.entry(branch_shape(&set)).or_insert((of_section[0].0, Vec::new())).1
+                };
+                if sum.is_empty() {
+                    sum.append(&mut set);
+                } else {
+                    sum.iter_mut().zip(set.drain(..)).for_each(|(sum, own)| sum.absorb(&own));
                 }
-                if first.is_empty() {
-                    first.end += set.len();
-                }
-                branches.append(&mut set);
+            }
+            sums.extend(first.drain(..).map(|branch| (on_line[0].0, branch)));
+            for (section, set) in others.into_values() {
+                sums.extend(set.into_iter().map(|branch| (section, branch)));
             }
         }
-        FileCoverage::drain_records(&mut self.lines, &mut branches, &mut self.functions)
+        self.branches = sums;
     }
 }
 
+/// Nearly all sets of a line have the same ids, which spares working out their shapes.
 fn are_alike(ours: &[Branch], theirs: &[Branch]) -> bool {
     let has_same_ids = || ours.iter().map(Branch::key).eq(theirs.iter().map(Branch::key));
     ours.len() == theirs.len() && (has_same_ids() || branch_shape(ours) == branch_shape(theirs))
+}
+
+fn add_equal_functions(functions: &mut Vec<Function<&str>>) {
+    add_repeats(functions, |a, b| (a.symbol, a.line).cmp(&(b.symbol, b.line)), Function::absorb);
 }
 
 #[cfg(test)]
@@ -81,7 +125,7 @@ mod tests {
 
     fn sum(sections: &[FileCoverage]) -> FileCoverage {
         let mut sum = SectionSum::default();
-        sections.iter().for_each(|section| sum.add_file(section));
+        sections.iter().for_each(|section| sum.add(section.lines(), section.branches(), section.functions()));
         sum.finish()
     }
 
@@ -96,6 +140,27 @@ mod tests {
         assert_eq!((all.branch_hits(3), all.branch_hits(8)), (vec![1, 0], vec![4, 2]));
         let functions: Vec<_> = all.functions().map(|function| (function.symbol, function.hits)).collect();
         assert_eq!(functions, [("(anonymous_0)", 1), ("(anonymous_1)", 2)]);
+    }
+
+    #[test]
+    fn sets_of_one_shape_add_up_whatever_the_first_sections_shape() {
+        let section = |blocks: &[u32]| {
+            let arms = blocks.iter().map(|&block| Branch { line: 5, id: BranchId { block, arm: 0 }, hits: 1 });
+            FileCoverage::from_records(Vec::new(), arms.collect(), Vec::new())
+        };
+        assert_eq!(sum(&[section(&[0]), section(&[0, 1]), section(&[4, 5])]).branch_hits(5), [3, 2]);
+        let many: Vec<_> = (0..FEW_RECORDS as u32).map(|block| section(&[block, block + 1])).collect();
+        assert_eq!(sum(&many).branch_hits(5), [FEW_RECORDS as u64; 2]);
+    }
+
+    #[test]
+    fn a_section_with_some_of_a_lines_anonymous_functions_keeps_their_numbers() {
+        let function = |number: u32, hits| Function::new(format!("(anonymous_{number})"), 5, hits);
+        let section = |functions| FileCoverage::from_records(Vec::new(), Vec::new(), functions);
+        let (both, second) = (section(vec![function(3, 1), function(4, 0)]), section(vec![function(4, 1)]));
+        for sections in [[both.clone(), second.clone()], [second, both]] {
+            assert_eq!(sum(&sections), section(vec![function(3, 1), function(4, 1)]));
+        }
     }
 
     proptest! {

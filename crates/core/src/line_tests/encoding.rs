@@ -177,13 +177,16 @@ pub fn check(blobs: &[Blob]) -> Result<Vec<String>, DecodeError> {
     let (of_names, chunks) = blobs.split_at(blobs.iter().take_while(|blob| blob.is(Kind::TestNames)).count());
     let names = TestNames::decode(of_names)?;
     let (mut first_paths, mut last_path) = (vec![String::new(); of_names.len()], String::new());
-    for blob in chunks {
+    let paths_of = |blob: &Blob| -> Result<_, DecodeError> {
         let TestsChunk { ids, files, .. } = TestsChunk::decode(blob)?;
         names.of(&ids).map(drop)?;
-        let paths = files.first().zip(files.last()).filter(|((first, _), _)| *first > last_path);
-        let ((first, _), (last, _)) = paths.ok_or_else(|| DecodeError::damaged("its paths are out of order"))?;
-        first_paths.push(first.clone());
-        last_path.clone_from(last);
+        Ok(files.first().zip(files.last()).map(|((first, _), (last, _))| (first.clone(), last.clone())))
+    };
+    for paths in parallel::map(chunks, paths_of) {
+        let paths = paths?.filter(|(first, _)| *first > last_path);
+        let (first, last) = paths.ok_or_else(|| DecodeError::damaged("its paths are out of order"))?;
+        first_paths.push(first);
+        last_path = last;
     }
     Ok(first_paths)
 }

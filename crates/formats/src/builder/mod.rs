@@ -143,8 +143,8 @@ impl Builder {
 
     /// Notes that `test` ran the covered lines of every section so far.
     pub fn all_was_run_by(&mut self, test: TestId) {
-        for (file, lines) in self.files.lines().enumerate() {
-            self.tests.ran(test, lines.filter(|line| line.hits > 0).map(|line| line.number));
+        for (file, sum) in self.files.sums().iter().enumerate() {
+            self.tests.ran(test, sum.lines().filter(|line| line.hits > 0).map(|line| line.number));
             self.tests.end_section(file);
         }
     }

@@ -27,16 +27,16 @@ pub struct TestRuns {
     runs: Vec<Run>,
     /// Where in `runs` the current section starts.
     section_start: usize,
-    /// For each file's number, where its sections are in `runs`.
-    files: Vec<Vec<Range<usize>>>,
+    /// The number of each section's file, and where the section is in `runs`.
+    sections: Vec<(usize, Range<usize>)>,
     /// How many more runs it may take. `None` once the report is past a limit.
     room: Option<u64>,
 }
 
 impl TestRuns {
     pub fn new(max_runs: u64) -> Self {
-        let (names, ids, labels, runs, files) = Default::default();
-        Self { names, ids, labels, has_sure_test: false, runs, section_start: 0, files, room: Some(max_runs) }
+        let (names, ids, labels, runs, sections) = Default::default();
+        Self { names, ids, labels, has_sure_test: false, runs, section_start: 0, sections, room: Some(max_runs) }
     }
 
     /// `None` for a blank name.
@@ -62,7 +62,7 @@ impl TestRuns {
         self.has_sure_test = true;
     }
 
-    /// Adds to the current section.
+    /// Adds to the current section. Only lines that it has as covered may stay there.
     pub fn ran(&mut self, test: TestId, lines: impl IntoIterator<Item = u32>) {
         for line in lines {
             self.room = self.room.and_then(|room| room.checked_sub(1));
@@ -75,7 +75,7 @@ impl TestRuns {
         }
     }
 
-    /// Of the current section.
+    /// Drops the current section's other lines.
     pub fn retain_lines(&mut self, keep: impl Fn(u32) -> bool) {
         let kept =
             |Run { test, lines }| lines.filter(|line| keep(*line)).map(move |line| Run { test, lines: line..line + 1 });
@@ -86,13 +86,12 @@ impl TestRuns {
     pub fn end_section(&mut self, file: usize) {
         let section = std::mem::replace(&mut self.section_start, self.runs.len())..self.runs.len();
         if !section.is_empty() {
-            self.files.resize(self.files.len().max(file + 1), Vec::new());
-            self.files[file].push(section);
+            self.sections.push((file, section));
         }
     }
 
     /// Gives the files their tests, or else a warning. One name for a whole report is the run's, and no test's.
-    pub fn finish(self, files: &mut [FileCoverage]) -> Option<String> {
+    pub fn finish(mut self, files: &mut [FileCoverage]) -> Option<String> {
         if self.room.is_none() {
             return Some(format!(
                 "The tests of each line were left out: there are more than {MAX_TESTS} tests, or more pairs of a line \
@@ -102,15 +101,17 @@ impl TestRuns {
         if !self.has_sure_test && self.names.len() <= 1 {
             return None;
         }
-        let tests = parallel::map(&self.files, |sections| {
-            let runs = sections.iter().flat_map(|section| &self.runs[section.clone()]);
+        self.sections.sort_by_key(|(file, _)| *file);
+        let by_file: Vec<_> = self.sections.chunk_by(|a, b| a.0 == b.0).collect();
+        let tests = parallel::map(&by_file, |sections| {
+            let runs = sections.iter().flat_map(|(_, section)| &self.runs[section.clone()]);
             let mut pairs = Vec::new();
             for Run { test, lines } in runs.filter(|run| !self.labels.contains(&run.test)) {
                 pairs.extend(lines.clone().map(|line| (line, test.0)));
             }
             LineTests::new(&self.names, pairs).map(Arc::new)
         });
-        files.iter_mut().zip(tests).for_each(|(file, tests)| file.tests = tests);
+        by_file.iter().zip(tests).for_each(|(sections, tests)| files[sections[0].0].tests = tests);
         None
     }
 }

@@ -1,17 +1,21 @@
 //! The files of a report while it is being read. Their sections add up by id, unlike the files of a [`Report`], which
 //! are merged as from another job.
 
+mod repeats;
 mod sections;
 
-use coverline_core::packed_sections::{Packed, PackedSections};
+use std::mem::take;
+
 use coverline_core::section_sum::SectionSum;
-use coverline_core::{FileCoverage, Line, Report, parallel};
+use coverline_core::{FileCoverage, Report, parallel};
 use foldhash::HashMap;
 
+pub use self::repeats::Piece;
+use self::repeats::Repeats;
 pub use self::sections::Sections;
 use super::records::Records;
 
-/// Up to this size, later sections wait for the end of the report, when all cores can add them up.
+/// Up to this size, repeats of each kind wait for the end of the report, when all cores can add them up.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,8 +23,11 @@ pub struct Files {
     numbers: HashMap<String, usize>,
     /// In order of arrival, which numbers them.
     files: Vec<File>,
-    waiting: PackedSections,
-    waiting_count: usize,
+    /// All of a file's records from its second section on, so that the sections can still be told apart.
+    later_sections: Repeats,
+    /// The other repeats. A file's came before any of its later sections.
+    waiting: Repeats,
+    bytes: usize,
     records: usize,
     /// The number of each [`Piece::NewSection`]'s file.
     order: Vec<usize>,
@@ -31,19 +38,8 @@ pub struct Files {
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct File {
     so_far: FileCoverage,
-    waiting: Vec<Repeat>,
     has_several_sections: bool,
 }
-
-/// How records stand to the earlier ones of their file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Piece {
-    /// Its report may be joined from several, so they may be another file's.
-    NewSection,
-    Continuation,
-}
-
-type Repeat = (Piece, Packed);
 
 impl Files {
     /// Leaves `records` empty, and gives the file's number.
@@ -58,58 +54,58 @@ impl Files {
         } else {
             let so_far = records.drain();
             self.records += so_far.record_count();
+            self.bytes += so_far.bytes_in_memory();
             self.numbers.insert(path.to_owned(), number);
-            self.files.push(File { so_far, waiting: Vec::new(), has_several_sections: false });
+            self.files.push(File { so_far, has_several_sections: false });
         }
         number
     }
 
-    fn add_repeat(&mut self, number: usize, records: &mut Records, piece: Piece) {
-        let file = &mut self.files[number];
-        file.waiting.push((piece, self.waiting.push(&records.lines, &records.branches, &records.functions)));
-        records.clear();
-        self.waiting_count += 1;
-        file.has_several_sections |= piece == Piece::NewSection;
-        // Waiting until they are about as large as the files keeps many small sections from taking quadratic time.
-        let bytes = self.waiting.bytes() + self.waiting_count * size_of::<Repeat>();
-        if bytes > MAX_WAITING_BYTES.max(self.records) {
-            self.add_waiting();
+    fn add_repeat(&mut self, file: usize, records: &mut Records, piece: Piece) {
+        self.files[file].has_several_sections |= piece == Piece::NewSection;
+        let is_kept_apart = self.files[file].has_several_sections && !self.has_mixed_sections;
+        if is_kept_apart { &mut self.later_sections } else { &mut self.waiting }.push(file, piece, records);
+        if self.later_sections.bytes() > MAX_WAITING_BYTES {
+            self.has_mixed_sections = true;
+            self.add_up();
+        // Waiting until they rival the files in size keeps many small sections from taking quadratic time.
+        } else if self.waiting.bytes() > MAX_WAITING_BYTES.max(self.bytes / 4) {
+            let later_sections = take(&mut self.later_sections);
+            self.add_up();
+            self.later_sections = later_sections;
         }
     }
 
-    fn add_waiting(&mut self) {
+    fn add_up(&mut self) {
         let sums = self.sums();
-        for (file, sum) in self.files.iter_mut().zip(sums) {
-            self.records = self.records + sum.record_count() - file.so_far.record_count();
-            self.has_mixed_sections |= file.has_several_sections;
-            (file.so_far, file.waiting) = (sum, Vec::new());
-        }
-        (self.waiting, self.waiting_count) = Default::default();
+        self.records = sums.iter().map(FileCoverage::record_count).sum();
+        self.bytes = sums.iter().map(FileCoverage::bytes_in_memory).sum();
+        self.files.iter_mut().zip(sums).for_each(|(file, sum)| file.so_far = sum);
+        (self.waiting, self.later_sections) = Default::default();
     }
 
-    /// By number.
-    pub fn sums(&self) -> Vec<FileCoverage> {
+    /// Each file with its repeats added, by number. It leaves the repeats sorted by file.
+    pub fn sums(&mut self) -> Vec<FileCoverage> {
+        self.waiting.sort_by_file();
+        self.later_sections.sort_by_file();
+        let is_repeated =
+            |file: &usize| !self.waiting.of(*file).is_empty() || !self.later_sections.of(*file).is_empty();
+        let repeated: Vec<_> = (0..self.files.len()).filter(is_repeated).collect();
+        let added = parallel::map(&repeated, |&file| {
+            let mut sum = self.first_section(file);
+            self.later_sections.add_to(&mut sum, self.later_sections.of(file));
+            sum.finish()
+        });
         let mut sums: Vec<_> = self.files.iter().map(|file| file.so_far.clone()).collect();
-        let repeated: Vec<_> = self.files.iter().enumerate().filter(|(_, file)| !file.waiting.is_empty()).collect();
-        let added = parallel::map(&repeated, |(_, file)| self.sum(&file.so_far, &file.waiting));
-        repeated.iter().zip(added).for_each(|((number, _), sum)| sums[*number] = sum);
+        repeated.into_iter().zip(added).for_each(|(file, sum)| sums[file] = sum);
         sums
     }
 
-    fn sum(&self, first: &FileCoverage, later: &[Repeat]) -> FileCoverage {
-        let mut sum = SectionSum::default();
-        sum.add_file(first);
-        for (lines, branches, functions) in later.iter().map(|(_, packed)| self.waiting.get(packed)) {
-            sum.add(lines.into_iter(), branches.into_iter(), functions.into_iter());
-        }
-        sum.finish()
-    }
-
-    /// Each file's lines so far, by number and perhaps with repeats.
-    pub fn lines(&self) -> impl Iterator<Item = impl Iterator<Item = Line>> {
-        self.files.iter().map(|File { so_far, waiting, .. }| {
-            so_far.lines().chain(waiting.iter().flat_map(|(_, packed)| self.waiting.get(packed).0))
-        })
+    fn first_section(&self, file: usize) -> SectionSum<'_> {
+        let (mut sum, so_far) = (SectionSum::default(), &self.files[file].so_far);
+        sum.add(so_far.lines(), so_far.branches(), so_far.functions());
+        self.waiting.add_to(&mut sum, self.waiting.of(file));
+        sum
     }
 
     pub fn count(&self) -> usize {

@@ -1,10 +1,10 @@
 //! The sections of a report that may have been joined from several, kept for the matcher to take apart.
 
 use coverline_core::FileCoverage;
+use coverline_core::section_sum::SectionSum;
 
-use super::{File, Files, Piece, Repeat};
+use super::{Files, Piece};
 
-/// Only those with a relative path, since two absolute ones that are equal name one file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sections {
     pub(super) paths: Vec<String>,
@@ -17,7 +17,8 @@ impl Sections {
         &self.paths
     }
 
-    /// The number of each section's file.
+    /// The number of each section's file. Those with an absolute path are left out, since two that are equal name one
+    /// file.
     pub(crate) fn order(&self) -> &[usize] {
         &self.files.order
     }
@@ -28,11 +29,12 @@ impl Sections {
 
     /// The sections of a repeated file. `None` if the repeats were too large to keep.
     pub(crate) fn parts(&self, file: usize) -> Option<Vec<FileCoverage>> {
-        let File { so_far, waiting, .. } = Some(&self.files.files[file]).filter(|_| !self.files.has_mixed_sections)?;
-        let is_continued = |(piece, _): &Repeat| *piece == Piece::Continuation;
-        let (of_first, later) = waiting.split_at(waiting.iter().take_while(|repeat| is_continued(repeat)).count());
-        let later = later.chunk_by(|_, next| is_continued(next));
-        let later = later.map(|pieces| self.files.sum(&FileCoverage::default(), pieces));
-        Some([self.files.sum(so_far, of_first)].into_iter().chain(later).collect())
+        let Files { later_sections, .. } = Some(&self.files).filter(|files| !files.has_mixed_sections)?;
+        let later = later_sections.of(file).chunk_by(|_, next| next.piece == Piece::Continuation).map(|pieces| {
+            let mut sum = SectionSum::default();
+            later_sections.add_to(&mut sum, pieces);
+            sum
+        });
+        Some([self.files.first_section(file)].into_iter().chain(later).map(SectionSum::finish).collect())
     }
 }
