@@ -236,4 +236,18 @@ mod tests {
         let sent = [1, 3].map(|at| Content::decode(&requests[at].body).unwrap().texts);
         assert_eq!(sent, [[blob::compress(b"new")], [blob::compress(b"known")]]);
     }
+
+    #[test]
+    fn many_names_are_shared_between_two_questions_and_both_answers_count() {
+        let texts = (0..=NAMES_WORTH_HALVES).map(|number| (GitBlobId::of(number.to_string().as_bytes()), None));
+        let parcel = Parcel { texts: texts.collect(), ..Parcel::default() };
+        let (url, requests) = serve(&[("200 OK", &lacking(&["1"])), ("200 OK", &lacking(&["2"]))]);
+
+        assert_eq!(parcel.missing(&client(&url)).unwrap().texts.len(), 2);
+        let questions = requests.join().unwrap().into_iter();
+        let mut asked: Vec<_> =
+            questions.flat_map(|request| serde_json::from_slice::<Inventory>(&request.body).unwrap().texts).collect();
+        asked.sort();
+        assert!(asked.iter().eq(parcel.texts.keys()));
+    }
 }

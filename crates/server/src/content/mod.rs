@@ -79,6 +79,9 @@ impl Content<'_> {
 
     /// The texts that are known, with UTF-16 turned into UTF-8.
     pub async fn texts(self, scope: TextScope, digests: &[TextDigest]) -> Result<HashMap<TextDigest, Arc<[u8]>>> {
+        if digests.is_empty() {
+            return Ok(HashMap::new());
+        }
         let stored = self.app.store.get_texts(scope, digests).await?;
         let bytes = stored.values().map(|text| text.data.len()).sum();
         let expand = move || {

@@ -106,18 +106,19 @@ impl Unsaved {
 }
 
 impl Content<'_> {
+    /// Many blobs go in two halves at once. Manifests wait for both, since a stored one stands for its chunks.
     pub async fn save(self, Unsaved(pending): Unsaved) -> Result<()> {
         let (manifests, mut first): (Vec<_>, Vec<_>) = pending.into_iter().partition(|it| !it.blobs.is_empty());
         let second = first.split_off(halves(&first).0.len());
         if second.is_empty() {
             first.extend(manifests);
-            return self.save_at_once(first).await;
+            return self.save_part(first).await;
         }
-        tokio::try_join!(self.save_at_once(first), self.save_at_once(second))?;
-        self.save_at_once(manifests).await
+        tokio::try_join!(self.save_part(first), self.save_part(second))?;
+        self.save_part(manifests).await
     }
 
-    async fn save_at_once(self, mut pending: Vec<Pending>) -> Result<()> {
+    async fn save_part(self, mut pending: Vec<Pending>) -> Result<()> {
         let bytes = |pending: &[Pending]| pending.iter().map(|pending| pending.blob.bytes().len()).sum::<usize>();
         // For a little, asking first would cost more than sending it.
         if bytes(&pending) > INLINE_BYTES {
