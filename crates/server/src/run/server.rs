@@ -73,7 +73,7 @@ impl Server {
         self.new_admin_token.as_deref()
     }
 
-    /// Adds a small public repository with some history, unless it is there already, and returns its address.
+    /// Adds the demo's repositories, unless they are there already, and returns the address to start at.
     pub async fn load_demo(&self) -> anyhow::Result<String> {
         crate::run::demo::load(&self.app).await.context("cannot load the demo")
     }

@@ -56,7 +56,7 @@ fn advice(result: &BuildResult) -> Option<String> {
     result
         .checks
         .is_empty()
-        .then(|| "No gate is set. To set one, put `max_untested = 0` in .coverline.toml.".to_owned())
+        .then(|| "No gate is set. To set one, put `max_untested = 0` in the base's .coverline.toml.".to_owned())
 }
 
 /// Each finding with its lines' text. A file is read once, since findings come in order of path.

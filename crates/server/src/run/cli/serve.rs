@@ -33,7 +33,7 @@ pub struct Serve {
     /// What this process does, where several share a database
     #[arg(long, env = "COVERLINE_ROLE", value_enum, default_value_t)]
     role: Role,
-    /// Add a small public repository with some history, to look around in
+    /// Add three small public repositories with some history, to look around in
     #[arg(long)]
     demo: bool,
     /// The form of the log, whose level COVERLINE_LOG sets
