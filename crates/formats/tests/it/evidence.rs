@@ -334,7 +334,7 @@ fn an_ignored_path_stays_but_gets_no_warning() {
 fn past_the_limit_on_repeats_only_an_ambiguous_path_is_left_out() {
     let files = ["a/only_a.ts", "a/index.ts", "b/only_b.ts", "b/index.ts"];
     let bulky = format!("SF:only_b.ts\nFN:1,{}\nDA:3,1\nend_of_record\n", "f".repeat(1 << 20));
-    let joined = |repeats| lcov(&["only_a.ts", "index.ts"]) + &bulky.repeat(repeats) + &section("index.ts", 0);
+    let joined = |repeats| lcov(&["index.ts", "only_a.ts"]) + &bulky.repeat(repeats) + &section("index.ts", 0);
     let resolve = |repeats| checkout(&files, &[]).resolve(read(&joined(repeats)), None);
 
     let within = resolve(2);
