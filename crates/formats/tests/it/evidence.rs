@@ -335,13 +335,13 @@ fn past_the_limit_on_repeats_only_an_ambiguous_path_is_left_out() {
     let files = ["a/only_a.ts", "a/index.ts", "b/only_b.ts", "b/index.ts"];
     let bulky = format!("SF:only_b.ts\nFN:1,{}\nDA:3,1\nend_of_record\n", "f".repeat(1 << 20));
     let joined = |repeats| lcov(&["index.ts", "only_a.ts"]) + &bulky.repeat(repeats) + &section("index.ts", 0);
-    let resolve = |repeats| checkout(&files, &[]).resolve(read(&joined(repeats)), None);
+    let resolve = |repeats| checkout(&files, &[]).resolve(read(joined(repeats)), None);
 
     let within = resolve(2);
     let hits = files.map(|path| within.report.files[path].hits(3));
     assert_eq!((hits, within.warnings), ([1, 1, 2, 0].map(Some), Vec::new()));
     let headers = bulky.replace("only_b.ts", "/usr/include/a.h").repeat(20);
-    let beside_others = checkout(&files, &[]).resolve(read(&(joined(2) + &headers)), None).report;
+    let beside_others = checkout(&files, &[]).resolve(read(joined(2) + &headers), None).report;
     assert_eq!(files.map(|path| beside_others.files[path].hits(3)), hits);
     assert_eq!(beside_others.files["/usr/include/a.h"].hits(3), Some(20));
     let past = resolve(20);
