@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use coverline_core::outline::{Focus, Language, Outline};
 use coverline_core::text;
-use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
 
 use crate::grammar::Grammar;
 use crate::skim::Skimmed;
@@ -30,10 +30,10 @@ pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline
     if text.len() > MAX_BYTES || has_long_line(text) {
         return None;
     }
-    let mut text = String::from_utf8_lossy(text).trim_start_matches('\u{FEFF}').to_owned();
+    let mut text = encoding_rs::UTF_8.decode_with_bom_removal(text).0;
     // Kotlin's scanner never returns from an annotation that the end of the text cuts short.
     if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
+        text.to_mut().push('\n');
     }
     let deadline = Instant::now() + TIME_LIMIT;
     let grammars = languages::grammars(language);
@@ -43,7 +43,7 @@ pub fn outline(language: Language, text: &[u8], focus: &Focus) -> Option<Outline
         }
         _ => None,
     };
-    let of_whole = |grammar| walk::outline(grammar, &text, &parse(grammar, &text, deadline)?, deadline);
+    let of_whole = |grammar| walk::outline(grammar, &text, &parse(grammar, &text, &[], deadline)?, deadline);
     of_part.or_else(|| grammars.iter().find_map(of_whole))
 }
 
@@ -55,7 +55,8 @@ fn has_long_line(text: &[u8]) -> bool {
 
 /// `None` unless the tree shows that only whole statements were left out.
 fn outline_part(grammar: &Grammar, skimmed: Skimmed, deadline: Instant) -> Option<Outline> {
-    let tree = parse(grammar, &skimmed.text, deadline).filter(|tree| !tree.root_node().has_error())?;
+    let tree =
+        parse(grammar, &skimmed.text, &skimmed.to_parse, deadline).filter(|tree| !tree.root_node().has_error())?;
     let is_between_statements = |&gap: &usize| {
         let around = tree.root_node().named_descendant_for_byte_range(gap, gap + 1);
         around.is_none_or(|node| grammar.is_block(node.kind()))
@@ -64,12 +65,14 @@ fn outline_part(grammar: &Grammar, skimmed: Skimmed, deadline: Instant) -> Optio
     Some(Outline { code: skimmed.code, ..walk::outline(grammar, &skimmed.text, &tree, deadline)? })
 }
 
-fn parse(grammar: &Grammar, text: &str, deadline: Instant) -> Option<Tree> {
+/// Empty `ranges` mean the whole text.
+fn parse(grammar: &Grammar, text: &str, ranges: &[Range], deadline: Instant) -> Option<Tree> {
     if (grammar.is_hazard)(text) {
         return None;
     }
     let mut parser = Parser::new();
     parser.set_language(&(grammar.parser)()).ok()?;
+    parser.set_included_ranges(ranges).ok()?;
     let mut progress = |state: &ParseState| {
         let is_hopeless = state.has_error() && !grammar.has_macros;
         if is_hopeless || Instant::now() > deadline { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

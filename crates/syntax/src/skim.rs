@@ -18,11 +18,22 @@ const CONTROL_WORDS: [&str; 8] = ["if ", "if(", "for ", "for(", "switch ", "swit
 /// A lambda's body can follow one of these with no braces. The space tells Java's from C's access to a member.
 const LAMBDA_ARROWS: [&str; 2] = ["=>", "-> "];
 
+/// By byte, whether it can mean anything to the scan once a statement has begun and its line has code.
+const MATTERS: [bool; 256] = {
+    let (mut matters, mut rest) = ([false; 256], b"\n/()[]{}\"`';=-".as_slice());
+    while let [byte, others @ ..] = rest {
+        (matters[*byte as usize], rest) = (true, others);
+    }
+    matters
+};
+
 pub struct Skimmed {
     /// Every line keeps its number, and those that were left out are empty.
     pub text: String,
     /// Where in `text` each run of statements was left out.
     pub gaps: Vec<usize>,
+    /// All of `text`, with only the first line of each gap. A grammar is slow even to pass empty lines.
+    pub to_parse: Vec<tree_sitter::Range>,
     /// For each line of the whole text, whether it holds more than comments and brackets.
     pub code: Vec<bool>,
 }
@@ -44,14 +55,23 @@ pub fn skim(text: &str, statements: &LineSet, functions: &LineSet) -> Option<Ski
     };
     scan.run()?;
     let (mut kept, mut gaps, mut from) = (String::new(), Vec::new(), 0);
+    let (mut to_parse, mut start) = (Vec::new(), (0, 0));
     for run in &scan.left_out {
         kept += text.get(from..scan.line_starts[run.first as usize - 1])?;
         gaps.push(kept.len());
+        to_parse.push(whole_lines(start, (kept.len() + 1, run.first as usize)));
         kept.extend(run.lines().map(|_| '\n'));
-        from = scan.line_starts[run.last as usize];
+        (from, start) = (scan.line_starts[run.last as usize], (kept.len(), run.last as usize));
     }
     kept += text.get(from..)?;
-    (!gaps.is_empty()).then_some(Skimmed { text: kept, gaps, code: scan.code })
+    to_parse.push(whole_lines(start, (kept.len(), scan.code.len())));
+    (!gaps.is_empty()).then_some(Skimmed { text: kept, gaps, to_parse, code: scan.code })
+}
+
+/// Each end is an offset, and the number of lines before it.
+fn whole_lines((start_byte, first_row): (usize, usize), (end_byte, end_row): (usize, usize)) -> tree_sitter::Range {
+    let [start_point, end_point] = [first_row, end_row].map(|row| tree_sitter::Point { row, column: 0 });
+    tree_sitter::Range { start_byte, end_byte, start_point, end_point }
 }
 
 /// The file, or a pair of braces.
@@ -165,8 +185,8 @@ impl Scan<'_> {
             b'}' => _ = self.blocks.pop().filter(|block| block.depth == 0)?,
             b'"' | b'`' => return end_of_string(self.text.as_bytes(), at),
             b'\'' if is_character(self.text.get(at + 1..)?) => return end_of_string(self.text.as_bytes(), at),
-            b'a'..=b'z' => return Some(at + rest.iter().take_while(|byte| byte.is_ascii_lowercase()).count()),
-            _ => {}
+            b';' | b',' => {}
+            _ => return Some(at + 1 + rest[1..].iter().take_while(|&&byte| !MATTERS[usize::from(byte)]).count()),
         }
         Some(at + 1)
     }
