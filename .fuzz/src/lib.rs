@@ -64,7 +64,7 @@ pub fn check_parsed(parsed: Parsed) {
 pub fn check_report(report: &Report) {
     assert!(report.files.keys().all(|name| path::is_clean(name)), "{:?}", report.files.keys());
     let chunks = chunk::encode(report);
-    let stored: Report = chunks.iter().flat_map(|chunk| chunk::decode(&chunk.shape, &chunk.counts).unwrap()).collect();
+    let stored: Report = chunks.iter().flat_map(|chunk| chunk.decode().unwrap()).collect();
     assert_eq!(&stored, report);
     line_tests::check(&line_tests::encode(report).unwrap()).unwrap();
     let files = || report.files.iter().map(|(path, file)| (path.as_str(), file));

@@ -31,7 +31,7 @@ fn seeds_of(report: Report) -> Vec<Vec<u8>> {
 }
 
 fn decode_as_anything(blob: &Blob) {
-    chunk::texts(blob).ok();
+    chunk::Shape::decode(blob).map(|shape| shape.texts()).ok();
     if let Ok(tree) = Tree::decode([blob]) {
         assert!(tree.iter().all(|(path, id)| tree.get(path) == Some(id)));
     }
@@ -58,7 +58,7 @@ libfuzzer_sys::fuzz_target!(
         let [first, second] = [first, second].map(|bytes| Blob::from_bytes(bytes.to_vec()));
         decode_as_anything(&first);
         // The server checks the paths, and then merges what a client encoded.
-        let files = chunk::decode(&first, &second).unwrap_or_default();
+        let files = chunk::Shape::decode(&first).and_then(|shape| shape.with_counts(&second)).unwrap_or_default();
         let mut report: Report = files.into_iter().filter(|(name, _)| path::is_clean(name)).collect();
         report.merge(report.clone());
         check_report(&report);

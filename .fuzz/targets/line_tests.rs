@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(init: sow("line_tests", seeds()), |input: &[u8]| {
     let Some((length, rest)) = input.split_first_chunk() else { return };
     let (names, chunk) = rest.split_at(rest.len().min(u16::from_le_bytes(*length).into()));
     let blobs = [names, chunk].map(|bytes| Blob::from_bytes(bytes.to_vec()));
-    let Ok(paths) = line_tests::check(&blobs) else { return };
+    let Ok((paths, _)) = line_tests::check(&blobs) else { return };
     if paths[0].is_empty() && !paths[1].is_empty() {
         // What the server has accepted, it must be able to show.
         let (names, chunk) = (TestNames::decode(&blobs[..1]).unwrap(), TestsChunk::decode(&blobs[1]).unwrap());

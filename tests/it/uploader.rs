@@ -109,6 +109,22 @@ async fn a_file_that_is_edited_as_it_enters_the_report_is_still_diffed() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_later_job_sends_the_earlier_text_that_the_first_had_no_use_for() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    let work = Checkout::new().uploading_to(&repo);
+    work.write("tax.tmpl", "rate\n").write("lcov.info", &lcov("cart.py", &[1, 1])).commit();
+    assert_eq!(work.coverline("upload --wait").status, 0);
+
+    work.write("tax.tmpl", "rate\nround\n").commit();
+    for report in [lcov("cart.py", &[1, 1]), lcov("tax.tmpl", &[0, 1])] {
+        assert_eq!(work.write("lcov.info", &report).coverline("upload --parallel lcov.info").status, 0);
+    }
+    let comparison = json!({"patch": count(1, 1), "changes": {"newly_measured_missed": 1}});
+    assert_has(&work.coverline("finish --wait --json").json(), &json!({"comparison": comparison}));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_source_sends_no_text() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

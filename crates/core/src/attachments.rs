@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::{self, Address, Blob, DecodeError, Kind};
 use crate::figures::CountedJob;
+use crate::line_tests::TestNames;
 use crate::mutants::Mutants;
 use crate::test_results::TestResults;
 use crate::{Label, Report, line_tests};
@@ -28,14 +29,15 @@ impl AttachmentKind {
         [Kind::TestNames, Kind::TestLines, Kind::TestResults, Kind::Mutants].into_iter().any(|kind| blob.is(kind))
     }
 
-    /// Reads all of an attachment, so that a bad one never fails a build later. Gives each blob's key in the manifest.
-    pub fn check(self, blobs: &[Blob]) -> Result<Vec<String>, DecodeError> {
+    /// Reads all of an attachment, so that a bad one never fails a build later. Gives each blob's key in the manifest,
+    /// and the names of the tests by line.
+    pub fn check(self, blobs: &[Blob]) -> Result<(Vec<String>, Option<TestNames>), DecodeError> {
         match self {
-            Self::TestsByLine => return line_tests::check(blobs),
+            Self::TestsByLine => return line_tests::check(blobs).map(|(keys, names)| (keys, Some(names))),
             Self::TestResults => drop(TestResults::decode(blobs)?),
             Self::Mutants => drop(Mutants::decode(blobs)?),
         }
-        Ok(vec![String::new(); blobs.len()])
+        Ok((vec![String::new(); blobs.len()], None))
     }
 }
 

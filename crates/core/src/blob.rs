@@ -63,6 +63,11 @@ impl Kind {
             _ => 1,
         }
     }
+
+    /// How a blob of this kind begins.
+    pub(crate) fn header(self) -> Vec<u8> {
+        vec![self.version(), self as u8]
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -96,7 +101,7 @@ impl Blob {
     }
 
     pub fn encode(kind: Kind, value: &impl Serialize) -> Self {
-        Self::from_bytes(append(vec![kind.version(), kind as u8], value))
+        Self::from_bytes(append(kind.header(), value))
     }
 
     pub fn decode<'a, T: Deserialize<'a>>(&'a self, kind: Kind) -> Result<T, DecodeError> {
@@ -104,13 +109,22 @@ impl Blob {
     }
 
     pub(crate) fn decode_version<'a, T: Deserialize<'a>>(&'a self, kind: Kind, known: u8) -> Result<T, DecodeError> {
+        match postcard::take_from_bytes(self.body_of_version(kind, known)?) {
+            Ok((value, [])) => Ok(value),
+            Ok(_) => Err(DecodeError::damaged("bytes follow its end")),
+            Err(error) => Err(DecodeError::damaged(error)),
+        }
+    }
+
+    /// Its value, still encoded.
+    pub(crate) fn body(&self, kind: Kind) -> Result<&[u8], DecodeError> {
+        self.body_of_version(kind, kind.version())
+    }
+
+    fn body_of_version(&self, kind: Kind, known: u8) -> Result<&[u8], DecodeError> {
         match self.bytes.as_slice() {
             [found, ..] if self.is(kind) && *found != known => Err(DecodeError::Version { found: *found, known }),
-            [_, _, body @ ..] if self.is(kind) => match postcard::take_from_bytes(body) {
-                Ok((value, [])) => Ok(value),
-                Ok(_) => Err(DecodeError::damaged("bytes follow its end")),
-                Err(error) => Err(DecodeError::damaged(error)),
-            },
+            [_, _, body @ ..] if self.is(kind) => Ok(body),
             _ => Err(DecodeError::Kind(kind)),
         }
     }
@@ -178,11 +192,12 @@ pub fn decompress(packed: &[u8]) -> Result<Vec<u8>, DecodeError> {
     if declared > MAX_BYTES as u64 {
         return Err(DecodeError::TooLarge);
     }
-    let mut bytes = Vec::with_capacity(declared as usize);
+    let mut bytes = vec![0; declared as usize];
     DECOMPRESSOR.with_borrow_mut(|context| {
         context.reset(zstd::zstd_safe::ResetDirective::SessionOnly).map_err(DecodeError::damaged)?;
-        let decoder = zstd::stream::read::Decoder::with_context(packed, context);
-        decoder.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(DecodeError::damaged)
+        let mut decoder = zstd::stream::read::Decoder::with_context(packed, context).take(MAX_BYTES as u64 + 1);
+        // Given room for a whole frame at once, zstd needs no buffer of its own.
+        decoder.read_exact(&mut bytes).and_then(|()| decoder.read_to_end(&mut bytes)).map_err(DecodeError::damaged)
     })?;
     if bytes.len() > MAX_BYTES { Err(DecodeError::TooLarge) } else { Ok(bytes) }
 }

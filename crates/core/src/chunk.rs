@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::blob::{self, Address, Blob, DecodeError, Kind};
 use crate::coverage::Records;
 use crate::function_list::FunctionList;
-use crate::hit_list::Record;
-use crate::{Branch, BranchId, FileCoverage, Function, Line, Report, TextDigest, parallel};
+use crate::hit_list::{HitList, Keys};
+use crate::varint::{self, Reader};
+use crate::{Branch, FileCoverage, Function, Line, Report, TextDigest, parallel};
 
 const FILES_PER_CHUNK: u16 = 16;
 
@@ -30,23 +31,29 @@ pub struct Chunk {
 }
 
 impl Chunk {
+    /// Its files, in order.
+    pub fn decode(&self) -> Result<Vec<(String, FileCoverage)>, DecodeError> {
+        Shape::decode(&self.shape)?.with_counts(&self.counts)
+    }
+
     pub fn reference(&self) -> ChunkRef {
         ChunkRef { shape: self.shape.address(), counts: self.counts.address() }
     }
 }
 
-/// A branch as (lines since the previous one, block, arm).
-type BranchShape = (u32, u32, u32);
+/// A decoded shape, which serves every chunk that has it. Decoding and [`Self::with_counts`] check every invariant of
+/// [`FileCoverage`], because uploads arrive in this form.
+pub struct Shape(Vec<FileShape>);
 
-#[derive(Serialize, Deserialize)]
-struct FileShape<'a> {
-    path: &'a str,
+/// A shape is stored as a list of these in postcard's encoding, and the counts as a list of numbers.
+struct FileShape {
+    path: String,
     text: Option<TextDigest>,
-    line_gaps: Vec<u32>,
-    branches: Vec<BranchShape>,
-    outranked: Vec<Vec<BranchShape>>,
-    #[serde(borrow)]
-    functions: Vec<(&'a str, u32, bool)>,
+    lines: Keys,
+    branches: Keys,
+    outranked: Vec<Keys>,
+    /// Stored as each one's symbol and line, and whether it has a namesake.
+    functions: FunctionList,
 }
 
 /// A report's file, with its path.
@@ -63,96 +70,91 @@ pub fn map_chunks<'a, T>(report: &'a Report, each: impl FnMut(&[File<'a>]) -> T)
 }
 
 pub fn encode_chunk(files: &[File]) -> Chunk {
-    let shapes: Vec<_> = files.iter().map(|(path, file)| shape_of(path, file)).collect();
-    let mut counts = Vec::with_capacity(files.iter().map(|(_, file)| file.record_count()).sum());
-    for (_, file) in files {
+    let (mut shape, mut counts) = (Kind::Shape.header(), Kind::Counts.header());
+    varint::push(&mut shape, files.len() as u64);
+    varint::push(&mut counts, files.iter().map(|(_, file)| file.stored_record_count() as u64).sum::<u64>());
+    for (path, file) in files {
         let Records { lines, branches, outranked, functions } = &*file.records;
-        counts.extend(lines.iter().map(|line| line.hits));
-        counts.extend(branches.iter().map(|branch| branch.hits));
-        counts.extend(outranked.iter().flatten().map(|branch| branch.hits));
-        counts.extend(functions.iter().map(|function| function.hits));
+        shape = blob::append(shape, &(path, file.text));
+        lines.write(&mut shape, &mut counts);
+        branches.write(&mut shape, &mut counts);
+        varint::push(&mut shape, outranked.len() as u64);
+        outranked.iter().for_each(|set| HitList::new(set).write(&mut shape, &mut counts));
+        shape = blob::append(shape, &Vec::from_iter(functions.iter().map(|f| (f.symbol, f.line, f.has_namesake))));
+        functions.iter().for_each(|function| varint::push(&mut counts, function.hits));
     }
     Chunk {
-        first_path: shapes.first().map(|shape| shape.path.to_owned()).unwrap_or_default(),
-        texts: shapes.iter().filter_map(|shape| shape.text).collect(),
-        shape: Blob::encode(Kind::Shape, &shapes),
-        counts: Blob::encode(Kind::Counts, &counts),
+        first_path: files.first().map(|(path, _)| path.to_string()).unwrap_or_default(),
+        texts: files.iter().filter_map(|(_, file)| file.text).collect(),
+        shape: Blob::from_bytes(shape),
+        counts: Blob::from_bytes(counts),
     }
 }
 
-fn shape_of<'a>(path: &'a str, file: &'a FileCoverage) -> FileShape<'a> {
-    fn gap(previous: &mut u32, line: u32) -> u32 {
-        line - std::mem::replace(previous, line)
+impl Shape {
+    pub fn decode(blob: &Blob) -> Result<Self, DecodeError> {
+        let mut rest = Reader(blob.body(Kind::Shape)?);
+        let files = read_list(&mut rest, FileShape::read).filter(|_| rest.0.is_empty());
+        let files = files.ok_or_else(|| DecodeError::damaged("a file's records do not fit together"))?;
+        if files.is_empty() || !files.is_sorted_by(|a, b| a.path < b.path) {
+            return Err(DecodeError::damaged("a chunk's paths are missing or out of order"));
+        }
+        Ok(Self(files))
     }
-    fn branches(set: impl Iterator<Item = Branch>) -> Vec<BranchShape> {
-        let mut previous = 0;
-        set.map(|branch| (gap(&mut previous, branch.line), branch.id.block, branch.id.arm)).collect()
+
+    /// The chunk's files, in order.
+    pub fn with_counts(&self, counts: &Blob) -> Result<Vec<(String, FileCoverage)>, DecodeError> {
+        let mut counts = Reader(counts.body(Kind::Counts)?);
+        let misfit = || DecodeError::damaged("the counts do not fit the shape");
+        let stated: usize = counts.number().ok_or_else(misfit)?;
+        let files = self.0.iter().map(|file| Some((file.path.clone(), file.with_counts(&mut counts)?)));
+        let files: Vec<_> = files.collect::<Option<_>>().ok_or_else(misfit)?;
+        let fits =
+            counts.0.is_empty() && stated == files.iter().map(|(_, file)| file.stored_record_count()).sum::<usize>();
+        if fits { Ok(files) } else { Err(misfit()) }
     }
-    let mut previous = 0;
-    FileShape {
-        path,
-        text: file.text,
-        line_gaps: file.lines().map(|line| gap(&mut previous, line.number)).collect(),
-        branches: branches(file.branches()),
-        outranked: file.records.outranked.iter().map(|set| branches(set.iter().copied())).collect(),
-        functions: file.functions().map(|f| (f.symbol, f.line, f.has_namesake)).collect(),
+
+    /// The texts that it names.
+    pub fn texts(&self) -> Vec<TextDigest> {
+        self.0.iter().filter_map(|file| file.text).collect()
+    }
+
+    /// Roughly.
+    pub fn bytes_in_memory(&self) -> usize {
+        let of_file = |FileShape { path, lines, branches, outranked, functions, .. }: &FileShape| {
+            let keys = [lines, branches].into_iter().chain(outranked).map(|keys| size_of::<Keys>() + keys.bytes());
+            size_of::<FileShape>() + path.len() + keys.sum::<usize>() + functions.bytes()
+        };
+        self.0.iter().map(of_file).sum()
     }
 }
 
-/// A chunk's files in order. Every invariant of [`FileCoverage`] is checked, because uploads arrive in this form.
-pub fn decode(shape: &Blob, counts: &Blob) -> Result<Vec<(String, FileCoverage)>, DecodeError> {
-    let shapes: Vec<FileShape> = shape.decode(Kind::Shape)?;
-    let counts: Vec<u64> = counts.decode(Kind::Counts)?;
-    if shapes.is_empty() || !shapes.is_sorted_by(|a, b| a.path < b.path) {
-        return Err(DecodeError::damaged("a chunk's paths are missing or out of order"));
+fn read_list<'a, T>(bytes: &mut Reader<'a>, item: impl Fn(&mut Reader<'a>) -> Option<T>) -> Option<Vec<T>> {
+    (0..bytes.number::<usize>()?).map(|_| item(bytes)).collect()
+}
+
+impl FileShape {
+    fn read(bytes: &mut Reader) -> Option<Self> {
+        let (path, text) = bytes.value()?;
+        let (lines, branches) = (Keys::read::<Line>(bytes)?, Keys::read::<Branch>(bytes)?);
+        let outranked = read_list(bytes, |bytes| Keys::read::<Branch>(bytes).filter(|set| !set.is_empty()))?;
+        let functions: Vec<(&str, u32, bool)> = bytes.value()?;
+        let functions =
+            functions.iter().map(|&(symbol, line, has_namesake)| Function { symbol, line, hits: 0, has_namesake });
+        let in_order = functions.clone().is_sorted_by(|a, b| a.key() < b.key());
+        in_order.then(|| Self { path, text, lines, branches, outranked, functions: FunctionList::new(functions) })
     }
-    let mut rest = counts.as_slice();
-    let files = shapes.iter().map(|shape| {
-        let file = decode_file(shape, &mut rest);
-        Ok((shape.path.to_owned(), file.ok_or_else(|| DecodeError::damaged("a file's records do not fit together"))?))
-    });
-    let files = files.collect::<Result<_, _>>()?;
-    if rest.is_empty() { Ok(files) } else { Err(DecodeError::damaged("the counts do not fit the shape")) }
-}
 
-/// The texts that a shape names.
-pub fn texts(shape: &Blob) -> Result<Vec<TextDigest>, DecodeError> {
-    Ok(shape.decode::<Vec<FileShape>>(Kind::Shape)?.iter().filter_map(|file| file.text).collect())
-}
-
-fn decode_file(shape: &FileShape, counts: &mut &[u64]) -> Option<FileCoverage> {
-    shape.line_gaps.iter().try_fold(0u32, |number, &gap| number.checked_add(gap).filter(|_| gap > 0))?;
-    let mut number = 0;
-    let lines = shape.line_gaps.iter().zip(counts.split_off(..shape.line_gaps.len())?).map(|(&gap, &hits)| {
-        number += gap;
-        Line { number, hits }
-    });
-    let lines = lines.collect();
-    let branches = decode_branches(&shape.branches, counts)?.collect();
-    let outranked = shape.outranked.iter().map(|set| {
-        let set: Vec<_> = decode_branches(set, counts)?.collect();
-        (set.first()?.line == set.last()?.line).then_some(set)
-    });
-    let outranked = outranked.collect::<Option<_>>()?;
-    let functions = shape.functions.iter().zip(counts.split_off(..shape.functions.len())?);
-    let functions =
-        functions.map(|(&(symbol, line, has_namesake), &hits)| Function { symbol, line, hits, has_namesake });
-    let in_order = functions.clone().is_sorted_by(|a, b| a.key() < b.key());
-    let records = Records { lines, branches, outranked, functions: FunctionList::new(functions) }.into();
-    in_order.then_some(FileCoverage { text: shape.text, records, tests: None })
-}
-
-fn decode_branches<'s, 'c>(
-    shapes: &'s [BranchShape],
-    counts: &mut &'c [u64],
-) -> Option<impl Iterator<Item = Branch> + use<'s, 'c>> {
-    shapes.iter().try_fold(0u32, |line, &(gap, ..)| line.checked_add(gap).filter(|&line| line > 0))?;
-    let mut line = 0;
-    let branches = shapes.iter().zip(counts.split_off(..shapes.len())?).map(move |(&(gap, block, arm), &hits)| {
-        line += gap;
-        Branch { line, id: BranchId { block, arm }, hits }
-    });
-    branches.clone().is_sorted_by(|a, b| a.key() < b.key()).then_some(branches)
+    fn with_counts(&self, counts: &mut Reader) -> Option<FileCoverage> {
+        let (lines, branches) = (HitList::read(&self.lines, counts)?, HitList::read(&self.branches, counts)?);
+        let outranked = self.outranked.iter().map(|keys| {
+            let set: Vec<Branch> = HitList::read(keys, counts)?.iter().collect();
+            (set.first()?.line == set.last()?.line).then_some(set)
+        });
+        let outranked = outranked.collect::<Option<_>>()?;
+        let records = Records { lines, branches, outranked, functions: self.functions.read_hits(counts)? };
+        Some(FileCoverage { text: self.text, records: records.into(), tests: None })
+    }
 }
 
 #[cfg(test)]
@@ -180,8 +182,34 @@ mod tests {
         fn a_report_survives_encoding(files in prop::collection::vec(("[a-d]{1,2}", any_file()), 0..40)) {
             let report: Report = files.into_iter().collect();
             let chunks = encode(&report);
-            let decoded = chunks.iter().flat_map(|chunk| decode(&chunk.shape, &chunk.counts).unwrap());
+            let decoded = chunks.iter().flat_map(|chunk| chunk.decode().unwrap());
             prop_assert_eq!(decoded.collect::<Report>(), report);
+        }
+
+        #[test]
+        fn the_bytes_are_postcards_for_the_released_layout(file in any_file()) {
+            fn steps(lines: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
+                lines.scan(0, |previous, line| Some(line - std::mem::replace(previous, line)))
+            }
+            let ids = |set: &[Branch]| {
+                let steps = steps(set.iter().map(|branch| branch.line));
+                Vec::from_iter(steps.zip(set).map(|(step, branch)| (step, branch.id.block, branch.id.arm)))
+            };
+            let (branches, outranked) = (Vec::from_iter(file.branches()), &file.records.outranked);
+            let shape = (
+                "a.rs",
+                file.text,
+                Vec::from_iter(steps(file.lines().map(|line| line.number))),
+                ids(&branches),
+                Vec::from_iter(outranked.iter().map(|set| ids(set))),
+                Vec::from_iter(file.functions().map(|f| (f.symbol, f.line, f.has_namesake))),
+            );
+            let of_branches = branches.iter().chain(outranked.iter().flatten()).map(|branch| branch.hits);
+            let hits = file.lines().map(|line| line.hits).chain(of_branches).chain(file.functions().map(|f| f.hits));
+
+            let chunk = encode_chunk(&[(&"a.rs".to_owned(), &file)]);
+            prop_assert_eq!(chunk.shape, Blob::encode(Kind::Shape, &vec![shape]));
+            prop_assert_eq!(chunk.counts, Blob::encode(Kind::Counts, &Vec::from_iter(hits)));
         }
 
         #[test]
@@ -189,7 +217,7 @@ mod tests {
             let chunk = encode(&[("a.rs", file)].into_iter().collect()).remove(0);
             let mut bytes = chunk.shape.bytes().to_vec();
             *at.get_mut(&mut bytes) = byte;
-            for (_, file) in decode(&Blob::from_bytes(bytes), &chunk.counts).unwrap_or_default() {
+            for (_, file) in (Chunk { shape: Blob::from_bytes(bytes), ..chunk }).decode().unwrap_or_default() {
                 prop_assert!(file.lines().is_sorted_by(|a, b| a.number < b.number));
             }
         }

@@ -5,15 +5,14 @@ use std::mem::replace;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::function_list::FunctionList;
 use crate::hit_list::{HitList, Record};
 use crate::line_tests::LineTests;
+use crate::varint::{self, Reader};
 use crate::{Count, TextDigest, Totals};
 
 /// Packed, like [`Branch`], because a reader may hold millions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
 pub struct Line {
     /// From 1.
@@ -39,10 +38,16 @@ impl Record for Line {
     fn line(number: u32) -> u32 {
         number
     }
+
+    fn write_id(_: u32, _: &mut Vec<u8>) {}
+
+    fn read_id(line: u32, _: &mut Reader) -> Option<u32> {
+        Some(line)
+    }
 }
 
 /// Tells the branches of one line apart. Ids agree only between reports of one tool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BranchId {
     pub block: u32,
     pub arm: u32,
@@ -54,7 +59,7 @@ impl BranchId {
     pub const COUNTED_BLOCK: u32 = u32::MAX;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
 pub struct Branch {
     pub line: u32,
@@ -88,9 +93,20 @@ impl Record for Branch {
     fn line((line, _): Self::Key) -> u32 {
         line
     }
+
+    #[inline(always)]
+    fn write_id((_, id): Self::Key, bytes: &mut Vec<u8>) {
+        varint::push(bytes, id.block);
+        varint::push(bytes, id.arm);
+    }
+
+    #[inline(always)]
+    fn read_id(line: u32, bytes: &mut Reader) -> Option<Self::Key> {
+        Some((line, BranchId { block: bytes.number()?, arm: bytes.number()? }))
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Function<Symbol = Box<str>> {
     /// As reported, so perhaps mangled.
     pub symbol: Symbol,
@@ -179,8 +195,8 @@ impl FileCoverage {
             namesakes.iter_mut().for_each(|function| function.has_namesake = shared);
         }
         let records = Records {
-            lines: HitList::without_line_zero(lines),
-            branches: HitList::without_line_zero(branches),
+            lines: HitList::new(lines),
+            branches: HitList::new(branches),
             outranked: Vec::new(),
             functions: FunctionList::new(
                 functions.iter().map(|function| function.with_symbol(function.symbol.as_ref())),
@@ -205,7 +221,7 @@ impl FileCoverage {
     }
 
     /// The relevant lines, in order.
-    pub fn lines(&self) -> impl DoubleEndedIterator<Item = Line> + ExactSizeIterator {
+    pub fn lines(&self) -> impl ExactSizeIterator<Item = Line> {
         self.records.lines.iter()
     }
 
@@ -214,7 +230,7 @@ impl FileCoverage {
     }
 
     /// In order of line and id.
-    pub fn branches(&self) -> impl DoubleEndedIterator<Item = Branch> + ExactSizeIterator {
+    pub fn branches(&self) -> impl ExactSizeIterator<Item = Branch> {
         self.records.branches.iter()
     }
 
@@ -285,10 +301,16 @@ impl FileCoverage {
         self.records.lines.len() + self.records.branches.len() + self.records.functions.len()
     }
 
-    /// Roughly.
+    /// With the outranked branches, which count for nothing but take room.
+    pub fn stored_record_count(&self) -> usize {
+        self.record_count() + self.records.outranked.iter().map(Vec::len).sum::<usize>()
+    }
+
+    /// Roughly, and at most.
     pub fn bytes_in_memory(&self) -> usize {
         let lists = self.records.lines.bytes() + self.records.branches.bytes() + self.records.functions.bytes();
-        size_of::<Self>() + size_of::<Records>() + lists
+        let outranked = self.records.outranked.iter().map(|set| size_of_val(set) + size_of_val(set.as_slice()));
+        size_of::<Self>() + size_of::<Records>() + lists + outranked.sum::<usize>()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -305,14 +327,20 @@ impl FileCoverage {
     }
 
     pub fn line_hits(&self) -> u64 {
-        self.lines().fold(0, |sum, line| sum.saturating_add(line.hits))
+        self.records.lines.sum_of_hits()
     }
 
     /// The highest line number that any record names.
     pub fn last_line(&self) -> u32 {
-        let line = self.lines().next_back().map(|line| line.number);
-        let branch = self.branches().next_back().map(|branch| branch.line);
-        self.functions().map(|function| function.line).chain(line).chain(branch).max().unwrap_or(0)
+        let last = self.records.lines.last_line().max(self.records.branches.last_line());
+        self.functions().map(|function| function.line).fold(last, u32::max)
+    }
+
+    /// Whether both have records in the same places, and the same ones of those ran.
+    pub fn is_covered_like(&self, other: &Self) -> bool {
+        self.records.lines.is_covered_like(&other.records.lines)
+            && self.records.branches.is_covered_like(&other.records.branches)
+            && self.records.functions.is_covered_like(&other.records.functions)
     }
 }
 

@@ -5,7 +5,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::blob::{self, Blob};
-use crate::chunk::{self, ChunkRef};
+use crate::chunk::{self, Chunk, ChunkRef};
 use crate::compare::{Details, Evidence, Excuses, Flips, Pairing, Tally};
 use crate::listing::{FileTotals, Listing};
 use crate::manifest::Manifest;
@@ -61,7 +61,7 @@ proptest! {
     #[test]
     fn a_mutated_blob_is_refused_or_usable(bytes in mutated(blobs())) {
         let blob = Blob::from_bytes(bytes);
-        for (_, file) in chunk::decode(&blob, &chunk::encode(&report(1))[0].counts).unwrap_or_default() {
+        for (_, file) in (Chunk { shape: blob.clone(), ..chunk::encode(&report(1)).remove(0) }).decode().unwrap_or_default() {
             prop_assert!(file.lines().is_sorted_by(|a, b| a.number < b.number));
         }
         if let Ok(tree) = Tree::decode([&blob]) {

@@ -1,10 +1,11 @@
 //! A file's functions in memory. Their symbols share one string, which saves an allocation for each and lets two jobs'
 //! lists be compared at once.
 
-use std::mem::replace;
+use std::mem::{replace, take};
 
 use crate::coverage::add_repeats;
 use crate::numbering::{self, ANONYMOUS};
+use crate::varint::Reader;
 use crate::{Count, Function};
 
 /// In order of key, and free of repeats.
@@ -13,6 +14,7 @@ pub(crate) struct FunctionList {
     symbols: Box<str>,
     /// With the length of each symbol in its place.
     entries: Box<[Function<usize>]>,
+    covered: u64,
 }
 
 impl FunctionList {
@@ -22,7 +24,18 @@ impl FunctionList {
             symbols.push_str(function.symbol);
             function.with_symbol(function.symbol.len())
         });
-        Self { entries: entries.collect(), symbols: symbols.into() }
+        Self::of(entries.collect(), symbols.into())
+    }
+
+    fn of(entries: Box<[Function<usize>]>, symbols: Box<str>) -> Self {
+        Self { covered: Count::of(entries.iter().map(|entry| entry.hits)).covered, entries, symbols }
+    }
+
+    /// The same functions, with the next of `counts` as their hits.
+    pub fn read_hits(&self, counts: &mut Reader) -> Option<Self> {
+        let mut entries = self.entries.clone();
+        entries.iter_mut().try_for_each(|entry| counts.number().map(|hits| entry.hits = hits))?;
+        Some(Self::of(entries, self.symbols.clone()))
     }
 
     pub fn len(&self) -> usize {
@@ -30,7 +43,7 @@ impl FunctionList {
     }
 
     pub fn count(&self) -> Count {
-        Count::of(self.entries.iter().map(|entry| entry.hits))
+        Count::new(self.covered, self.len() as u64)
     }
 
     pub fn bytes(&self) -> usize {
@@ -45,11 +58,18 @@ impl FunctionList {
         })
     }
 
+    /// Whether the same places in both lists ran.
+    pub fn is_covered_like(&self, other: &Self) -> bool {
+        let ran = |entry: &Function<usize>| entry.hits > 0;
+        self.entries.iter().map(ran).eq(other.entries.iter().map(ran))
+    }
+
     pub fn merge(&mut self, other: &Self) {
         let aligned = self.entries.iter().map(Function::key).eq(other.entries.iter().map(Function::key));
         let same_lines = || self.entries.iter().zip(&other.entries).all(|(ours, theirs)| ours.line == theirs.line);
         if aligned && self.symbols == other.symbols && (same_lines() || !self.symbols.contains(ANONYMOUS)) {
             self.entries.iter_mut().zip(&other.entries).for_each(|(ours, theirs)| ours.absorb(theirs));
+            *self = Self::of(take(&mut self.entries), take(&mut self.symbols));
         } else {
             let named = self.iter().chain(other.iter()).filter(|function| !numbering::is_anonymous(function));
             let mut all = named.chain(numbering::add_anonymous(self.iter(), other.iter())).collect();

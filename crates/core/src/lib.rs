@@ -7,6 +7,7 @@ pub mod chunk;
 pub mod codeowners;
 pub mod compare;
 pub mod count;
+pub mod counting_sort;
 pub mod coverage;
 #[cfg(test)]
 mod decoder_tests;
@@ -43,6 +44,7 @@ pub mod test_results;
 pub mod text;
 pub mod tree;
 pub mod upload;
+mod varint;
 pub mod webhooks;
 pub mod wire;
 pub mod wrong_value;

@@ -7,9 +7,12 @@ use std::mem::take;
 use std::sync::Arc;
 
 use crate::coverage::{Records, add_repeats};
-use crate::hit_list::Record;
+use crate::hit_list::{HitList, Record};
 use crate::numbering::{BranchShape, branch_shape};
 use crate::{Branch, Count, FileCoverage, Line, Report};
+
+/// Going through two reports side by side beats a search for each file, unless it passes this many for each.
+const MAX_FILES_PASSED: usize = 8;
 
 impl Report {
     /// Merges one file in, as from another job.
@@ -39,7 +42,18 @@ impl Report {
         if self.files.len() < other.files.len() {
             std::mem::swap(self, &mut other);
         }
-        other.files.into_iter().for_each(|(path, file)| self.add(path, file));
+        if self.files.len() > MAX_FILES_PASSED * other.files.len() {
+            return other.files.into_iter().for_each(|(path, file)| self.add(path, file));
+        }
+        let (mut known, mut new) = (self.files.iter_mut().peekable(), Vec::new());
+        for (path, file) in other.files {
+            while known.next_if(|(earlier, _)| **earlier < path).is_some() {}
+            match known.next_if(|(same, _)| **same == path) {
+                Some((_, sum)) => sum.merge(file),
+                None => new.push((path, file)),
+            }
+        }
+        self.files.append(&mut BTreeMap::from_iter(new));
     }
 }
 
@@ -56,7 +70,7 @@ impl Records {
         if !self.lines.add_aligned(&other.lines) {
             let mut lines = self.lines.iter().chain(other.lines.iter()).collect();
             add_repeats(&mut lines, |a: &Line, b| a.number.cmp(&b.number), Line::absorb);
-            self.lines = lines.into_iter().collect();
+            self.lines = HitList::new(&lines);
         }
         self.merge_branches(other);
         self.functions.merge(&other.functions);
@@ -89,7 +103,7 @@ impl Records {
                 best.extend(set);
             }
         }
-        self.branches = best.into_iter().collect();
+        self.branches = HitList::new(&best);
     }
 }
 

@@ -22,11 +22,16 @@ impl InvalidName {
 
 /// The first line of `text`, trimmed, without control characters, and cut to `max_chars`.
 pub fn one_line(text: &str, max_chars: usize) -> String {
-    let line = text.trim().lines().next().unwrap_or_default();
-    if line.len() <= max_chars && !line.contains(char::is_control) {
-        return line.trim().to_owned();
+    if text.len() <= max_chars && !has_control(text) {
+        return text.trim().to_owned();
     }
+    let line = text.trim().lines().next().unwrap_or_default();
     line.chars().filter(|c| !c.is_control()).take(max_chars).collect::<String>().trim().to_owned()
+}
+
+pub(crate) fn has_control(text: &str) -> bool {
+    // The first test takes many bytes at a time, and spares nearly every text the decoding of its characters.
+    text.bytes().fold(false, |found, byte| found | !matches!(byte, b' '..=b'~')) && text.contains(char::is_control)
 }
 
 /// A tool's text, such as a test's name, on one line and cut to 400 characters. Decoding keeps to that too.

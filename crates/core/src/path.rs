@@ -1,5 +1,7 @@
 //! The one spelling of a path in a report.
 
+use crate::names::has_control;
+
 /// A checkout is never in these folders, so a file there is not the repository's, whatever its name.
 const SYSTEM_FOLDERS: [&str; 6] =
     ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/rustc/", "/Applications/Xcode", "/Library/Developer/"];
@@ -26,12 +28,16 @@ pub fn clean(path: &str) -> String {
 
 /// Whether [`clean`] would leave the path as it is, and it names something.
 pub fn is_clean(path: &str) -> bool {
-    let parts = path.strip_prefix('/').unwrap_or(path).as_bytes().split(|&byte| byte == b'/');
-    let mut parts = parts.skip_while(|part| *part == b"..").peekable();
-    // The first test spares nearly every path the decoding of its characters.
-    let plain = path.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~') & (byte != b'\\'))
-        || !path.contains(|c: char| c == '\\' || c.is_control());
-    plain && parts.peek().is_some() && parts.all(|part| !matches!(part, b"" | b"." | b".."))
+    let parts = path.strip_prefix('/').unwrap_or(path).as_bytes();
+    // Looking at all pairs of bytes at once spares nearly every path the search for its parts.
+    let is_odd = |(before, byte): (&u8, &u8)| (*before == b'/') & matches!(byte, b'/' | b'.');
+    let has_plain_parts = !matches!(parts, [] | [b'/' | b'.', ..] | [.., b'/'])
+        && !parts.iter().zip(&parts[1..]).fold(false, |found, pair| found | is_odd(pair));
+    let has_clean_parts = || {
+        let mut parts = parts.split(|&byte| byte == b'/').skip_while(|part| *part == b"..").peekable();
+        parts.peek().is_some() && parts.all(|part| !matches!(part, b"" | b"." | b".."))
+    };
+    (has_plain_parts || has_clean_parts()) && !has_control(path) && memchr::memchr(b'\\', parts).is_none()
 }
 
 /// The last part of a path.

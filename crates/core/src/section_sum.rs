@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::counting_sort::sort_by_number;
 use crate::coverage::add_repeats;
 use crate::hit_list::Record;
 use crate::numbering::{self, branch_shape};
@@ -44,7 +45,7 @@ impl<'a> SectionSum<'a> {
             self.add_anonymous(anonymous);
         }
         if self.record_count() > FEW_RECORDS.max(2 * self.distinct) {
-            add_repeats(&mut self.lines, |a, b| a.key().cmp(&b.key()), Line::absorb);
+            self.add_equal_lines();
             add_equal_functions(&mut self.functions);
             self.add_alike_branches();
             self.distinct = self.record_count();
@@ -52,6 +53,7 @@ impl<'a> SectionSum<'a> {
     }
 
     pub fn finish(mut self) -> FileCoverage {
+        self.add_equal_lines();
         self.add_alike_branches();
         let mut branches = self.branches.into_iter().map(|(_, branch)| branch).collect();
         FileCoverage::drain_records(&mut self.lines, &mut branches, &mut self.functions)
@@ -59,6 +61,11 @@ impl<'a> SectionSum<'a> {
 
     fn record_count(&self) -> usize {
         self.lines.len() + self.branches.len() + self.functions.len()
+    }
+
+    fn add_equal_lines(&mut self) {
+        sort_by_number(&mut self.lines, |line| line.number);
+        add_repeats(&mut self.lines, |a, b| a.key().cmp(&b.key()), Line::absorb);
     }
 
     /// Ranks say nothing where a section has only some of a line's functions.
@@ -78,8 +85,8 @@ impl<'a> SectionSum<'a> {
 
     /// Leaves each line one set of each shape, with the ids that it first came with.
     fn add_alike_branches(&mut self) {
-        self.branches.sort_by_key(|(_, branch)| branch.line);
-        let (mut sums, mut first, mut set) = (Vec::new(), Vec::new(), Vec::new());
+        sort_by_number(&mut self.branches, |(_, branch)| branch.line);
+        let (mut sums, mut first, mut set) = (Vec::with_capacity(self.branches.len()), Vec::new(), Vec::new());
         for on_line in self.branches.chunk_by(|a, b| a.1.line == b.1.line) {
             let mut others = BTreeMap::new();
             for of_section in on_line.chunk_by(|a, b| a.0 == b.0) {

@@ -1,5 +1,7 @@
 //! A commit's file list, which tells a new file from a newly measured one.
 
+use std::cmp::Ordering;
+
 use crate::GitBlobId;
 use crate::blob::{self, Blob, DecodeError, Kind};
 
@@ -21,9 +23,15 @@ impl Tree {
     /// The paths that `before` lacks, or has with other content.
     pub fn changed_since<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
         let mut earlier = before.0.iter().peekable();
-        let changed = self.0.iter().filter(move |file| {
-            while earlier.next_if(|(path, _)| *path < file.0).is_some() {}
-            earlier.peek() != Some(file)
+        let changed = self.0.iter().filter(move |(path, id)| {
+            while let Some(&(old_path, old_id)) = earlier.peek() {
+                match old_path.cmp(path) {
+                    Ordering::Less => drop(earlier.next()),
+                    Ordering::Equal => return earlier.next().is_some() && old_id != id,
+                    Ordering::Greater => break,
+                }
+            }
+            true
         });
         changed.map(|(path, _)| path.as_str())
     }

@@ -260,3 +260,10 @@ pub struct FinishFacts {
     /// The commit skipped its tests: its build passes with no figures, and is no base.
     pub nothing_to_measure: bool,
 }
+
+impl FinishFacts {
+    /// Whether the run may have no job of its own.
+    pub fn stands_in_for_jobs(&self) -> bool {
+        self.nothing_to_measure || self.carryforward != Carry::Nothing
+    }
+}

@@ -87,11 +87,15 @@ pub struct SourcesQuestion {
     pub tree: Vec<Address>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct WantedSources {
     /// The changed source files whose text the server lacks.
     pub paths: Vec<String>,
+    /// The changed files whose text in the commit's parent it lacks. Null unless the parent's build is sure to be
+    /// the base, and its file list shows a change of limited size.
+    #[serde(default)]
+    pub lacks_earlier: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// Reading a large report is a fifth faster with it, mostly because it asks the system for large pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A self-hosted code coverage service, and its uploader.
 #[derive(Parser)]
 #[command(name = "coverline", version)]

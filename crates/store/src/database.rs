@@ -19,6 +19,9 @@ const TRUSTED_IDLE: Duration = Duration::from_millis(250);
 /// With fewer than this, any plan is quick.
 const FEW_JOBS: i64 = 64;
 
+/// No statement is then planned anew for its arguments: that takes longer than running it, and others are waiting.
+const BEGIN_TO_LOCK: &str = "begin; set local plan_cache_mode = force_generic_plan";
+
 pub(crate) const SNAPSHOT: &str = "begin isolation level repeatable read read only";
 
 /// Overrules a database that is set not to wait for the disk, and leaves a stricter setting as it is.
@@ -29,15 +32,13 @@ macro_rules! flush_commits {
 }
 
 /// Takes the lock of the repository `$1`, and selects the time after `$columns`, or null if the repository has been
-/// deleted. `for key share` sees a deletion that this statement had to wait for. Until the commit, no statement is
-/// planned anew for its arguments: that takes longer than running it, and others are waiting.
+/// deleted. `for key share` sees a deletion that this statement had to wait for.
 macro_rules! lock_and_select {
     ($columns:literal) => {
         concat!(
             "select ",
             $columns,
-            " (select clock_timestamp() from repos where id = $1 for key share),
-             set_config('plan_cache_mode', 'force_generic_plan', true) from pg_advisory_xact_lock($1)"
+            " (select clock_timestamp() from repos where id = $1 for key share) from pg_advisory_xact_lock($1)"
         )
     };
 }
@@ -109,7 +110,7 @@ impl Store {
     /// Begins a transaction and waits until no other one holds this repository's lock. Keep it short.
     pub async fn lock(&self, repo: RepoId, durability: Durability) -> Result<Locked> {
         let _turn = self.lock_waiters.wait_for_turn(repo).await?;
-        let mut transaction = self.pool_for(durability).begin().await?;
+        let mut transaction = self.pool_for(durability).begin_with(BEGIN_TO_LOCK).await?;
         let now: Option<Time> =
             sqlx::query_scalar(lock_and_select!("")).bind(repo).fetch_one(&mut *transaction).await?;
         Ok(Locked { transaction, repo, now: now.ok_or(StoreError::RepoDeleted)?, priority: Priority::Awaited })
@@ -119,11 +120,10 @@ impl Store {
     /// may have restarted without those before the manifest was written.
     pub async fn lock_to_name(&self, repo: RepoId, durability: Durability, roots: &[Address]) -> Result<Locked> {
         let _turn = self.lock_waiters.wait_for_turn(repo).await?;
-        let mut transaction = self.pool_for(durability).begin().await?;
-        // The innermost subquery hides the number of roots from the planner, which would otherwise plan anew each time.
+        let mut transaction = self.pool_for(durability).begin_with(BEGIN_TO_LOCK).await?;
         // A shorter reference names a text, which need not be stored.
         let sql = lock_and_select!(
-            "(select named from unnest((select $2::bytea[])) root,
+            "(select named from unnest($2::bytea[]) root,
                   unnest(array_prepend(root, (select refs from blobs where repo_id = $1 and address = root))) named
               where length(named) = length(root)
                   and (select true from blobs where repo_id = $1 and address = named) is null limit 1),"

@@ -19,17 +19,18 @@ pub struct Checkout {
 impl Checkout {
     /// The checkout that the current folder is in, and its commit. With no repository, the CI system's commit will do.
     pub fn inspect(args: &CommitArgs, ci: &Ci, origin: Origin) -> Result<(Self, Tested), Error> {
-        let here = Path::new(".");
-        let git = match (Git::open(here), &ci.commit) {
-            (Ok(git), _) => git,
-            (Err(_), Some(sha)) if !is_in_repository(here) => {
-                return Ok(Self::without_git(here)?.with_teams(args.describe_without_git(sha, ci, here)?));
-            }
-            (Err(error), _) => return Err(error.into()),
+        let git = match open(args, ci)? {
+            Opened::Repository(git) => git,
+            Opened::Files(tested) => return Ok(Self::without_git(Path::new("."))?.with_teams(*tested)),
         };
         let (files, tested) = together(|| git.files(), || args.describe(&git, ci, origin));
         let tested = tested?;
         Ok(Self::new(git, files?).with_teams(tested))
+    }
+
+    /// Uses a wait to find out which files have been touched, which takes a while if a report measures many.
+    pub fn look_at_files_until(&self, is_done: impl Fn() -> bool) {
+        self.files.tracked.iter().take_while(|_| !is_done()).for_each(|file| _ = file.is_surely_clean(&self.root));
     }
 
     /// Adds the `CODEOWNERS` files of a push. A pull request is judged by its target's.
@@ -54,6 +55,30 @@ impl Checkout {
         let files = walk::files_below(&root, |folder| !discover::is_foreign(folder)).map_err(Error::file(&root))?;
         let files = FileList::of_paths(files.iter().filter_map(|file| walk::relative(file, &root)));
         Ok(Self { root, git: None, files })
+    }
+}
+
+/// Like [`Checkout::inspect`], for a call that needs no file.
+pub fn commit_alone(args: &CommitArgs, ci: &Ci, origin: Origin) -> Result<(Option<Git>, Tested), Error> {
+    match open(args, ci)? {
+        Opened::Repository(git) => args.describe(&git, ci, origin).map(|tested| (Some(git), tested)),
+        Opened::Files(tested) => Ok((None, *tested)),
+    }
+}
+
+enum Opened {
+    Repository(Git),
+    Files(Box<Tested>),
+}
+
+fn open(args: &CommitArgs, ci: &Ci) -> Result<Opened, Error> {
+    let here = Path::new(".");
+    match (Git::open(here), &ci.commit) {
+        (Ok(git), _) => Ok(Opened::Repository(git)),
+        (Err(_), Some(sha)) if !is_in_repository(here) => {
+            Ok(Opened::Files(args.describe_without_git(sha, ci, here)?.into()))
+        }
+        (Err(error), _) => Err(error.into()),
     }
 }
 

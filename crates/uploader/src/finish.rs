@@ -1,16 +1,16 @@
 //! `coverline finish`
 
+use coverline_core::Label;
 use coverline_core::upload::{Carry, FinishFacts};
 use coverline_core::wire::Finish;
-use coverline_core::{Label, Report};
 
-use crate::checkout::Checkout;
+use crate::checkout::{self, Checkout};
 use crate::ci::{Ci, Env};
 use crate::client::ServerArgs;
 use crate::commit::{CommitArgs, Origin, Tested};
 use crate::error::{Error, Status};
 use crate::outcome::OutcomeArgs;
-use crate::transfer::Parcel;
+use crate::transfer::{self, Parcel};
 use crate::{console, sources};
 
 #[derive(clap::Args)]
@@ -36,23 +36,28 @@ impl FinishArgs {
     pub(crate) fn run(&self) -> Result<Status, Error> {
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let (checkout, Tested { facts: commit, warnings, .. }) = Checkout::inspect(&self.commit, &ci, Origin::MayAsk)?;
-        warnings.iter().for_each(console::warn);
-        let pull = commit.pull_request.as_ref().map(|pull| pull.number);
-        let client = self.server.client(&env, &ci, checkout.git.as_ref(), pull)?;
         let facts = FinishFacts {
-            run: self.run.as_deref().and_then(Label::parse).or(ci.run),
+            run: self.run.as_deref().and_then(Label::parse).or_else(|| ci.run.clone()),
             carryforward: self.carryforward.as_deref().map(Carry::parse).unwrap_or_default(),
             nothing_to_measure: self.nothing_to_measure,
         };
+        let (checkout, (git, Tested { facts: commit, warnings, .. })) = if facts.stands_in_for_jobs() {
+            let (checkout, tested) = Checkout::inspect(&self.commit, &ci, Origin::MayAsk)?;
+            let git = checkout.git.clone();
+            (Some(checkout), (git, tested))
+        } else {
+            (None, checkout::commit_alone(&self.commit, &ci, Origin::MayAsk)?)
+        };
+        warnings.iter().for_each(console::warn);
+        let pull = commit.pull_request.as_ref().map(|pull| pull.number);
+        let client = self.server.client(&env, &ci, git.as_ref(), pull)?;
         let mut parcel = Parcel::default();
-        let mut tree = None;
-        if facts.nothing_to_measure || facts.carryforward != Carry::Nothing {
-            let files = sources::identify(&checkout, &mut Report::default(), &[], |_, sources| sources.tree)?;
-            tree = files.map(|files| files.encode().into_iter().map(|chunk| parcel.add(chunk)).collect());
-        }
+        let tree = checkout.as_ref().and_then(sources::tree).map(|tree| parcel.add_tree(&tree));
         let finish = Finish { commit, finish: facts, tree };
-        let receipt = parcel.deliver(&client, &checkout, || client.finish(&finish))?;
+        let receipt = transfer::until_whole(|| {
+            checkout.iter().try_for_each(|checkout| parcel.send_missing(&client, checkout))?;
+            client.finish(&finish)
+        })?;
         self.outcome.report(&client, receipt, &warnings)
     }
 }

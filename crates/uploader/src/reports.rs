@@ -102,7 +102,10 @@ impl<'a> Matcher<'a> {
     /// `root` is absolute, and `files` are relative to it. `symlinks` are among them.
     pub fn new(root: &Path, files: &[&'a str], symlinks: &[String], args: &PathArgs) -> Self {
         let mut resolver = Resolver::new(files.iter().copied()).root(&root.to_string_lossy());
-        for manifest in files.iter().filter(|file| path::file_name(file) == "go.mod") {
+        for manifest in files
+            .iter()
+            .filter(|file| file.strip_suffix("go.mod").is_some_and(|folder| path::file_name(folder).is_empty()))
+        {
             let text = read_inside(root, manifest).unwrap_or_default();
             if let Some(module) = go_module(&String::from_utf8_lossy(&text)) {
                 resolver = resolver.go_module(module, manifest.trim_end_matches("go.mod"));

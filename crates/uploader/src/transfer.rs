@@ -1,11 +1,13 @@
 //! Sends the server the content that it lacks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use coverline_core::GitBlobId;
 use coverline_core::attachments::{AttachmentKind, Encoded};
-use coverline_core::blob::{self, Address, Blob};
-use coverline_core::wire::{CONTENT_BATCH_BYTES, Content, Inventory};
+use coverline_core::blob::{self, Address, Blob, Kind};
+use coverline_core::chunk::{self, ChunkRef};
+use coverline_core::tree::Tree;
+use coverline_core::wire::{CONTENT_BATCH_BYTES, Content, Inventory, SourcesQuestion, WantedSources};
+use coverline_core::{GitBlobId, Report};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::checkout::Checkout;
@@ -26,6 +28,17 @@ const NAMES_WORTH_HALVES: usize = 1000;
 const CONFLICT: u16 = 409;
 const ROUNDS: u32 = 3;
 
+/// `deliver` sends content and then makes the call that names it. That is done again if some was cleared meanwhile.
+pub fn until_whole<T>(deliver: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    let mut round = 1;
+    loop {
+        match deliver() {
+            Err(Error::Refused { status: CONFLICT, .. }) if round < ROUNDS => round += 1,
+            result => return result,
+        }
+    }
+}
+
 /// Everything that a job or a finish call names.
 #[derive(Default)]
 pub struct Parcel {
@@ -36,7 +49,7 @@ pub struct Parcel {
 }
 
 impl Parcel {
-    pub fn add(&mut self, blob: Blob) -> Address {
+    fn add(&mut self, blob: Blob) -> Address {
         let address = blob.address();
         self.blobs.insert(address, blob);
         address
@@ -50,30 +63,47 @@ impl Parcel {
             .collect()
     }
 
-    /// Sends what the server lacks and then makes the call that names it, again if some has been cleared meanwhile.
-    pub fn deliver<T>(
-        &self,
-        client: &Client,
-        checkout: &Checkout,
-        call: impl Fn() -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut round = 1;
-        loop {
-            self.send_missing(client, checkout)?;
-            match call() {
-                Err(Error::Refused { status: CONFLICT, .. }) if round < ROUNDS => round += 1,
-                result => return result,
-            }
-        }
+    /// Gives the names of its chunks.
+    pub fn add_report(&mut self, report: &Report) -> Vec<ChunkRef> {
+        let chunks = chunk::encode(report).into_iter();
+        chunks.map(|chunk| ChunkRef { shape: self.add(chunk.shape), counts: self.add(chunk.counts) }).collect()
+    }
+
+    /// Gives the names of its chunks.
+    pub fn add_tree(&mut self, tree: &Tree) -> Vec<Address> {
+        tree.encode().into_iter().map(|chunk| self.add(chunk)).collect()
     }
 
     pub fn send_more(&self, texts: Texts, client: &Client, checkout: &Checkout) -> Result<(), Error> {
         Self { blobs: BTreeMap::new(), texts, may_fetch: self.may_fetch }.send_missing(client, checkout)
     }
 
+    pub fn send_missing(&self, client: &Client, checkout: &Checkout) -> Result<(), Error> {
+        self.send(self.missing(client)?, client, checkout)
+    }
+
+    /// The answer depends on the file list and the texts. After a build's first job those are mostly there already.
+    pub fn send_and_ask(
+        &self,
+        question: &SourcesQuestion,
+        client: &Client,
+        checkout: &Checkout,
+    ) -> Result<WantedSources, Error> {
+        let (lacking, ask) = (self.missing(client)?, || client.wanted_sources(question));
+        let lacks_tree =
+            lacking.blobs.iter().any(|address| self.blobs.get(address).is_some_and(|blob| blob.is(Kind::Tree)));
+        if lacks_tree || !lacking.texts.is_empty() || lacking.blobs.is_empty() {
+            return self.send(lacking, client, checkout).and_then(|()| ask());
+        }
+        let (sent, wanted) = together(|| self.send(lacking, client, checkout), ask);
+        sent.and(wanted)
+    }
+
     /// Only what was offered is looked up, so a server cannot ask for other files.
-    fn send_missing(&self, client: &Client, checkout: &Checkout) -> Result<(), Error> {
-        let Inventory { blobs, texts } = self.missing(client)?;
+    fn send(&self, Inventory { blobs, texts }: Inventory, client: &Client, checkout: &Checkout) -> Result<(), Error> {
+        if blobs.is_empty() && texts.is_empty() {
+            return Ok(());
+        }
         let style = ProgressStyle::with_template("Sending {wide_bar} {percent}%").expect("the template is valid");
         let items = (blobs.len() + texts.len()) as u64;
         let progress = ProgressBar::new(items).with_style(style).with_finish(ProgressFinish::AndClear);
@@ -129,12 +159,12 @@ impl Parcel {
         let question = |at| Inventory { blobs: share(&blobs, at, questions), texts: share(&texts, at, questions) };
         let ask = |half: &[Inventory]| half.iter().map(|question| client.missing(question)).collect();
         let answers: Vec<Vec<_>> = in_halves(&Vec::from_iter((0..questions).map(question)), 2, ask)?;
-        let (mut blobs, mut texts) = (BTreeSet::new(), BTreeSet::new());
+        let mut lacking = Inventory::default();
         for answer in answers.into_iter().flatten() {
-            blobs.extend(answer.blobs);
-            texts.extend(answer.texts);
+            lacking.blobs.extend(answer.blobs);
+            lacking.texts.extend(answer.texts);
         }
-        Ok(Inventory { blobs: Vec::from_iter(blobs), texts: Vec::from_iter(texts) })
+        Ok(lacking)
     }
 }
 
@@ -230,7 +260,8 @@ mod tests {
 
         let conflict =
             Cell::new(Some(Error::Refused { host: String::new(), status: CONFLICT, message: String::new() }));
-        parcel.deliver(&client(&url), &repo.checkout(), || conflict.take().map_or(Ok(()), Err)).unwrap();
+        let (client, checkout) = (client(&url), repo.checkout());
+        until_whole(|| parcel.send_missing(&client, &checkout).and(conflict.take().map_or(Ok(()), Err))).unwrap();
 
         let requests = requests.join().unwrap();
         let sent = [1, 3].map(|at| Content::decode(&requests[at].body).unwrap().texts);

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use coverline_core::attachments::Encoded;
 use coverline_core::blob::Address;
-use coverline_core::chunk::{self, ChunkRef};
+use coverline_core::chunk::ChunkRef;
 use coverline_core::settings::{Globs, Settings, SettingsFile};
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::{NewJob, SETTINGS_FILE, SourcesQuestion};
@@ -23,7 +24,7 @@ use crate::outcome::OutcomeArgs;
 use crate::reports::{self, PathArgs};
 use crate::sources::Sources;
 use crate::threads::together;
-use crate::transfer::Parcel;
+use crate::transfer::{self, Parcel};
 use crate::{merge, sources};
 
 #[derive(clap::Args)]
@@ -62,19 +63,28 @@ pub struct UploadArgs {
     pub(crate) outcome: OutcomeArgs,
 }
 
+/// A job's content, and the names of the report's chunks and of the file list's.
+struct Packed {
+    parcel: Parcel,
+    report: Vec<ChunkRef>,
+    tree: Option<Vec<Address>>,
+}
+
 impl UploadArgs {
     pub(crate) fn run(&self) -> Result<Status, Error> {
         let env = Env::current();
         let ci = Ci::detect(&env);
-        let origin = if self.dry_run { Origin::Offline } else { Origin::MayAsk };
-        let (inputs, checkout) =
-            together(|| Inputs::open(&self.reports), || Checkout::inspect(&self.commit, &ci, origin));
-        let (checkout, Tested { facts: commit, changes, warnings }) = checkout?;
+        let (inputs, checkout, Tested { facts: commit, tree: commit_tree, changes, warnings }) = self.open(&ci)?;
         let ignore = ignored_paths(&commit);
         let mut merged = inputs.mutants_suffice(!self.reports.is_empty()).measure(&checkout, &self.paths, &ignore)?;
         merged.warnings.extend(warnings);
         let mut attachments = Encoded::default();
-        let too_large = attachments.add_tests_by_line(&merged.report).err();
+        let tested = merged.report.files.iter().filter(|(_, file)| file.tests.is_some());
+        let tested: Report = tested.map(|(path, file)| (path, file.clone())).collect();
+        let (packed, too_large) = together(
+            || (!self.dry_run).then(|| self.pack(&checkout, &mut merged.report)),
+            || attachments.add_tests_by_line(&tested).err(),
+        );
         merged.warnings.extend(too_large.map(|error| error.to_string()));
         let test_run = std::mem::take(&mut merged.test_run);
         test_run.summary().iter().for_each(|summary| self.outcome.say(summary));
@@ -83,47 +93,67 @@ impl UploadArgs {
         let job = self.job_facts(&ci, &commit, merged.warnings.clone());
         let counting = Self::without_ignored(&merged.report, &ignore);
         self.outcome.say(summary(&merged.inputs, &counting, &commit, &job));
-        if self.dry_run {
+        let Some(Packed { mut parcel, report, tree }) = packed.transpose()? else {
             return Ok(self.show(&counting, &merged.warnings));
-        }
+        };
 
         let pull = commit.pull_request.as_ref().map(|pull| pull.number);
         let client = self.server.client(&env, &ci, checkout.git.as_ref(), pull)?;
-        let (mut parcel, report, tree) =
-            sources::identify(&checkout, &mut merged.report, &changes, |report, sources| self.pack(report, sources))?;
+        // A CI job may rewrite its sources before it tests them, and each of its jobs in its own way.
+        let uncommitted = if ci.service.is_none() {
+            sources::uncommitted(&checkout, &merged.report, commit_tree.as_ref())
+        } else {
+            Vec::new()
+        };
         let question =
             tree.clone().filter(|_| !self.no_source).map(|tree| SourcesQuestion { commit: commit.clone(), tree });
-        let attachments = parcel.attach(attachments);
-        let new_job = NewJob { commit, job, report, tree, uncommitted: Vec::new(), attachments };
-        // A CI job may rewrite its sources before it tests them, and each of its jobs in its own way.
-        let uncommitted =
-            || if ci.service.is_none() { sources::uncommitted(&checkout, &merged.report) } else { Vec::new() };
-        let send_unreported = || {
-            let Some(question) = &question else { return Ok(()) };
-            let wanted = client.wanted_sources(question)?.paths;
-            parcel.send_more(sources::unreported(&checkout, &changes, &wanted), &client, &checkout)
-        };
-        let receipt = parcel.deliver(&client, &checkout, || {
-            let (sent, uncommitted) = together(send_unreported, uncommitted);
-            sent.and_then(|()| client.add_job(&NewJob { uncommitted, ..new_job.clone() }))
+        let new_job = NewJob { commit, job, report, tree, uncommitted, attachments: parcel.attach(attachments) };
+        let receipt = transfer::until_whole(|| {
+            match &question {
+                None => parcel.send_missing(&client, &checkout)?,
+                Some(question) => {
+                    let wanted = parcel.send_and_ask(question, &client, &checkout)?;
+                    parcel.send_more(
+                        sources::further(&checkout, &merged.report, &changes, &wanted),
+                        &client,
+                        &checkout,
+                    )?;
+                }
+            }
+            client.add_job(&new_job)
         })?;
         // The process is about to end, and freeing a large report takes a while.
-        std::mem::forget((merged, checkout, parcel));
+        std::mem::forget((merged, tested, checkout, parcel));
         self.outcome.report(&client, receipt, &new_job.job.warnings)
     }
 
-    /// Also gives the names of the report's chunks and of the file list's.
-    fn pack(&self, report: &Report, sources: Sources) -> (Parcel, Vec<ChunkRef>, Option<Vec<Address>>) {
+    /// Reads the first report while git is asked about the checkout.
+    fn open(&self, ci: &Ci) -> Result<(Inputs, Checkout, Tested), Error> {
+        let origin = if self.dry_run { Origin::Offline } else { Origin::MayAsk };
+        // A report that comes through a pipe may be of tests that are still running, and writing files.
+        let stops_looking = AtomicBool::new(!self.reports.iter().all(|report| report.is_file() || report.is_dir()));
+        let read = || {
+            let inputs = Inputs::open(&self.reports);
+            stops_looking.store(true, Ordering::Relaxed);
+            inputs
+        };
+        let inspect = || {
+            let inspected = Checkout::inspect(&self.commit, ci, origin);
+            inspected.inspect(|(checkout, _)| checkout.look_at_files_until(|| stops_looking.load(Ordering::Relaxed)))
+        };
+        let (inputs, inspected) = together(read, inspect);
+        inspected.map(|(checkout, tested)| (inputs, checkout, tested))
+    }
+
+    fn pack(&self, checkout: &Checkout, report: &mut Report) -> Result<Packed, Error> {
+        let Sources { tree, texts } = sources::identify(checkout, report)?;
         let mut parcel = Parcel::default();
         parcel.may_fetch = self.commit.may_fetch();
         if !self.no_source {
-            parcel.texts = sources.texts;
+            parcel.texts = texts;
         }
-        let chunks = chunk::encode(report).into_iter();
-        let report = chunks.map(|chunk| ChunkRef { shape: parcel.add(chunk.shape), counts: parcel.add(chunk.counts) });
-        let report = report.collect();
-        let tree = sources.tree.map(|tree| tree.encode().into_iter().map(|chunk| parcel.add(chunk)).collect());
-        (parcel, report, tree)
+        let (chunks, tree) = (parcel.add_report(report), tree.map(|tree| parcel.add_tree(&tree)));
+        Ok(Packed { parcel, report: chunks, tree })
     }
 
     /// Ignored files are sent all the same, because the server decides whose settings judge a build.

@@ -57,9 +57,18 @@ impl Pairing {
             diff,
         });
         let files: Vec<_> = paired.chain(added).chain(deleted).collect();
-        let moved = moved_misses(&files);
-        let mut changes: Vec<_> =
-            files.into_iter().zip(moved).filter_map(|(file, moved)| file.classify(moved, excuses)).collect();
+        let files: Vec<_> = moved_misses(&files).into_iter().zip(files).collect();
+        let classified = parallel::map(&files, |(moved, file)| file.classify(moved, excuses)).into_iter().zip(files);
+        let compared = classified.filter_map(|(classified, (moved, Followed { before, now, .. }))| {
+            classified.map(|(change, without_absent_flags)| ComparedFile {
+                change,
+                before,
+                now,
+                without_absent_flags,
+                moved,
+            })
+        });
+        let mut changes: Vec<_> = compared.collect();
         changes.sort_by(|a, b| a.change.path.cmp(&b.change.path));
         changes
     }
@@ -90,7 +99,8 @@ impl Followed {
         Self { before, now, text, diff }
     }
 
-    fn classify(self, moved: MovedMisses, excuses: Excuses) -> Option<ComparedFile> {
+    /// Also gives [`ComparedFile::without_absent_flags`]. `None` if the file does not differ after all.
+    fn classify(&self, moved: &MovedMisses, excuses: Excuses) -> Option<(FileChange, Option<FileCoverage>)> {
         let nothing = FileCoverage::default();
         let [before, now] = [&self.before, &self.now].map(|version| version.as_ref().map_or(&nothing, |v| &v.coverage));
         let path = &self.now.as_ref().or(self.before.as_ref())?.path;
@@ -99,7 +109,7 @@ impl Followed {
             renamed_from: (base_path != path).then(|| base_path.clone()),
             text: self.text,
             base_text: self.before.as_ref().and_then(|version| version.digest),
-            diff: self.diff,
+            diff: self.diff.clone(),
             before: before.totals(),
             ..FileChange::unchanged(path, now.totals())
         };
@@ -116,9 +126,7 @@ impl Followed {
             && change.lines.is_empty()
             && change.uncovered_functions.is_empty()
             && now.branching_lines().all(|line| before.branches_on(line) == now.branches_on(line));
-        let without_absent_flags = present.cloned();
-        let (before, now) = (self.before, self.now);
-        (!is_quiet).then_some(ComparedFile { change, before, now, without_absent_flags, moved })
+        (!is_quiet).then(|| (change, present.cloned()))
     }
 }
 

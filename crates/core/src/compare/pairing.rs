@@ -93,13 +93,7 @@ impl Evidence {
 
     /// Whether a file can be left out of the comparison, as nearly all can.
     pub fn is_settled(&self, path: &str, before: &FileCoverage, now: &FileCoverage) -> bool {
-        fn alike<I: ExactSizeIterator, K: PartialEq>(a: I, b: I, state: impl Fn(I::Item) -> K) -> bool {
-            a.len() == b.len() && a.zip(b).all(|(a, b)| state(a) == state(b))
-        }
-        alike(before.lines(), now.lines(), |line| (line.number, line.hits > 0))
-            && alike(before.branches(), now.branches(), |branch| (branch.line, branch.hits > 0))
-            && alike(before.functions(), now.functions(), |function| function.hits > 0)
-            && self.same_text(path, before.text, now.text) == Some(true)
+        self.same_text(path, before.text, now.text) == Some(true) && before.is_covered_like(now)
     }
 
     /// The paths that the change adds or edits, each with what the base had of it. Empty if that is unknown.

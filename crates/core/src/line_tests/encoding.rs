@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::names::{self, MAX_TESTS, TestNames};
+use super::names::{self, MAX_TESTS, TestName, TestNames};
 use super::{DistinctSets, LineTests, Sets};
 use crate::attachments::{AttachmentKind, TooLarge};
 use crate::blob::{self, Blob, DecodeError, Kind};
@@ -33,24 +33,23 @@ struct Stored {
 }
 
 /// Gives no blob for a report that names no test.
-pub fn encode(report: &Report) -> Result<Vec<Blob>, TooLarge> {
+pub fn encode<'a>(report: &'a Report) -> Result<Vec<Blob>, TooLarge> {
     let files = report.tests().filter(|(_, tests)| !tests.lines.is_empty());
-    let mut numbers: HashMap<&str, usize> = HashMap::default();
-    let mut number = |name| {
-        let next = numbers.len();
-        *numbers.entry(name).or_insert(next)
+    // The files of one report share their names, so each is read only once, for the sort.
+    let (mut numbers, mut named) = (HashMap::default(), Vec::new());
+    let mut number = |name: &'a TestName| {
+        *numbers.entry(name.as_ptr()).or_insert_with(|| {
+            named.push(&**name);
+            named.len() - 1
+        })
     };
     let files: Vec<_> = files
-        .map(|(path, tests)| Numbered { path, tests, names: tests.names.iter().map(|name| number(name)).collect() })
+        .map(|(path, tests)| Numbered { path, tests, names: tests.names.iter().map(&mut number).collect() })
         .collect();
-    if numbers.len() > MAX_TESTS {
+    let (sorted, ranks) = names::ranked(named);
+    if sorted.len() > MAX_TESTS {
         return Err(TooLarge(AttachmentKind::TestsByLine));
     }
-    let mut sorted = Vec::from_iter(numbers);
-    sorted.sort_unstable();
-    let mut ranks = vec![0; sorted.len()];
-    sorted.iter().zip(0..).for_each(|((_, number), rank)| ranks[*number] = rank);
-    let sorted: Vec<&str> = sorted.into_iter().map(|(name, _)| name).collect();
     let ids = names::ids(&sorted);
     let chunks: Vec<_> = blob::cut(&files, FILES_PER_CHUNK, |file| file.path).collect();
     let chunks = parallel::map(&chunks, |files| encode_chunk(files, &ranks, &ids));
@@ -60,7 +59,7 @@ pub fn encode(report: &Report) -> Result<Vec<Blob>, TooLarge> {
 struct Numbered<'a> {
     path: &'a str,
     tests: &'a LineTests,
-    /// The number of each of its tests, which all the job's files agree on.
+    /// The number of each of its tests.
     names: Vec<usize>,
 }
 
@@ -172,8 +171,8 @@ impl Stored {
     }
 }
 
-/// Reads all of a job's blobs, and gives each one's first path. That is empty for those that hold names.
-pub fn check(blobs: &[Blob]) -> Result<Vec<String>, DecodeError> {
+/// Reads all of a job's blobs. Gives each one's first path, which is empty for those that hold names, and the names.
+pub fn check(blobs: &[Blob]) -> Result<(Vec<String>, TestNames), DecodeError> {
     let (of_names, chunks) = blobs.split_at(blobs.iter().take_while(|blob| blob.is(Kind::TestNames)).count());
     let names = TestNames::decode(of_names)?;
     let (mut first_paths, mut last_path) = (vec![String::new(); of_names.len()], String::new());
@@ -188,5 +187,5 @@ pub fn check(blobs: &[Blob]) -> Result<Vec<String>, DecodeError> {
         first_paths.push(first);
         last_path = last;
     }
-    Ok(first_paths)
+    Ok((first_paths, names))
 }

@@ -14,6 +14,7 @@ use foldhash::HashMap;
 pub use self::encoding::{TestsChunk, check, encode};
 pub use self::listed::FileTests;
 pub use self::names::{MAX_TESTS, TestName, TestNames, test_name};
+use crate::counting_sort::sort_by_number;
 use crate::outline::Span;
 use crate::{FileCoverage, Label, Report};
 
@@ -48,12 +49,15 @@ impl DistinctSets {
     }
 
     fn number(&mut self, members: impl Iterator<Item = u32>) -> u32 {
-        let next = self.count();
-        *self.numbers.entry(members.collect()).or_insert_with_key(|members| {
-            self.sets.members.extend(members);
-            self.sets.ends.push(self.sets.members.len());
-            next
-        })
+        let (next, start) = (self.count(), self.sets.members.len());
+        self.sets.members.extend(members);
+        if let Some(&known) = self.numbers.get(&self.sets.members[start..]) {
+            self.sets.members.truncate(start);
+            return known;
+        }
+        self.numbers.insert(self.sets.members[start..].to_vec(), next);
+        self.sets.ends.push(self.sets.members.len());
+        next
     }
 }
 
@@ -71,31 +75,32 @@ impl LineTests {
     /// `runs` are lines, each with a test's place in `names`. Both may be in any order, and have repeats.
     pub fn new(names: &[TestName], mut runs: Vec<(u32, u32)>) -> Option<Self> {
         runs.retain(|&(line, place)| line > 0 && (place as usize) < names.len());
-        let mut used: Vec<u32> = runs.iter().map(|(_, place)| *place).collect();
-        used.dedup();
+        let mut of_tests: Vec<_> = runs.chunk_by(|a, b| a.1 == b.1).collect();
+        let mut used: Vec<u32> = of_tests.iter().map(|of_test| of_test[0].1).collect();
         used.sort_unstable();
         used.dedup();
-        let mut sorted: Vec<&TestName> = used.iter().map(|place| &names[*place as usize]).collect();
-        sorted.sort_unstable();
-        sorted.dedup();
-        let rank = |place: &u32| sorted.partition_point(|name| **name < names[*place as usize]) as u32;
-        let ranks: Vec<u32> = used.iter().map(rank).collect();
-        for of_test in runs.chunk_by_mut(|a, b| a.1 == b.1) {
-            let rank = ranks[used.partition_point(|place| *place < of_test[0].1)];
-            of_test.iter_mut().for_each(|run| run.1 = rank);
+        let (sorted, ranks) = names::ranked(used.iter().map(|place| &names[*place as usize]));
+        let rank = |of_test: &[(u32, u32)]| ranks[used.partition_point(|place| *place < of_test[0].1)];
+        of_tests.sort_by_cached_key(|of_test| rank(of_test));
+        let mut ranked = Vec::with_capacity(runs.len());
+        for (of_test, rank) in of_tests.into_iter().map(|of_test| (of_test, rank(of_test))) {
+            ranked.extend(of_test.iter().map(|&(line, _)| (line, rank)));
         }
-        runs.sort_unstable_by_key(|&(line, rank)| u64::from(line) << 32 | u64::from(rank));
-        runs.dedup();
+        sort_by_number(&mut ranked, |(line, _)| *line);
+        ranked.dedup();
 
         let (mut distinct, mut lines) = (DistinctSets::default(), Vec::<(u32, u32)>::new());
-        for on_line in runs.chunk_by(|a, b| a.0 == b.0) {
+        for on_line in ranked.chunk_by(|a, b| a.0 == b.0) {
             let members = on_line.iter().map(|(_, rank)| *rank);
             let above = lines.last().map(|(_, set)| *set);
             let same = above.filter(|set| members.clone().eq(distinct.sets.get(*set).iter().copied()));
             lines.push((on_line[0].0, same.unwrap_or_else(|| distinct.number(members))));
         }
-        let names = sorted.into_iter().cloned().collect();
-        (!lines.is_empty()).then(|| Self { names, sets: Arc::new(distinct.sets), lines })
+        (!lines.is_empty()).then(|| Self {
+            names: sorted.into_iter().cloned().collect(),
+            sets: Arc::new(distinct.sets),
+            lines,
+        })
     }
 
     /// In order. It can have tests that ran only other files.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::blob::{self, Blob, DecodeError, Kind};
-use crate::names::one_line;
+use crate::names::{has_control, one_line};
 
 /// In one job.
 pub const MAX_TESTS: usize = 1_000_000;
@@ -23,6 +23,18 @@ pub type TestName = Arc<str>;
 /// On one line and of bounded length. `None` if it is blank.
 pub fn test_name(text: &str) -> Option<TestName> {
     Some(one_line(text, MAX_NAME_CHARS)).filter(|name| !name.is_empty()).map(Into::into)
+}
+
+/// The distinct names in order, and the place there of each of `names`.
+pub(super) fn ranked<Name: Copy + Ord>(names: impl IntoIterator<Item = Name>) -> (Vec<Name>, Vec<u32>) {
+    let mut by_name: Vec<(Name, usize)> = names.into_iter().zip(0..).collect();
+    by_name.sort_unstable();
+    let (mut sorted, mut ranks) = (Vec::with_capacity(by_name.len()), vec![0; by_name.len()]);
+    for equals in by_name.chunk_by(|a, b| a.0 == b.0) {
+        equals.iter().for_each(|&(_, at)| ranks[at] = sorted.len() as u32);
+        sorted.push(equals[0].0);
+    }
+    (sorted, ranks)
 }
 
 /// An id for each of `names`, which are in order and at most [`MAX_TESTS`].
@@ -64,8 +76,7 @@ impl TestNames {
         for blob in blobs {
             names.extend(blob.decode::<&str>(Kind::TestNames)?.split('\n').take(MAX_TESTS + 1 - names.len()));
         }
-        let is_plain =
-            |name: &&str| (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !name.chars().any(char::is_control);
+        let is_plain = |name: &&str| (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !has_control(name);
         if names.len() > MAX_TESTS || !names.is_sorted_by(|a, b| a < b) || !names.iter().all(is_plain) {
             return Err(DecodeError::damaged("its tests' names are too many, malformed or out of order"));
         }

@@ -62,7 +62,7 @@ proptest! {
         let (mut merged, all) = (report(&ours), [ours, theirs.clone()].concat());
         merged.merge(report(&theirs));
         let blobs = encode(&merged).unwrap();
-        prop_assert_eq!(check(&blobs)?.len(), blobs.len());
+        prop_assert_eq!(check(&blobs)?.0.len(), blobs.len());
         prop_assert_eq!(&blobs, &encode(&report(&all)).unwrap());
         prop_assert_eq!(runs_in(&blobs, &merged.files.keys().collect()), BTreeSet::from_iter(all));
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use coverline_core::counting_sort::sort_by_number;
 use coverline_core::line_tests::{LineTests, MAX_TESTS, TestName, test_name};
 use coverline_core::{FileCoverage, parallel};
 use foldhash::{HashMap, HashSet};
@@ -27,8 +28,8 @@ pub struct TestRuns {
     runs: Vec<Run>,
     /// Where in `runs` the current section starts.
     section_start: usize,
-    /// The number of each section's file, and where the section is in `runs`.
-    sections: Vec<(usize, Range<usize>)>,
+    /// The number of each section's file, and where the section starts and ends in `runs`.
+    sections: Vec<(usize, [usize; 2])>,
     /// How many more runs it may take. `None` once the report is past a limit.
     room: Option<u64>,
 }
@@ -84,9 +85,9 @@ impl TestRuns {
     }
 
     pub fn end_section(&mut self, file: usize) {
-        let section = std::mem::replace(&mut self.section_start, self.runs.len())..self.runs.len();
-        if !section.is_empty() {
-            self.sections.push((file, section));
+        let start = std::mem::replace(&mut self.section_start, self.runs.len());
+        if start < self.runs.len() {
+            self.sections.push((file, [start, self.runs.len()]));
         }
     }
 
@@ -101,11 +102,11 @@ impl TestRuns {
         if !self.has_sure_test && self.names.len() <= 1 {
             return None;
         }
-        self.sections.sort_by_key(|(file, _)| *file);
+        sort_by_number(&mut self.sections, |(file, _)| *file as u32);
         let by_file: Vec<_> = self.sections.chunk_by(|a, b| a.0 == b.0).collect();
         let tests = parallel::map(&by_file, |sections| {
-            let runs = sections.iter().flat_map(|(_, section)| &self.runs[section.clone()]);
-            let mut pairs = Vec::new();
+            let runs = sections.iter().flat_map(|&(_, [start, end])| &self.runs[start..end]);
+            let mut pairs = Vec::with_capacity(runs.clone().map(|run| run.lines.len()).sum());
             for Run { test, lines } in runs.filter(|run| !self.labels.contains(&run.test)) {
                 pairs.extend(lines.clone().map(|line| (line, test.0)));
             }

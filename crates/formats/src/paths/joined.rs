@@ -46,6 +46,15 @@ impl<'a> Joined<'_, 'a> {
     pub fn take_apart(&self, report: &mut Report, sections: &Sections, unresolved: &mut Unresolved) -> Report {
         let mut apart = Report::default();
         let paths = sections.paths();
+        // Where every path is a file of the repository there are no packages, so one repeated anchor shows shards.
+        let is_repeated_anchor =
+            |file| sections.is_repeated(file) && self.inference.only_folder(&paths[file]).is_some();
+        if paths.len() == report.files.len()
+            && self.inference.files.has_all(report.files.keys())
+            && sections.order().iter().copied().any(is_repeated_anchor)
+        {
+            return apart;
+        }
         let only_folders: Vec<_> = paths.iter().map(|path| self.inference.only_folder(path)).collect();
         let mut positions = vec![Vec::new(); paths.len()];
         let mut anchors = Vec::new();

@@ -7,7 +7,7 @@ use coverline_core::BranchId;
 use crate::builder::{Builder, Oddity, TestId};
 use crate::input::Input;
 use crate::number::{Number, digits, text_id};
-use crate::syntax::rows::{self, RowReader, plain_number, split_first, split_last, text};
+use crate::syntax::rows::{self, RowReader, plain_count, plain_number, split_first, split_last, text};
 use crate::{Problem, ReadError};
 
 const END: &[u8] = b"end_of_record";
@@ -172,7 +172,7 @@ impl Lcov<'_> {
 #[inline]
 fn plain_line(text: &[u8]) -> Option<(u64, u64, &[u8])> {
     let (line, text) = plain_number(text.strip_prefix(b"DA:")?, b',')?;
-    let (hits, rest) = plain_number(text, b'\n')?;
+    let (hits, rest) = plain_count(text, b'\n')?;
     Some((line, hits, rest))
 }
 
@@ -181,7 +181,7 @@ fn plain_branch(text: &[u8]) -> Option<(u64, BranchId, u64, &[u8])> {
     let (line, text) = plain_number(text.strip_prefix(b"BRDA:")?, b',')?;
     let (block, text) = plain_number(text, b',')?;
     let (arm, text) = plain_number(text, b',')?;
-    let (hits, rest) = text.strip_prefix(b"-\n").map(|rest| (0, rest)).or_else(|| plain_number(text, b'\n'))?;
+    let (hits, rest) = text.strip_prefix(b"-\n").map(|rest| (0, rest)).or_else(|| plain_count(text, b'\n'))?;
     Some((line, BranchId { block: block.try_into().ok()?, arm: arm.try_into().ok()? }, hits, rest))
 }
 

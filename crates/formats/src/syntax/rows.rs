@@ -90,6 +90,21 @@ pub fn plain_number(text: &[u8], end: u8) -> Option<(u64, &[u8])> {
     None
 }
 
+/// Like [`plain_number`], for up to seven digits. It reads them all at once, because the processor cannot foresee how
+/// many a count has.
+#[inline]
+pub fn plain_count(text: &[u8], end: u8) -> Option<(u64, &[u8])> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let values = u64::from_le_bytes(*text.first_chunk()?) ^ (EACH * u64::from(b'0'));
+    let above_nine = (values.wrapping_add(EACH * 0x76) | values) & (EACH * 0x80);
+    let length = above_nine.trailing_zeros() as usize / 8;
+    (length > 0 && *text[..8].get(length)? == end).then_some(())?;
+    let digits = values << (64 - 8 * length);
+    let pairs = (digits.wrapping_mul((10 << 8) + 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul((100 << 16) + 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul((10_000 << 32) + 1) >> 32, &text[length + 1..]))
+}
+
 /// Fields are a few bytes long, where a plain loop beats `memchr`.
 #[inline]
 pub fn split_first(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
@@ -105,4 +120,20 @@ pub fn split_last(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
 #[inline]
 pub fn text(bytes: &[u8]) -> Result<&str, Problem> {
     str::from_utf8(bytes).map_err(Problem::damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_count_is_read_as_any_number_is(digits in "[0-9]{0,9}", next in prop_oneof![Just(b','), any::<u8>()], rest: [u8; 8]) {
+            let text = [digits.as_bytes(), &[next], &rest].concat();
+            let is_short = |(_, after): &(u64, &[u8])| text.len() - after.len() <= 8;
+            prop_assert_eq!(plain_count(&text, b','), plain_number(&text, b',').filter(is_short));
+        }
+    }
 }

@@ -173,7 +173,7 @@ impl<'a> SourceView<'a> {
 
     /// The text's length, if the report has lines after that.
     fn ends_early(&self) -> Option<String> {
-        let (last, length) = (self.file.coverage.lines().next_back()?.number as usize, self.file.text_lines());
+        let (last, length) = (self.file.coverage.lines().last()?.number as usize, self.file.text_lines());
         (self.file.text.is_some() && last > length).then(|| plural(length as u64, "line"))
     }
 

@@ -8,9 +8,11 @@ use std::time::{Duration, Instant};
 
 use coverline_core::blob::Address;
 use coverline_core::figures::Part;
+use coverline_core::wire::WantedSources;
 use coverline_core::{BuildId, Label, PullNumber, RepoId, Sha, Time, UserId};
 use coverline_forge::{Permission, PullRequest};
 use coverline_store::cleaning::{GRACE, Savings};
+use coverline_store::texts::TextScope;
 use futures_util::future::{BoxFuture, Shared};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use moka::policy::EvictionPolicy;
@@ -18,6 +20,7 @@ use moka::sync::Cache;
 use tokio::sync::Mutex;
 
 const DECODED_BYTES: u64 = 128 << 20;
+const SOURCES_ANSWER_BYTES: u64 = 1 << 20;
 
 /// A value, and its size in bytes.
 type Decoded = (Arc<dyn Any + Send + Sync>, u32);
@@ -30,6 +33,9 @@ pub struct Caches {
     /// Merged flags whose build was queued again before they could be published. Without them, a steady stream of
     /// shards would have every earlier shard merged anew. No row names their blobs, so they expire before those do.
     pub recent_parts: Cache<(BuildId, Option<Label>), Part>,
+    /// Answers that found every changed source text stored, by the question's digest. Each job of a build asks the same.
+    /// They expire before a text that was there can have been collected.
+    pub sources_answers: Cache<(TextScope, Address), WantedSources>,
     pub permissions: PermissionCache,
     pub confirmed_pulls: ConfirmedPulls,
     pub forge_views: ForgeViewBudget,
@@ -42,10 +48,19 @@ impl Default for Caches {
     fn default() -> Self {
         // The default policy would turn away what was just uploaded, for having been read only once.
         let decoded = Cache::builder().eviction_policy(EvictionPolicy::lru());
+        let answer_bytes = |_: &_, answer: &WantedSources| {
+            let paths = answer.lacks_earlier.iter().flatten().map(|path| size_of::<String>() + path.len());
+            u32::try_from(200 + paths.sum::<usize>()).unwrap_or(u32::MAX)
+        };
         Self {
             decoded: decoded.max_capacity(DECODED_BYTES).weigher(|_, value: &Decoded| value.1).build(),
             making: Cache::builder().time_to_idle(Duration::from_mins(1)).build(),
             recent_parts: Cache::builder().max_capacity(1000).time_to_live(GRACE / 2).build(),
+            sources_answers: Cache::builder()
+                .max_capacity(SOURCES_ANSWER_BYTES)
+                .weigher(answer_bytes)
+                .time_to_live(GRACE / 2)
+                .build(),
             permissions: PermissionCache::default(),
             confirmed_pulls: ConfirmedPulls::default(),
             forge_views: ForgeViewBudget::default(),

@@ -8,7 +8,7 @@ use coverline_core::blob::Address;
 use coverline_core::figures::CountedJob;
 use coverline_core::line_tests::{TestNames, TestsChunk, TestsOfJobs};
 
-use super::Content;
+use super::{Content, DECODED_GROWTH};
 use crate::app::error::Result;
 
 impl Content<'_> {
@@ -26,6 +26,12 @@ impl Content<'_> {
             }
         }
         Ok(TestsOfJobs(found))
+    }
+
+    /// Caches a new job's names, which its build is about to read.
+    pub fn keep_test_names(self, manifest: Address, names: TestNames) {
+        let bytes: usize = names.all().iter().map(|name| name.len()).sum();
+        self.remember(manifest, &Arc::new(names), bytes * DECODED_GROWTH);
     }
 
     pub async fn test_names(self, manifest: Address) -> Result<Arc<TestNames>> {

@@ -1,15 +1,15 @@
 //! Reading stored reports, a batch of chunks at a time so that memory stays small and other work gets its turn.
 
 use std::ops::Deref;
+use std::slice;
 use std::sync::Arc;
 
-use coverline_core::blob::{Address, DecodeError};
-use coverline_core::chunk::{self, ChunkRef};
-use coverline_core::manifest::ChunkName;
+use coverline_core::blob::{Address, Blob, DecodeError};
+use coverline_core::chunk::{ChunkRef, Shape};
 use coverline_core::{FileCoverage, Report};
 use coverline_store::blobs::Packed;
 
-use super::{Content, packed_bytes};
+use super::{Content, DECODED_GROWTH, packed_bytes};
 use crate::app::error::Result;
 
 const CHUNKS_PER_BATCH: usize = 64;
@@ -20,6 +20,30 @@ pub type Files = Arc<DecodedChunk>;
 pub struct DecodedChunk {
     pub name: ChunkRef,
     files: Vec<(String, FileCoverage)>,
+}
+
+impl DecodedChunk {
+    pub fn new(name: ChunkRef, files: Vec<(String, FileCoverage)>) -> Files {
+        Arc::new(Self { name, files })
+    }
+}
+
+/// How much of a chunk the cache has decoded.
+enum Known {
+    Files(Files),
+    Shape(Arc<Shape>),
+    Nothing,
+}
+
+impl Known {
+    /// In packed bytes, of which a record takes about one.
+    fn work_size(&self) -> usize {
+        match self {
+            Self::Files(files) => files.iter().map(|(_, file)| file.record_count()).sum(),
+            Self::Shape(shape) => shape.bytes_in_memory() / DECODED_GROWTH,
+            Self::Nothing => 0,
+        }
+    }
 }
 
 impl Deref for DecodedChunk {
@@ -39,21 +63,53 @@ impl Content<'_> {
         step: fn(&mut S, Files) -> Result<()>,
     ) -> Result<S> {
         for batch in chunks.chunks(CHUNKS_PER_BATCH) {
-            let kept: Vec<Option<Files>> = batch.iter().map(|chunk| self.cached(cache_key(chunk))).collect();
-            let wanted = batch.iter().zip(&kept).filter(|(_, kept)| kept.is_none());
-            let addresses: Vec<_> = wanted.flat_map(|(chunk, _)| chunk.addresses()).collect();
-            let packed = self.app.store.get_blobs(self.repo, &addresses).await?;
-            // A record takes about a byte when packed.
-            let size = packed_bytes(&packed) + kept.iter().flatten().map(records).sum::<usize>();
+            let known: Vec<_> = batch.iter().map(|chunk| self.known_of(chunk)).collect();
+            let addresses = batch.iter().zip(&known).flat_map(|(chunk, known)| match known {
+                Known::Files(_) => [None, None],
+                Known::Shape(_) => [None, Some(chunk.counts)],
+                Known::Nothing => [Some(chunk.shape), Some(chunk.counts)],
+            });
+            let packed = self.app.store.get_blobs(self.repo, &Vec::from_iter(addresses.flatten())).await?;
+            let size = packed_bytes(&packed) + known.iter().map(Known::work_size).sum::<usize>();
+            let (app, repo, names) = (self.app.clone(), self.repo, batch.to_vec());
             let folding = self.work(size, move || -> Result<S> {
-                let mut decoded = packed.as_chunks().0.iter().map(decode);
-                let mut in_order = kept.into_iter().filter_map(|kept| kept.map(Ok).or_else(|| decoded.next()));
-                in_order.try_for_each(|files| step(&mut state, files?))?;
+                let mut packed = packed.iter();
+                for (name, known) in names.into_iter().zip(known) {
+                    step(&mut state, app.content(repo).decode_chunk(name, known, &mut packed)?)?;
+                }
                 Ok(state)
             });
             state = folding.await?;
         }
         Ok(state)
+    }
+
+    fn known_of(self, chunk: &ChunkRef) -> Known {
+        let shape = || self.cached(chunk.shape).map_or(Known::Nothing, Known::Shape);
+        self.cached(cache_key(chunk)).map_or_else(shape, Known::Files)
+    }
+
+    /// Takes from `packed` the blobs that `known` lacks.
+    fn decode_chunk(
+        self,
+        name: ChunkRef,
+        known: Known,
+        packed: &mut slice::Iter<Packed>,
+    ) -> Result<Files, DecodeError> {
+        let mut next = || packed.next().expect("what was not known has been fetched").unpack();
+        let shape = match known {
+            Known::Files(files) => return Ok(files),
+            Known::Shape(shape) => shape,
+            Known::Nothing => self.decode_shape(&next()?)?,
+        };
+        Ok(DecodedChunk::new(name, shape.with_counts(&next()?)?))
+    }
+
+    /// Also keeps it. Shapes are most of a report, and the next job and the next commit have nearly the same.
+    pub fn decode_shape(self, blob: &Blob) -> Result<Arc<Shape>, DecodeError> {
+        let shape = Arc::new(Shape::decode(blob)?);
+        self.remember(blob.address(), &shape, shape.bytes_in_memory());
+        Ok(shape)
     }
 
     /// For a chunk that is likely to be read again soon.
@@ -100,15 +156,6 @@ pub fn halves<T>(chunks: &[T]) -> (&[T], &[T]) {
     chunks.split_at(if chunks.len() < CHUNKS_PER_BATCH { chunks.len() } else { chunks.len() / 2 })
 }
 
-pub(super) fn decode([shape, counts]: &[Packed; 2]) -> Result<Files, DecodeError> {
-    let files = chunk::decode(&shape.unpack()?, &counts.unpack()?)?;
-    Ok(Arc::new(DecodedChunk { name: ChunkRef { shape: shape.address, counts: counts.address }, files }))
-}
-
 fn cache_key(chunk: &ChunkRef) -> Address {
     Address::of([chunk.shape.0, chunk.counts.0].as_flattened())
-}
-
-fn records(files: &Files) -> usize {
-    files.iter().map(|(_, file)| file.record_count()).sum()
 }

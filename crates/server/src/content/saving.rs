@@ -73,7 +73,7 @@ impl Unsaved {
     pub fn add_attachments(&mut self, attachments: Encoded) -> Result<Manifests, DecodeError> {
         let mut manifests = Manifests::new();
         for (kind, blobs) in attachments.into_kinds() {
-            let keys = kind.check(&blobs)?;
+            let (keys, _) = kind.check(&blobs)?;
             let manifest =
                 Manifest(keys.into_iter().zip(blobs.into_iter().map(|blob| self.add(blob, Vec::new()))).collect());
             manifests.insert(kind, self.add_manifest(&manifest));

@@ -80,11 +80,11 @@ impl Sources {
 #[cfg(test)]
 mod tests {
     use coverline_core::{FileCoverage, chunk};
-    use coverline_store::blobs::Packed;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::content::{Unsaved, reports};
+    use crate::content::Unsaved;
+    use crate::content::reports::DecodedChunk;
 
     fn report(numbers: impl Iterator<Item = u32>) -> Report {
         numbers.map(|number| (format!("{number:03}.rs"), FileCoverage::from_hits([Some(number.into())]))).collect()
@@ -93,7 +93,7 @@ mod tests {
     fn sum(reports: &[Report]) -> Sum {
         let mut sum = Sum::default();
         for chunk in reports.iter().flat_map(chunk::encode) {
-            sum.add(&reports::decode(&[chunk.shape, chunk.counts].each_ref().map(Packed::of)).unwrap());
+            sum.add(&DecodedChunk::new(chunk.reference(), chunk.decode().unwrap()));
         }
         sum
     }

@@ -12,7 +12,6 @@ use coverline_core::{BranchName, PullNumber, Sha};
 use crate::ci::{Ci, Pull, Trigger};
 use crate::error::Error;
 use crate::git::{Change, Git, History, read_inside};
-use crate::threads::together;
 
 /// Each is text because CI templates turn an unset value into an empty argument.
 #[derive(clap::Args, Default)]
@@ -44,16 +43,35 @@ pub enum Origin {
 
 pub struct Tested {
     pub facts: CommitFacts,
-    /// Since the commit that the server is likely to compare with; empty if the clone lacks that.
-    pub changes: Vec<Change>,
+    /// The id of the commit's tree.
+    pub tree: Option<Sha>,
+    pub changes: Changes,
     pub warnings: Vec<String>,
+}
+
+/// Since the commit that the server is likely to compare with; empty if the clone lacks that.
+pub enum Changes {
+    Listed(Vec<Change>),
+    /// Git has not been asked yet, because the server mostly has the earlier texts of a push.
+    OfPush {
+        parent: Sha,
+        commit: Sha,
+    },
+}
+
+impl Changes {
+    pub fn list(&self, git: &Git) -> Vec<Change> {
+        match self {
+            Self::Listed(changes) => changes.clone(),
+            Self::OfPush { parent, commit } => git.changes(parent, commit).unwrap_or_default(),
+        }
+    }
 }
 
 impl CommitArgs {
     pub fn describe(&self, git: &Git, ci: &Ci, origin: Origin) -> Result<Tested, Error> {
         let may_ask = origin == Origin::MayAsk && !self.no_fetch;
-        let (history, default_branch) = together(|| git.history(), || git.default_branch());
-        let mut history = history?;
+        let mut history = git.history()?;
         let mut warnings = Vec::new();
         refuse_other_checkout(ci, &history)?;
         let trigger = self.trigger(ci, git, &history, &mut warnings)?;
@@ -76,15 +94,23 @@ impl CommitArgs {
             (None, Some(fed)) => tip(git, fed, may_ask),
             (None, None) => None,
         };
-        let mut changes = start.and_then(|start| git.changes(&start, &history.sha));
-        if let (Some(pull), Some(changes)) = (&mut pull_request, &changes) {
-            pull.changed_paths = Some(changes.iter().map(|change| change.path.clone()).collect());
-            let start_texts = changes.iter().filter_map(|change| Some((change.path.clone(), change.old?)));
-            pull.start_texts = Some(start_texts.collect());
-        }
+        let mut changes = match (&mut pull_request, start) {
+            (_, None) => Changes::Listed(Vec::new()),
+            (None, Some(parent)) => Changes::OfPush { parent, commit: history.sha.clone() },
+            (Some(pull), Some(start)) => {
+                let changes = git.changes(&start, &history.sha);
+                if let Some(changes) = &changes {
+                    pull.changed_paths = Some(changes.iter().map(|change| change.path.clone()).collect());
+                    let start_texts = changes.iter().filter_map(|change| Some((change.path.clone(), change.old?)));
+                    pull.start_texts = Some(start_texts.collect());
+                }
+                Changes::Listed(changes.unwrap_or_default())
+            }
+        };
         let base = given(&self.base).map(|name| named_base(name, git)).transpose()?;
         if let Some(NamedBase::Commit(base)) = &base {
-            changes.get_or_insert_default().extend(git.changes(base, &history.sha).unwrap_or_default());
+            changes =
+                Changes::Listed([changes.list(git), git.changes(base, &history.sha).unwrap_or_default()].concat());
         }
         let facts = CommitFacts {
             sha: Some(history.sha),
@@ -92,7 +118,7 @@ impl CommitArgs {
             branch,
             pull_request,
             target_tip,
-            default_branch,
+            default_branch: git.default_branch().cloned(),
             base,
             message: history.subject,
             author: history.author,
@@ -102,7 +128,7 @@ impl CommitArgs {
             settings_file: settings_file(git, &mut warnings),
             codeowners: None,
         };
-        Ok(Tested { facts, changes: changes.unwrap_or_default(), warnings })
+        Ok(Tested { facts, tree: history.tree, changes, warnings })
     }
 
     pub fn may_fetch(&self) -> bool {
@@ -158,7 +184,7 @@ impl CommitArgs {
     /// Whether the CI system has named a pull request for what is really a push to the branch that others merge into.
     fn is_run_of_a_target(&self, pull: &Pull, git: &Git) -> bool {
         let Some(branch) = pull.source.as_ref().filter(|_| pull.is_guessed) else { return false };
-        let is_default = git.default_branch().is_some_and(|default| default == *branch);
+        let is_default = git.default_branch() == Some(branch);
         let is_target = given(&self.target).and_then(BranchName::parse).is_some_and(|target| target == *branch);
         is_target || is_default || matches!(branch.as_str(), "main" | "master")
     }

@@ -78,7 +78,7 @@ fn merge_base(pull: &Pull, git: &Git, tested: &Sha) -> Option<Sha> {
     // A local branch of the target's name that is checked out holds the pull request itself.
     let by_local_branch = || (git.branch() != pull.target.as_ref()).then(|| in_refs("refs/heads"))?;
     let by_default_branch = || {
-        let default = git.default_branch().filter(|default| pull.target.is_none() && Some(default) != git.branch())?;
+        let default = git.default_branch().filter(|default| pull.target.is_none() && Some(*default) != git.branch())?;
         git.merge_base(tested, &format!("refs/remotes/origin/{default}"))
     };
     // Once the pull request is merged, its target has the tested commit itself, which would leave nothing to judge.

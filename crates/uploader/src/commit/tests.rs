@@ -87,6 +87,7 @@ fn a_guessed_pull_request_is_dropped_on_the_default_branch() {
         facts(&repo, &Ci { trigger: Trigger::Pull(pull), ..Ci::default() }).pull_request.is_some()
     };
     assert!(is_pull("develop") && !is_pull("main"));
+    repo.git(&["update-ref", "refs/remotes/origin/develop", "HEAD"]);
     repo.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop"]);
     assert!(is_pull("topic") && !is_pull("develop"));
 }

@@ -6,7 +6,7 @@ use coverline_core::upload::{CommitFacts, NamedBase, PullFacts};
 use coverline_core::wire::SETTINGS_FILE;
 use coverline_core::{BranchName, Sha};
 
-use super::{CommitArgs, Tested, given};
+use super::{Changes, CommitArgs, Tested, given};
 use crate::ci::{Ci, Pull, Trigger};
 use crate::error::Error;
 use crate::git::read_inside;
@@ -41,6 +41,6 @@ impl CommitArgs {
         };
         let warning = "There is no git checkout here, so the commit is the CI system's, its parents are unknown, and \
                        the current folder is taken for the repository's root.";
-        Ok(Tested { facts, changes: Vec::new(), warnings: vec![warning.to_owned()] })
+        Ok(Tested { facts, tree: None, changes: Changes::Listed(Vec::new()), warnings: vec![warning.to_owned()] })
     }
 }

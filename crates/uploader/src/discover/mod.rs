@@ -7,14 +7,14 @@ mod test_run;
 use std::path::PathBuf;
 
 use coverline_core::settings::Settings;
-use coverline_core::{GitBlobId, Report, path};
+use coverline_core::{Report, path};
 use coverline_formats::{ErrorKind, NoReport, Problem, ReadError};
 
 pub use self::search::{Found, is_foreign};
 use crate::checkout::Checkout;
 use crate::console;
 use crate::error::Error;
-use crate::git::read_inside;
+use crate::git::id_on_disk;
 use crate::reports::{self, Matcher, Merged};
 
 const FIXTURE_WORDS: &str = "test spec fixture sample example data snapshot golden";
@@ -97,12 +97,13 @@ fn without_committed(
 ) -> Result<Vec<PathBuf>, Error> {
     let Some(git) = &checkout.git else { return Ok(candidates) };
     let tracked_at = |candidate: &PathBuf| checkout.files.get(&matcher.location(candidate)?);
-    let tracked: Vec<_> = candidates.iter().filter_map(tracked_at).map(|file| file.path.as_str()).collect();
-    let touched = git.touched_near(&tracked)?;
+    let tracked: Vec<_> = candidates.iter().filter_map(tracked_at).collect();
+    let touched = git.touched(&tracked)?;
+    let tracked: Vec<_> = tracked.iter().map(|file| file.path.as_str()).collect();
     let committed_at = |candidate: &PathBuf| {
         let file = tracked_at(candidate)?;
-        let is_rewritten = || read_inside(git.root(), &file.path).map(|text| GitBlobId::of(&text)) != file.indexed;
-        (!touched.contains(&file.path) || !is_rewritten()).then_some(&file.path)
+        let is_rewritten = || id_on_disk(git.root(), &file.path) != file.indexed;
+        (!touched.contains(file.path.as_str()) || !is_rewritten()).then_some(file.path.as_str())
     };
     let (mut committed, fresh): (Vec<_>, Vec<_>) =
         candidates.into_iter().partition(|file| committed_at(file).is_some());

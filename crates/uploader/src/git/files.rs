@@ -3,24 +3,45 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Component, Path};
+use std::sync::OnceLock;
 
-use coverline_core::{GitBlobId, blob};
+use coverline_core::{GitBlobId, Sha, blob, parallel};
+use gix_index::entry::Mode;
 
-use super::{Git, GitError, output};
+use super::index::{Entry, Seen, is_unchanged};
+use super::{Git, GitError};
 
-const SYMLINK_MODE: &str = "120000";
-const SUBMODULE_MODE: &str = "160000";
 /// Git tries each of them on every tracked file.
-const MAX_PATHSPECS: usize = 8;
-const MAX_PATHSPEC_DEPTH: usize = 4;
-/// Git would start its threads by the size of the checkout, however few files it is asked about.
-const FILES_WORTH_THREADS: usize = 1000;
+const MAX_PATHSPECS: usize = 50;
+/// How many files a thread looks at on disk before it takes more.
+const FILES_PER_TURN: usize = 64;
 
 pub struct TrackedFile {
     pub path: String,
     /// The content in the index. A repository that names objects by SHA-256 has no such id.
     pub indexed: Option<GitBlobId>,
     pub filter: Option<Filter>,
+    seen: Seen,
+    is_surely_clean: OnceLock<bool>,
+}
+
+impl TrackedFile {
+    fn new(path: String, indexed: Option<GitBlobId>, seen: Seen) -> Self {
+        Self { path, indexed, filter: None, seen, is_surely_clean: OnceLock::new() }
+    }
+
+    /// If not, only git can tell, by its settings and conversions. The disk is asked once.
+    pub fn is_surely_clean(&self, root: &Path) -> bool {
+        *self.is_surely_clean.get_or_init(|| match &self.seen {
+            Seen::Unknown => false,
+            Seen::Exempt => true,
+            Seen::Stat(seen) => is_unchanged(seen, &root.join(&self.path)),
+            Seen::Racy(seen) => {
+                is_unchanged(seen, &root.join(&self.path))
+                    && self.indexed.is_some_and(|id| id_on_disk(root, &self.path) == Some(id))
+            }
+        })
+    }
 }
 
 /// What `.gitattributes` passes a file through, so that the index may not have the text that was tested.
@@ -40,18 +61,33 @@ pub struct FileList {
     pub in_submodules: Vec<String>,
     /// Listed only where the working tree is judged, and without the ignored ones.
     pub untracked: Vec<String>,
+    /// The tree that the index makes up, if that is known. Nothing is staged if it is the commit's.
+    pub tree: Option<Sha>,
 }
 
 impl FileList {
     /// Files of which git knows nothing.
     pub fn of_paths(paths: impl Iterator<Item = String>) -> Self {
-        let mut tracked: Vec<_> = paths.map(|path| TrackedFile { path, indexed: None, filter: None }).collect();
+        let mut tracked: Vec<_> = paths.map(|path| TrackedFile::new(path, None, Seen::Unknown)).collect();
         tracked.sort_by(|a, b| a.path.cmp(&b.path));
         Self { tracked, ..Self::default() }
     }
 
     pub fn get(&self, path: &str) -> Option<&TrackedFile> {
         self.tracked.get(self.tracked.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?)
+    }
+
+    /// Like [`Self::get`] for each of `paths`, which are in order.
+    pub fn get_each<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Vec<Option<&TrackedFile>> {
+        let mut rest = self.tracked.as_slice();
+        let find = |path: &String| {
+            // Measured files are mostly neighbours, so the next file is tried before a search.
+            if rest.first()?.path != *path {
+                rest = &rest[rest.partition_point(|file| file.path < *path)..];
+            }
+            rest.first().filter(|file| file.path == *path).and_then(|_| rest.split_off_first())
+        };
+        paths.map(find).collect()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -62,23 +98,20 @@ impl FileList {
 
 impl Git {
     pub fn files(&self) -> Result<FileList, GitError> {
-        let listing = self.run(&["ls-files", "-z", "--stage"])?;
-        let mut list = FileList::default();
+        let index = self.index()?;
+        let mut list = FileList { tree: index.tree(), ..FileList::default() };
         let mut submodules = Vec::new();
-        let (listing, _) = encoding_rs::UTF_8.decode_without_bom_handling(&listing);
-        for entry in output::index_entries(&listing) {
-            match (entry.mode, list.tracked.last()) {
-                (SYMLINK_MODE, _) => list.symlinks.push(entry.path.to_owned()),
-                (SUBMODULE_MODE, _) => submodules.push(entry.path),
+        for Entry { path, mode, id, seen } in index.entries() {
+            match (mode, list.tracked.last()) {
+                (Mode::SYMLINK, _) => list.symlinks.push(path.into_owned()),
+                (Mode::COMMIT, _) => submodules.push(path),
                 // A file in conflict is listed again.
-                (_, Some(last)) if last.path == entry.path => {}
-                _ => {
-                    let indexed = GitBlobId::from_hex(entry.id);
-                    list.tracked.push(TrackedFile { path: entry.path.to_owned(), indexed, filter: None });
-                }
+                (_, Some(last)) if last.path == path => {}
+                _ => list.tracked.push(TrackedFile::new(path.into_owned(), id, seen)),
             }
         }
         list.tracked.sort_by(|a, b| a.path.cmp(&b.path));
+        let submodules: Vec<&str> = submodules.iter().map(AsRef::as_ref).collect();
         list.in_submodules = self.files_in(&submodules);
         self.mark_filtered(&mut list.tracked);
         Ok(list)
@@ -102,18 +135,24 @@ impl Git {
         }
     }
 
-    /// The tracked files near `paths` that may differ from the index, or are gone. Looking at every file of a large
-    /// checkout would take longer than the rest of a small upload.
-    pub fn touched_near(&self, paths: &[&str]) -> Result<HashSet<String>, GitError> {
-        let places = covering(paths);
-        if places.is_empty() {
+    /// The paths of those of `files` that may differ from the index, or are gone. In CI there are mostly none to ask
+    /// git about.
+    pub fn touched<'f>(&self, files: &[&'f TrackedFile]) -> Result<HashSet<&'f str>, GitError> {
+        let in_doubt = parallel::map(&Vec::from_iter(files.chunks(FILES_PER_TURN)), |files| {
+            Vec::from_iter(
+                files.iter().filter(|file| !file.is_surely_clean(self.root())).map(|file| file.path.as_str()),
+            )
+        });
+        let in_doubt = in_doubt.concat();
+        if in_doubt.is_empty() {
             return Ok(HashSet::new());
         }
-        let preload = format!("core.preloadIndex={}", paths.len() >= FILES_WORTH_THREADS);
-        let command =
-            ["-c", &preload, "--literal-pathspecs", "diff-files", "-z", "--name-only", "--ignore-submodules", "--"];
-        let listing = self.run(&command.into_iter().chain(places).collect::<Vec<_>>())?;
-        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
+        let command = ["--literal-pathspecs", "diff-files", "-z", "--name-only", "--ignore-submodules", "--"];
+        let places = if in_doubt.len() <= MAX_PATHSPECS { &in_doubt[..] } else { &[] };
+        let listing = self.run(&[&command, places].concat())?;
+        let listing = String::from_utf8_lossy(&listing);
+        let listed: HashSet<_> = listing.split_terminator('\0').collect();
+        Ok(in_doubt.into_iter().filter(|path| listed.contains(path)).collect())
     }
 
     fn files_in(&self, submodules: &[&str]) -> Vec<String> {
@@ -123,21 +162,6 @@ impl Git {
         let arguments = [&["--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--"], submodules].concat();
         self.ask(&arguments).unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
     }
-}
-
-/// A few files or folders that hold all of `paths`, as deep as their number allows.
-fn covering<'a>(paths: &[&'a str]) -> Vec<&'a str> {
-    let at_depth = |depth: usize| {
-        let mut places = Vec::new();
-        for path in paths {
-            let place = path.match_indices('/').nth(depth).map_or(*path, |(slash, _)| &path[..slash]);
-            if places.last() != Some(&place) {
-                places.push(place);
-            }
-        }
-        Some(places).filter(|places| places.len() <= MAX_PATHSPECS)
-    };
-    (0..MAX_PATHSPEC_DEPTH).map_while(at_depth).last().unwrap_or_else(|| vec!["."])
 }
 
 /// Reads a regular file below `root`. Reports choose the paths, so one that leaves `root`, enters `.git` or passes
@@ -157,6 +181,11 @@ pub fn read_inside(root: &Path, path: &str) -> Option<Vec<u8>> {
     fs::read(reached).ok()
 }
 
+/// As [`read_inside`] finds the file.
+pub fn id_on_disk(root: &Path, path: &str) -> Option<GitBlobId> {
+    read_inside(root, path).map(|text| GitBlobId::of(&text))
+}
+
 /// Windows ignores a name's trailing dots and spaces, and knows the folder by a short name too.
 fn is_git_folder(name: &str) -> bool {
     name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
@@ -167,27 +196,102 @@ mod tests {
     use super::super::scratch::Scratch;
     use super::*;
 
-    #[test]
-    fn edits_and_deletions_are_told_from_clean_files() {
-        let repo = Scratch::new();
-        repo.write("clean é.py", "a\n").write("edited.py", "b\n").write("gone.py", "c\n").commit("Start");
-        repo.write("edited.py", "B\n").write("untracked.py", "d\n");
-        fs::remove_file(repo.path().join("gone.py")).unwrap();
+    fn touched(git: &Git) -> Vec<String> {
+        let tracked = git.files().unwrap().tracked;
+        let mut touched = Vec::from_iter(git.touched(&Vec::from_iter(&tracked)).unwrap().into_iter().map(String::from));
+        touched.sort();
+        touched
+    }
 
-        let list = repo.open().files().unwrap();
-        let paths: Vec<_> = list.paths().collect();
-        assert_eq!(paths, ["clean é.py", "edited.py", "gone.py"]);
-        assert_eq!(repo.open().touched_near(&paths).unwrap(), ["edited.py", "gone.py"].map(String::from).into());
-        assert_eq!(list.get("clean é.py").unwrap().indexed, Some(GitBlobId::of(b"a\n")));
+    fn listed_by_git(repo: &Scratch) -> Vec<(String, Option<GitBlobId>)> {
+        let listing = repo.git(&["ls-files", "-z", "--stage"]);
+        let entries = super::super::output::index_entries(&listing);
+        entries.map(|entry| (entry.path.to_owned(), GitBlobId::from_hex(entry.id))).collect()
     }
 
     #[test]
-    fn many_files_are_covered_by_a_few_folders() {
-        let names = |prefix: &str| (0..=MAX_PATHSPECS).map(|number| format!("{prefix}{number}.py")).collect::<Vec<_>>();
-        let (nested, flat) = (names("src/cart/"), names(""));
-        let paths: Vec<_> = nested.iter().map(String::as_str).chain(["top.py"]).collect();
-        assert_eq!(covering(&paths), ["src/cart", "top.py"]);
-        assert_eq!(covering(&flat.iter().map(String::as_str).collect::<Vec<_>>()), ["."]);
+    fn every_form_of_index_gives_gits_own_list_and_edits() {
+        let forms: [&[&str]; 6] = [
+            &["update-index", "--index-version=2"],
+            &["update-index", "--index-version=4"],
+            &["update-index", "--split-index"],
+            &["-c", "index.skipHash=true", "-c", "index.threads=2", "update-index", "--force-write-index"],
+            &["-c", "core.untrackedCache=true", "status"],
+            &["sparse-checkout", "set", "--sparse-index", "src"],
+        ];
+        for form in forms {
+            let repo = Scratch::new();
+            repo.write("clean é.py", "a").write("docs/deep/b.py", "b").write("src/edited.py", "c");
+            repo.write("src/gone.py", "d").write("src/staged.py", "e").commit("Start");
+            repo.git(form);
+            repo.write("src/staged.py", "E").write("src/added.py", "f").git(&["add", "src"]);
+            repo.write("src/edited.py", "C").write("src/untracked.py", "g");
+            fs::remove_file(repo.path().join("src/gone.py")).unwrap();
+
+            let list = repo.open().files().unwrap();
+            assert_ne!(list.tree, repo.open().history().unwrap().tree, "{form:?}");
+            let listed: Vec<_> = list.tracked.into_iter().map(|file| (file.path, file.indexed)).collect();
+            assert_eq!((listed.len(), listed), (6, listed_by_git(&repo)), "{form:?}");
+            assert_eq!(touched(&repo.open()), ["src/edited.py", "src/gone.py"], "{form:?}");
+        }
+    }
+
+    #[test]
+    fn a_linked_work_tree_has_its_own_index_from_any_folder() {
+        let (repo, outside) = (Scratch::new(), tempfile::tempdir().unwrap());
+        repo.write("src/a.py", "a").commit("Start");
+        let linked = outside.path().join("linked");
+        repo.git(&["worktree", "add", linked.to_str().unwrap()]);
+        repo.write("src/b.py", "b").commit("Add");
+        for (root, expected) in [(repo.path(), &["src/a.py", "src/b.py"][..]), (&linked, &["src/a.py"])] {
+            let git = Git::open(&root.join("src")).unwrap();
+            assert_eq!(Vec::from_iter(git.files().unwrap().paths()), expected);
+            assert_eq!(touched(&git), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn a_fresh_clone_needs_no_question_to_git() {
+        let origin = Scratch::new();
+        origin.write("a.py", "a").write("src/b.py", "b").commit("Start");
+        let clone = origin.shallow_clone();
+        let list = clone.open().files().unwrap();
+        assert!(list.tracked.iter().all(|file| file.is_surely_clean(clone.path())));
+        assert!(list.tree.is_some() && list.tree == clone.open().history().unwrap().tree);
+    }
+
+    #[test]
+    fn a_file_as_old_as_the_index_is_clean_only_by_its_text_or_gits_word() {
+        let origin = Scratch::new();
+        origin
+            .write(".gitattributes", "stamped.py ident\n")
+            .write("stamped.py", "$Id$")
+            .write("a.py", "a")
+            .commit("Start");
+        let clone = origin.shallow_clone();
+        let racy = |path: &str, indexed: &[u8]| {
+            let seen = Seen::Racy(super::super::index::stat_on_disk(&clone.path().join(path)).unwrap());
+            TrackedFile::new(path.into(), Some(GitBlobId::of(indexed)), seen)
+        };
+        assert!(racy("a.py", b"a").is_surely_clean(clone.path()) && !racy("a.py", b"b").is_surely_clean(clone.path()));
+        assert_eq!(clone.open().touched(&[&racy("stamped.py", b"$Id$")]).unwrap(), HashSet::new());
+    }
+
+    #[test]
+    fn many_edited_files_are_all_found() {
+        let (repo, paths) =
+            (Scratch::new(), Vec::from_iter((0..=MAX_PATHSPECS).map(|number| format!("{number:02}.py"))));
+        paths.iter().fold(repo.write("clean.py", "a"), |repo, path| repo.write(path, "old")).commit("Start");
+        paths.iter().for_each(|path| _ = repo.write(path, "edited"));
+        assert_eq!(touched(&repo.open()), paths);
+    }
+
+    #[test]
+    fn each_of_several_paths_is_found_as_it_is_alone() {
+        let list = FileList::of_paths(["b", "c", "e", "g"].map(String::from).into_iter());
+        let paths = ["a", "b", "c", "d", "g", "h"].map(String::from);
+        let found = list.get_each(paths.iter()).into_iter().map(|file| file.map(|file| &file.path));
+        assert!(found.eq(paths.iter().map(|path| list.get(path).map(|file| &file.path))));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use coverline_core::{GitBlobId, Sha, Time, blob};
 /// The checked-out commit.
 pub struct History {
     pub sha: Sha,
+    pub tree: Option<Sha>,
     pub parents: Vec<Sha>,
     pub subject: Option<String>,
     pub author: Option<String>,
@@ -19,6 +20,7 @@ pub struct History {
 }
 
 /// A path whose content differs between two commits. A rename is two of these.
+#[derive(Clone)]
 pub struct Change {
     pub path: String,
     /// The earlier content, if that was a regular file.
@@ -26,7 +28,7 @@ pub struct Change {
 }
 
 pub struct IndexEntry<'a> {
-    pub mode: &'a str,
+    pub mode: u32,
     pub id: &'a str,
     pub path: &'a str,
 }
@@ -40,6 +42,7 @@ pub fn history(printed: &str) -> Option<History> {
     let subject = stored.lines().skip_while(|line| !line.is_empty()).map(str::trim).find(|line| !line.is_empty());
     Some(History {
         sha,
+        tree: headers(stored, "tree ").next().and_then(Sha::parse),
         parents,
         subject: subject.map(str::to_owned),
         author: author.map(|author| author.name.to_owned()),
@@ -90,7 +93,7 @@ pub fn index_entries(printed: &str) -> impl Iterator<Item = IndexEntry<'_>> {
     printed.split('\0').filter_map(|entry| {
         let (fields, path) = entry.split_once('\t')?;
         let mut fields = fields.split(' ');
-        Some(IndexEntry { mode: fields.next()?, id: fields.next()?, path })
+        Some(IndexEntry { mode: u32::from_str_radix(fields.next()?, 8).ok()?, id: fields.next()?, path })
     })
 }
 

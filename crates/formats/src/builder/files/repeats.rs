@@ -1,5 +1,6 @@
 //! Records of files that the report has listed before, which wait to be added to them.
 
+use coverline_core::counting_sort::sort_by_number;
 use coverline_core::packed_sections::{Packed, PackedSections};
 use coverline_core::section_sum::SectionSum;
 
@@ -13,9 +14,9 @@ pub enum Piece {
     Continuation,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Repeat {
-    file: usize,
+    file: u32,
     pub piece: Piece,
     records: Packed,
 }
@@ -30,7 +31,7 @@ impl Repeats {
     /// Leaves `records` empty.
     pub fn push(&mut self, file: usize, piece: Piece, records: &mut Records) {
         let packed = self.packed.push(&records.lines, &records.branches, &records.functions);
-        self.repeats.push(Repeat { file, piece, records: packed });
+        self.repeats.push(Repeat { file: file as u32, piece, records: packed });
         records.clear();
     }
 
@@ -39,18 +40,16 @@ impl Repeats {
     }
 
     pub fn sort_by_file(&mut self) {
-        self.repeats.sort_by_key(|repeat| repeat.file);
+        sort_by_number(&mut self.repeats, |repeat| repeat.file);
     }
 
     /// In order of arrival. They must have been [sorted](Self::sort_by_file).
     pub fn of(&self, file: usize) -> &[Repeat] {
-        let start = |file| self.repeats.partition_point(|repeat| repeat.file < file);
+        let start = |file| self.repeats.partition_point(|repeat| (repeat.file as usize) < file);
         &self.repeats[start(file)..start(file + 1)]
     }
 
     pub fn add_to<'a>(&'a self, sum: &mut SectionSum<'a>, repeats: &[Repeat]) {
-        for (lines, branches, functions) in repeats.iter().map(|repeat| self.packed.get(&repeat.records)) {
-            sum.add(lines.into_iter(), branches.into_iter(), functions.into_iter());
-        }
+        repeats.iter().for_each(|repeat| self.packed.add_to(sum, &repeat.records));
     }
 }

@@ -44,14 +44,15 @@ struct DifferingFiles {
     evidence: Arc<Evidence>,
     ignore: Globs,
     differing: Report,
-    settled: HashSet<String>,
+    /// In order.
+    settled: Vec<String>,
 }
 
 impl DifferingFiles {
     fn add(&mut self, files: Files) -> Result<()> {
         for (path, file) in files.iter().filter(|(path, _)| !self.ignore.matches(path)) {
             if self.now.files.get(path).is_some_and(|now| self.evidence.is_settled(path, file, now)) {
-                self.settled.insert(path.clone());
+                self.settled.push(path.clone());
             } else {
                 self.differing.files.insert(path.clone(), file.clone());
             }
@@ -60,7 +61,8 @@ impl DifferingFiles {
     }
 
     fn into_pairing(self, extent: ReportOf, settings: &Settings) -> Pairing {
-        let differs = |path: &&String| !self.settled.contains(*path) && !self.ignore.matches(path);
+        let mut settled = self.settled.iter().peekable();
+        let mut differs = |path: &&String| settled.next_if_eq(path).is_none() && !self.ignore.matches(path);
         let now =
             self.now.files.iter().filter(|(path, _)| differs(path)).map(|(path, file)| (path.clone(), file.clone()));
         let now = now.collect();
@@ -92,7 +94,7 @@ impl Comparer<'_> {
         present: Option<&[Address]>,
     ) -> Result<(Pairing, Option<Report>)> {
         let (evidence, ignore) = (self.evidence.clone(), self.settings.ignore.clone());
-        let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
+        let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: Vec::new() };
         let files = self.content().fold_report(before, files, DifferingFiles::add).await?;
         let present = match present {
             Some(reports) => Some(self.merge_paths(reports, files.differing.files.keys().cloned().collect()).await?),
@@ -108,7 +110,7 @@ impl Comparer<'_> {
     pub async fn pairing_with_nothing(&self, now: Arc<Report>) -> Result<Pairing> {
         let (evidence, settings) = (self.evidence.clone(), self.settings.clone());
         let ignore = settings.ignore.clone();
-        let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: HashSet::new() };
+        let files = DifferingFiles { now, evidence, ignore, differing: Report::default(), settled: Vec::new() };
         let mut pairing = self.app.cpu.run(move || files.into_pairing(ReportOf::Build, &settings)).await;
         self.supply_texts(&mut pairing).await?;
         Ok(pairing)
@@ -156,10 +158,10 @@ impl Comparer<'_> {
     async fn supply_texts(&self, pairing: &mut Pairing) -> Result<()> {
         let mut bytes = 0;
         for batch in pairing.wanted_texts().chunks_mut(TEXTS_PER_QUERY) {
-            let digests: Vec<TextDigest> = batch.iter().filter_map(|version| version.digest).collect();
-            if digests.is_empty() || bytes > MAX_TEXT_BYTES {
-                continue;
+            if bytes > MAX_TEXT_BYTES {
+                break;
             }
+            let digests: Vec<TextDigest> = batch.iter().filter_map(|version| version.digest).collect();
             let texts = self.content().texts(self.build.text_scope(), &digests).await?;
             bytes += texts.values().map(|text| text.len()).sum::<usize>();
             batch

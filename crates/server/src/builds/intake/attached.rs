@@ -19,9 +19,11 @@ pub async fn check(app: &App, sender: &Sender, named: &BTreeMap<AttachmentKind, 
     for (&kind, addresses) in named.iter().filter(|(_, addresses)| !addresses.is_empty()) {
         app.config.limits.report().check_files(addresses.len())?;
         let blobs = expand(app, sender, kind, addresses).await?;
-        let keys = app.cpu.run(move || kind.check(&blobs)).await?;
+        let (keys, test_names) = app.cpu.run(move || kind.check(&blobs)).await?;
         let manifest = Manifest(keys.into_iter().zip(addresses.iter().copied()).collect());
-        manifests.insert(kind, save_manifest(app, sender, &manifest).await?);
+        let manifest = save_manifest(app, sender, &manifest).await?;
+        test_names.into_iter().for_each(|names| app.content(sender.repo.id).keep_test_names(manifest, names));
+        manifests.insert(kind, manifest);
     }
     Ok(manifests)
 }

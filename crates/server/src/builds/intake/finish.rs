@@ -3,7 +3,7 @@
 use coverline_core::blob::Address;
 use coverline_core::explain::list;
 use coverline_core::life::{self, FinishTarget, Run};
-use coverline_core::upload::{Carry, CommitFacts, FinishFacts};
+use coverline_core::upload::{CommitFacts, FinishFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, Label};
 use coverline_store::builds::expiry;
@@ -24,7 +24,7 @@ pub async fn finish(
     tree: Option<Address>,
 ) -> Result<Receipt> {
     let mut commit = sender.vet(app, tidy::commit(commit)).await?;
-    let codeowners = match stands_in_for_jobs(call) {
+    let codeowners = match call.stands_in_for_jobs() {
         true => record::codeowners(app.content(sender.repo.id), &commit).await?,
         false => None,
     };
@@ -91,13 +91,9 @@ async fn find_run(
         (None, Lookup::Number(number)) => {
             runs::finish_targets(tx, Lookup::Alias(number), sender.trust(), pull_request).await?.into_iter().next()
         }
-        (None, Lookup::Commit(_)) if !stands_in_for_jobs(call) => life::run_to_finish(&runs, None, false).cloned(),
+        (None, Lookup::Commit(_)) if !call.stands_in_for_jobs() => life::run_to_finish(&runs, None, false).cloned(),
         (found, _) => found,
     })
-}
-
-fn stands_in_for_jobs(call: &FinishFacts) -> bool {
-    call.nothing_to_measure || call.carryforward != Carry::Nothing
 }
 
 /// A run with no job is a mistake, unless the call says what stands in for its jobs.
@@ -109,7 +105,7 @@ async fn build_without_jobs(
     tree: Option<Address>,
     codeowners: Option<&[Address]>,
 ) -> Result<BuildId> {
-    let Some(sha) = commit.sha.as_ref().filter(|_| stands_in_for_jobs(call)) else {
+    let Some(sha) = commit.sha.as_ref().filter(|_| call.stands_in_for_jobs()) else {
         let open = runs::finish_targets(tx, Lookup::Open, sender.trust(), sender.unverified_in).await?;
         return Err(no_such_run(call.run.as_ref(), &open));
     };

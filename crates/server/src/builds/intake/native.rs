@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use coverline_core::attachments::AttachmentKind;
 use coverline_core::blob::{self, Address, Blob, DecodeError, Kind};
-use coverline_core::chunk::{self, ChunkRef};
+use coverline_core::chunk::ChunkRef;
 use coverline_core::life::PathSample;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::text::TextIdentity;
@@ -16,9 +16,9 @@ use coverline_store::texts::NewText;
 use crate::accounts::Sender;
 use crate::app::App;
 use crate::app::error::{Error, Result};
-use crate::content::{Files, Unsaved, halves};
+use crate::content::{Content, Files, Unsaved, halves};
 
-/// How much of each half of a report stays decoded.
+/// A half of a report stays decoded up to this size. More would only drive the shapes out of the cache.
 const KEPT_RECORDS: usize = 600_000;
 
 /// Missing or unreadable content is the server's fault everywhere but here.
@@ -35,15 +35,15 @@ pub fn blame_sender(error: Error) -> Error {
 }
 
 pub async fn store_content(app: &App, sender: &Sender, body: Bytes) -> Result<()> {
-    let limits = app.config.limits.report();
-    let (blobs, texts) = app.cpu.run(move || read_content(&body, &limits)).await.map_err(blame_sender)?;
+    let (owned, repo) = (app.clone(), sender.repo.id);
+    let (blobs, texts) = app.cpu.run(move || read_content(&body, owned.content(repo))).await.map_err(blame_sender)?;
     tokio::try_join!(app.store.put_texts(sender.text_scope(), texts), app.store.put_blobs(sender.repo.id, blobs))?;
     Ok(())
 }
 
 /// Every name is worked out here from the bytes, so a client cannot put one content under another's name.
-fn read_content(body: &[u8], limits: &ReportLimits) -> Result<(Vec<NewBlob>, Vec<NewText>)> {
-    let content = wire::Content::decode(body)?;
+fn read_content(body: &[u8], of_repo: Content) -> Result<(Vec<NewBlob>, Vec<NewText>)> {
+    let (content, limits) = (wire::Content::decode(body)?, of_repo.app.config.limits.report());
     limits.check_files(content.blobs.len().max(content.texts.len()))?;
     let mut expanded = 0;
     let mut expand = |data: &[u8]| -> Result<Vec<u8>> {
@@ -57,7 +57,7 @@ fn read_content(body: &[u8], limits: &ReportLimits) -> Result<(Vec<NewBlob>, Vec
         let blob = Blob::from_bytes(expand(&data)?);
         // What a blob holds is checked when a job names it.
         let is_shape = !blob.is(Kind::Counts) && !blob.is(Kind::Tree) && !AttachmentKind::any_holds(&blob);
-        let texts = if is_shape { chunk::texts(&blob)? } else { Vec::new() };
+        let texts = if is_shape { of_repo.decode_shape(&blob)?.texts() } else { Vec::new() };
         blobs.push(NewBlob {
             packed: Packed { address: blob.address(), data: data.into_vec().into() },
             blobs: Vec::new(),
@@ -76,9 +76,10 @@ struct Inspection {
     first_paths: Vec<String>,
     last_path: String,
     files: usize,
+    records: usize,
     paths: PathSample,
     totals: Totals,
-    /// Its first chunks, which the build and then its children will read again.
+    /// Its chunks, which the build and then its children will read again.
     kept: Vec<Files>,
 }
 
@@ -91,10 +92,13 @@ impl Inspection {
             self.check_next(path)?;
             self.paths.add(path);
             self.totals += file.totals();
+            self.records += file.stored_record_count();
             self.last_path.clone_from(path);
         }
-        if self.records() <= KEPT_RECORDS {
+        if self.records <= KEPT_RECORDS {
             self.kept.push(files);
+        } else {
+            self.kept.clear();
         }
         self.check_size()
     }
@@ -103,6 +107,7 @@ impl Inspection {
         later.first_paths.first().map_or(Ok(()), |path| self.check_next(path))?;
         self.first_paths.extend(later.first_paths);
         self.files += later.files;
+        self.records += later.records;
         self.paths.append(later.paths);
         self.totals += later.totals;
         self.check_size()
@@ -117,12 +122,7 @@ impl Inspection {
 
     fn check_size(&self) -> Result<()> {
         self.limits.check_files(self.files)?;
-        Ok(self.limits.check_records(self.records())?)
-    }
-
-    fn records(&self) -> usize {
-        let Totals { lines, branches, functions } = self.totals;
-        (lines + branches + functions).total as usize
+        Ok(self.limits.check_records(self.records)?)
     }
 }
 
@@ -131,10 +131,10 @@ pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<S
     let limits = app.config.limits.report();
     let content = app.content(sender.repo.id);
     let inspect = |chunks| {
-        let (first_paths, last_path, files, paths, totals, kept) = Default::default();
+        let (first_paths, last_path, files, records, paths, totals, kept) = Default::default();
         content.fold_chunks(
             chunks,
-            Inspection { limits, first_paths, last_path, files, paths, totals, kept },
+            Inspection { limits, first_paths, last_path, files, records, paths, totals, kept },
             Inspection::add,
         )
     };
@@ -160,12 +160,13 @@ pub async fn tree(app: &App, sender: &Sender, chunks: Option<Vec<Address>>) -> R
 
 /// The database is asked, because a cache can still hold a chunk that has been collected.
 pub(super) async fn save_manifest<T: ChunkName>(app: &App, sender: &Sender, manifest: &Manifest<T>) -> Result<Address> {
-    let addresses: Vec<_> = manifest.addresses().collect();
-    if let Some(&missing) = app.store.missing_blobs(sender.repo.id, &addresses).await?.first() {
-        return Err(StoreError::MissingBlob(missing).into());
-    }
     let mut unsaved = Unsaved::default();
     let address = unsaved.add_manifest(manifest);
-    app.content(sender.repo.id).save(unsaved).await?;
+    let addresses: Vec<_> = manifest.addresses().chain([address]).collect();
+    match app.store.missing_blobs(sender.repo.id, &addresses).await?.first() {
+        Some(&missing) if missing != address => return Err(StoreError::MissingBlob(missing).into()),
+        Some(_) => app.content(sender.repo.id).save(unsaved).await?,
+        None => {}
+    }
     Ok(address)
 }

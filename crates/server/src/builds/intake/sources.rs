@@ -1,9 +1,10 @@
-//! Which texts an upload should bring besides those that it measured.
+//! Which texts an upload should bring besides those that it measured: those of other source files, and earlier ones.
 //!
 //! The build's base is not chosen yet, so the newest build of its branch or its target stands in for it.
 
 use std::collections::{BTreeMap, HashSet};
 
+use coverline_core::blob::Address;
 use coverline_core::compare::{Evidence, PathChange};
 use coverline_core::outline::Language;
 use coverline_core::settings::SettingsFile;
@@ -21,11 +22,14 @@ use crate::app::error::Result;
 const MAX_CHANGED_FILES: usize = 10_000;
 
 pub async fn wanted(app: &App, sender: &Sender, question: SourcesQuestion) -> Result<WantedSources> {
+    let asked = (sender.text_scope(), Address::of(&serde_json::to_vec(&question).map_err(anyhow::Error::from)?));
+    if let Some(answer) = app.caches.sources_answers.get(&asked) {
+        return Ok(answer);
+    }
     let (content, commit) = (app.content(sender.repo.id), tidy::commit(question.commit));
     let (tree, earlier) =
         tokio::try_join!(native::tree(app, sender, Some(question.tree)), earlier_build(app, sender, &commit))?;
-    let nothing = || Ok(WantedSources { paths: Vec::new() });
-    let Some(tree) = tree else { return nothing() };
+    let Some(tree) = tree else { return Ok(WantedSources::default()) };
     let tree = content.tree(tree).await?;
     let changed = commit.pull_request.as_ref().and_then(own_changes);
     let tree_before = match earlier.as_ref().and_then(|earlier| earlier.build.tree).filter(|_| changed.is_none()) {
@@ -38,13 +42,26 @@ pub async fn wanted(app: &App, sender: &Sender, question: SourcesQuestion) -> Re
     };
     let evidence = Evidence { tree_before, tree_now: Some(tree.clone()), changed };
     let touched = evidence.touched_paths(|path| listing.as_ref().is_some_and(|listing| listing.get(path).is_some()));
+    let is_base = earlier.as_ref().is_some_and(|earlier| is_sure_base(earlier, &commit));
+    let of_parent = evidence.tree_before.as_ref().filter(|_| is_base && touched.len() <= MAX_CHANGED_FILES);
+    let earlier_texts: Option<Vec<_>> =
+        of_parent.map(|before| touched.iter().filter_map(|&(path, _)| Some((path, before.get(path)?))).collect());
     let touched = touched.into_iter().filter(|(path, _)| Language::of(path).is_some()).take(MAX_CHANGED_FILES);
     let touched: Vec<_> =
         touched.filter_map(|(path, in_base)| Some((path.to_owned(), in_base, tree.get(path)?))).collect();
-    let ids: Vec<_> = touched.iter().map(|(.., id)| *id).collect();
+    let ids: Vec<_> =
+        touched.iter().map(|(.., id)| *id).chain(earlier_texts.iter().flatten().map(|(_, id)| *id)).collect();
     let lacking: HashSet<_> = app.store.missing_texts(sender.text_scope(), &ids).await?.into_iter().collect();
-    if lacking.is_empty() {
-        return nothing();
+    let lacks_earlier: Option<Vec<_>> = earlier_texts.map(|texts| {
+        texts.into_iter().filter(|(_, id)| lacking.contains(id)).map(|(path, _)| path.to_owned()).collect()
+    });
+    if !touched.iter().any(|(.., id)| lacking.contains(id)) {
+        let answer = WantedSources { paths: Vec::new(), lacks_earlier };
+        // The parent's build is the base, so later jobs of this commit would get the same answer.
+        if answer.lacks_earlier.is_some() {
+            app.caches.sources_answers.insert(asked, answer.clone());
+        }
+        return Ok(answer);
     }
 
     let file = SettingsFile::read(commit.settings_file.as_deref().unwrap_or_default());
@@ -63,7 +80,12 @@ pub async fn wanted(app: &App, sender: &Sender, question: SourcesQuestion) -> Re
         lacking.retain(|(path, in_base, _)| rules.iter().any(|rule| rule.is_source(path, *in_base)));
         lacking.into_iter().map(|(path, ..)| path).collect()
     };
-    Ok(WantedSources { paths: app.cpu.run(choosing).await })
+    Ok(WantedSources { paths: app.cpu.run(choosing).await, lacks_earlier })
+}
+
+fn is_sure_base(earlier: &FullBuild, commit: &CommitFacts) -> bool {
+    let parent = commit.parents().and_then(<[_]>::first);
+    commit.pull_request.is_none() && commit.base.is_none() && parent.is_some() && parent == earlier.build.sha.as_ref()
 }
 
 async fn earlier_build(app: &App, sender: &Sender, commit: &CommitFacts) -> Result<Option<FullBuild>> {

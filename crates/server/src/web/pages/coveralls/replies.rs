@@ -113,7 +113,7 @@ pub async fn source_files(app: &App, full: &FullBuild, asked: &Asked) -> Result<
 /// The hits of each line, with null where a line is not relevant.
 pub async fn source(app: &App, full: &FullBuild, path: &str) -> Result<Response> {
     let file = app.content(full.repo.id).measured_file(full, path).await?;
-    let last = file.coverage.lines().next_back().map_or(0, |line| line.number as usize);
+    let last = file.coverage.lines().last().map_or(0, |line| line.number as usize);
     if last > PLACES_ALWAYS_GIVEN.max(PLACES_PER_RELEVANT_LINE * file.coverage.lines().len()) {
         let instead = Link::to(format!("/api/v2/builds/{}/file", full.build.id)).with("path", path);
         return Err(Error::TooLarge(format!(
