@@ -21,15 +21,15 @@ async fn first_line(repo: &TestRepo, commit: &str) -> Value {
 }
 
 #[tokio::test]
-async fn jobs_add_their_tests_and_a_retry_or_a_rerun_replaces_them() {
+async fn jobs_and_shards_with_equal_coverage_add_their_tests_and_a_rerun_replaces_them() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     upload(&repo, "a", "run=1&flag=unit", "first").await;
     upload(&repo, "a", "run=1&flag=e2e", "journey").await;
     assert_eq!(first_line(&repo, "a").await["tests"], json!(["first", "journey"]));
-    upload(&repo, "a", "run=1&flag=unit", "retried").await;
+    upload(&repo, "a", "run=1&flag=unit", "second").await;
     let line = first_line(&repo, "a").await;
-    assert_eq!((&line["tests"], &line["hits"]), (&json!(["journey", "retried"]), &json!(2)));
+    assert_eq!((&line["tests"], &line["hits"]), (&json!(["first", "journey", "second"]), &json!(2)));
     upload(&repo, "a", "run=1&flag=unit&attempt=2", "rerun").await;
     assert_eq!(first_line(&repo, "a").await["tests"], json!(["journey", "rerun"]));
 }
@@ -94,7 +94,7 @@ async fn a_damaged_or_missing_attachment_is_refused() {
 }
 
 #[tokio::test]
-async fn legs_with_equal_coverage_each_keep_their_latest_tests() {
+async fn legs_with_equal_coverage_each_keep_their_tests() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     for (leg, test) in [("linux", "forks"), ("windows", "opens"), ("windows", "spawns")] {
@@ -108,7 +108,7 @@ async fn legs_with_equal_coverage_each_keep_their_latest_tests() {
         json_of(repo.post(JOB_ROUTE).json(&job)).await;
     }
     let line = first_line(&repo, "a").await;
-    assert_eq!((&line["tests"], &line["hits"]), (&json!(["forks", "spawns"]), &json!(1)));
+    assert_eq!((&line["tests"], &line["hits"]), (&json!(["forks", "opens", "spawns"]), &json!(1)));
 }
 
 #[tokio::test]

@@ -43,7 +43,7 @@ async fn failed_tests_come_first_beside_the_lost_lines_and_their_output_is_not_k
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_failure_in_any_job_counts_until_a_later_attempt_passes() {
+async fn a_failure_in_any_job_counts_until_a_retry_or_a_later_attempt_passes() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     let work = Checkout::new().uploading_to(&repo);
@@ -58,6 +58,10 @@ async fn a_failure_in_any_job_counts_until_a_later_attempt_passes() {
     // With no flag and no name the second attempt replaces no job.
     assert_eq!(tests_after("--attempt 2", 3, junit(&["removes"], &[])), counts(3, 1));
     assert_eq!(tests_after("--attempt 2 --flag windows", 2, junit(&["adds"], &[])), counts(2, 0));
+    // With equal coverage these are one job, whose shards add up and whose retries replace.
+    assert_eq!(tests_after("--flag linux", 4, junit(&[], &["forks"])), counts(3, 1));
+    assert_eq!(tests_after("--flag linux", 4, junit(&["waits"], &[])), counts(4, 1));
+    assert_eq!(tests_after("--flag linux", 4, junit(&["forks"], &[])), counts(4, 0));
 }
 
 #[test]

@@ -101,17 +101,20 @@ pub struct Attachment {
     pub attempt: i32,
 }
 
-/// A job's attachments once an upload has brought its own, which replace those that the same leg sent before.
+/// A job's attachments once an upload has brought its own, oldest first. The earlier ones stay: an upload with equal
+/// coverage may be a retry, but it may also be a shard that ran other tests or tried other mutants.
 pub fn updated(known: &[Attachment], brought: &Manifests, leg: Option<&Label>, attempt: i32) -> Vec<Attachment> {
-    let mut all = known.to_vec();
-    for (&kind, &manifest) in brought {
-        let new = Attachment { kind, manifest, leg: leg.cloned(), attempt };
-        match all.iter_mut().find(|old| old.kind == kind && old.leg == new.leg) {
-            Some(old) => *old = new,
-            None => all.push(new),
-        }
-    }
-    all
+    let brought = brought.iter().map(|(&kind, &manifest)| Attachment { kind, manifest, leg: leg.cloned(), attempt });
+    known.iter().cloned().chain(brought.filter(|new| !known.contains(new))).collect()
+}
+
+/// The least number of uploads that can have brought them.
+pub fn uploads(attachments: &[Attachment]) -> usize {
+    let kinds = [AttachmentKind::TestsByLine, AttachmentKind::TestResults, AttachmentKind::Mutants];
+    kinds
+        .map(|kind| attachments.iter().filter(|attachment| attachment.kind == kind).count())
+        .into_iter()
+        .fold(0, usize::max)
 }
 
 /// In the order of `jobs`.

@@ -36,19 +36,22 @@ pub struct TestResult {
 pub struct TestResults(BTreeMap<Phrase, BTreeMap<Phrase, TestResult>>);
 
 impl TestResults {
-    /// Each item is a job, the number of an attempt at it, and some results of that attempt.
-    pub fn of_attempts<Job: Ord>(attempts: Vec<(Job, i32, Arc<Self>)>) -> Self {
+    /// Each item is a job, the number of an attempt at it, and what one machine sent in that attempt, oldest first.
+    pub fn of_attempts<Job: Ord>(attempts: Vec<(Job, i32, Vec<Arc<Self>>)>) -> Self {
         let mut jobs: BTreeMap<Job, BTreeMap<i32, Self>> = BTreeMap::new();
-        for (job, attempt, results) in attempts {
-            jobs.entry(job).or_default().entry(attempt).or_default().merge(Arc::unwrap_or_clone(results));
+        for (job, attempt, uploads) in attempts {
+            let latest = Self::of_retries(uploads.into_iter().map(Arc::unwrap_or_clone));
+            jobs.entry(job).or_default().entry(attempt).or_default().merge(latest);
         }
         let mut all = Self::default();
-        for attempts in jobs.into_values() {
-            let mut latest = Self::default();
-            attempts.into_values().for_each(|retry| latest.merge_retry(retry));
-            all.merge(latest);
-        }
+        jobs.into_values().for_each(|attempts| all.merge(Self::of_retries(attempts.into_values())));
         all
+    }
+
+    fn of_retries(mut tries: impl Iterator<Item = Self>) -> Self {
+        let mut latest = tries.next().unwrap_or_default();
+        tries.for_each(|retry| latest.merge_retry(retry));
+        latest
     }
 
     pub fn add(&mut self, suite: Phrase, name: Phrase, result: TestResult) {

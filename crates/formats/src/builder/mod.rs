@@ -284,8 +284,9 @@ impl Builder {
         let was_clean = path::is_clean(path);
         let path = if was_clean { Cow::Borrowed(path) } else { Cow::Owned(path::clean(path)) };
         if self.section.is_empty() {
-            // There is nothing to warn of.
-        } else if path.starts_with("data:") {
+            return None;
+        }
+        if path.starts_with("data:") {
             self.skip(Oddity::InlineScript, &path);
         } else if let Err(limit) = self.limits.check_path(&path) {
             self.long_path = Some(limit);

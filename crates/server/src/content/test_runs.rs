@@ -1,5 +1,6 @@
 //! The test results and mutants of a build's jobs. Those of a carried job are of another commit, and are left out.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coverline_core::attachments::{self, Attachment, AttachmentKind};
@@ -18,10 +19,12 @@ impl Content<'_> {
         if attached.is_empty() {
             return Ok(None);
         }
-        let of_job = |(job, attachment, results): (&CountedJob, &Attachment, _)| {
-            ((job.run.clone(), job.flag.clone(), job.name.clone()), attachment.attempt, results)
-        };
-        let attempts: Vec<_> = attached.into_iter().map(of_job).collect();
+        let mut by_sender: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (job, Attachment { attempt, leg, .. }, results) in attached {
+            let slot = (job.run.clone(), job.flag.clone(), job.name.clone());
+            by_sender.entry((slot, *attempt, job.id, leg.clone())).or_default().push(results);
+        }
+        let attempts = by_sender.into_iter().map(|((slot, attempt, ..), uploads)| (slot, attempt, uploads)).collect();
         Ok(Some(self.app.cpu.run(move || TestResults::of_attempts(attempts)).await))
     }
 

@@ -29,7 +29,7 @@ use crate::app::error::{Error, Result};
 
 /// A job that cannot complete its build only lengthens the list of jobs, which can wait. The finish call does not.
 /// A backfilled build waits as long for its parent's, which would have it computed again.
-const MIDWAY_PAUSE: TimeDelta = TimeDelta::milliseconds(500);
+const PAUSE_FOR_NEWS: TimeDelta = TimeDelta::milliseconds(500);
 
 /// A job whose report and texts are already stored.
 #[derive(Clone, Debug)]
@@ -77,7 +77,8 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
         run = runs::of_build(&mut tx, build.id).await?.into_iter().find(|run| run.number == job.run);
     }
-    let jobs_so_far = earlier.iter().map(|job| job.legs.len().max(1) as u64).sum::<u64>();
+    let jobs_so_far =
+        earlier.iter().map(|job| job.legs.len().max(attachments::uploads(&job.attachments)).max(1) as u64).sum::<u64>();
     earlier.retain(|known| known.run == job.run);
     if report.files == 0 {
         // Mutation reports that come alone all have equal coverage, so only one with equal mutants is repeated.
@@ -86,24 +87,23 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     }
     let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
     let is_repeat = matches!(admission, Admission::Repeat(_));
+    let check_room = || {
+        let limit = app.config.limits.jobs_per_build;
+        LimitExceeded::check("the number of jobs in this build", "jobs_per_build", jobs_so_far + 1, limit)
+    };
     if !is_repeat {
-        LimitExceeded::check(
-            "the number of jobs in this build",
-            "jobs_per_build",
-            jobs_so_far + 1,
-            app.config.limits.jobs_per_build,
-        )?;
+        check_room()?;
     }
     let mut has_news = build.has_news || !is_repeat;
     if let Admission::Repeat(equal) | Admission::EqualLeg(equal, _) = &admission
         && let Some(equal) = earlier.iter().find(|known| known.id == *equal)
     {
-        // Equal coverage can come with other attachments, as when a failed test passes on a retry. Only a leg that is
-        // counted keeps its own, so that their number is bounded.
+        // Equal coverage can come with other attachments, as when a failed test passes on a retry.
         let is_new_leg = matches!(admission, Admission::EqualLeg(..));
         let leg = job.leg.as_ref().filter(|leg| is_new_leg || equal.legs.contains(leg)).or(equal.legs.first());
         let updated = attachments::updated(&equal.attachments, &attachments, leg, equal.attempt);
         if updated != equal.attachments {
+            check_room()?;
             jobs::set_attachments(&mut tx, build.id, equal.id, &updated).await?;
             has_news = true;
         }
@@ -118,8 +118,9 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         app.store.keep_statistics_current(id);
     }
     if has_news {
-        let is_midway = if job.parallel { build.state == BuildState::Open } else { build.is_backfilled };
-        let run_at = tx.now + pause_for_more(jobs_so_far).max(if is_midway { MIDWAY_PAUSE } else { TimeDelta::zero() });
+        let can_wait = if job.parallel { build.state == BuildState::Open } else { build.is_backfilled };
+        let run_at =
+            tx.now + pause_for_more(jobs_so_far).max(if can_wait { PAUSE_FOR_NEWS } else { TimeDelta::zero() });
         match build.is_new && !job.parallel {
             true => facts::enqueue(&mut tx, &[build.id], run_at).await?,
             false => facts::reopen(&mut tx, build.id, run_at).await?,
