@@ -5,14 +5,20 @@ use coverline_core::attachments::AttachmentKind;
 use coverline_core::blob::{Blob, Kind, compress};
 use coverline_core::line_tests::{self, LineTests};
 use coverline_core::wire::{CONTENT_ROUTE, JOB_ROUTE};
+use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::support::{Job, Site, TestApp, TestRepo, encode, json_of, numbered, refusal_of, sha};
+use crate::support::{Job, Site, TestApp, TestRepo, encode, json_of, numbered, output_of, refusal_of, sha};
 
 /// `test` runs line 1 of `a.c`, and `other` line 2.
-async fn upload(repo: &TestRepo, commit: &str, query: &str, test: &str) {
+fn sending(repo: &TestRepo, commit: &str, query: &str, test: &str) -> RequestBuilder {
     let report = format!("TN:{test}\nSF:a.c\nDA:1,1\nend_of_record\nTN:other\nSF:a.c\nDA:2,1\nend_of_record\n");
-    json_of(repo.post(&format!("/api/v2/uploads/raw?commit={}&branch=main&{query}", sha(commit))).body(report)).await;
+    repo.post(&format!("/api/v2/uploads/raw?commit={}&branch=main&{query}", sha(commit))).body(report)
+}
+
+/// Gives the receipt's message.
+async fn upload(repo: &TestRepo, commit: &str, query: &str, test: &str) -> String {
+    json_of(sending(repo, commit, query, test)).await["message"].as_str().unwrap().to_owned()
 }
 
 async fn first_line(repo: &TestRepo, commit: &str) -> Value {
@@ -32,6 +38,36 @@ async fn jobs_and_shards_with_equal_coverage_add_their_tests_and_a_rerun_replace
     assert_eq!((&line["tests"], &line["hits"]), (&json!(["first", "journey", "second"]), &json!(2)));
     upload(&repo, "a", "run=1&flag=unit&attempt=2", "rerun").await;
     assert_eq!(first_line(&repo, "a").await["tests"], json!(["journey", "rerun"]));
+}
+
+#[tokio::test]
+async fn an_upload_that_adds_only_tests_counts_as_a_job_and_a_mere_repeat_does_not() {
+    let site = Site::configured("[limits]\njobs_per_build = 2").await;
+    let server = site.serve().await;
+    let repo = server.repo("acme/shop").await;
+    upload(&repo, "a", "run=1", "first").await;
+    assert!(upload(&repo, "a", "run=1", "second").await.contains("tests and mutants were added"));
+    let (status, message) = refusal_of(sending(&repo, "a", "run=1", "third")).await;
+    assert!(status == 413 && message.contains("jobs_per_build"), "{message}");
+    assert_eq!(upload(&repo, "a", "run=1", "first").await, "This job was already received.");
+    assert_eq!(first_line(&repo, "a").await["tests"], json!(["first", "second"]));
+}
+
+#[tokio::test]
+async fn tests_come_back_from_a_backup() {
+    let (first, second) = (Site::managed(), Site::managed());
+    let server = first.serve().await;
+    let repo = server.repo("acme/shop").await;
+    upload(&repo, "a", "flag=unit", "adds").await;
+    let before = first_line(&repo, "a").await;
+    output_of(first.command("backup saved"), 0).await;
+
+    std::fs::copy(first.path("saved"), second.path("saved")).unwrap();
+    output_of(second.command("restore saved"), 0).await;
+    assert!(output_of(second.command("verify"), 0).await.contains("all are sound"));
+    let restored = second.serve().await;
+    assert_eq!(before["tests"], json!(["adds"]));
+    assert_eq!(first_line(&restored.adopt(&repo), "a").await, before);
 }
 
 #[tokio::test]

@@ -127,7 +127,7 @@ impl UploadArgs {
         self.outcome.report(&client, receipt, &new_job.job.warnings)
     }
 
-    /// Reads the first report while git is asked about the checkout.
+    /// Reads the first report while git is asked about the checkout, and then its files are looked at on disk.
     fn open(&self, ci: &Ci) -> Result<(Inputs, Checkout, Tested), Error> {
         let origin = if self.dry_run { Origin::Offline } else { Origin::MayAsk };
         // A report that comes through a pipe may be of tests that are still running, and writing files.

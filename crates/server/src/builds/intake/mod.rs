@@ -94,7 +94,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     if !is_repeat {
         check_room()?;
     }
-    let mut has_news = build.has_news || !is_repeat;
+    let mut adds_attachments = false;
     if let Admission::Repeat(equal) | Admission::EqualLeg(equal, _) = &admission
         && let Some(equal) = earlier.iter().find(|known| known.id == *equal)
     {
@@ -105,7 +105,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         if updated != equal.attachments {
             check_room()?;
             jobs::set_attachments(&mut tx, build.id, equal.id, &updated).await?;
-            has_news = true;
+            adds_attachments = true;
         }
     }
     if let Admission::EqualLeg(equal, leg) = &admission {
@@ -117,7 +117,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
             jobs::add(&mut tx, build.id, &NewJob { facts: &job, report: &report, attempt, late, attachments }).await?;
         app.store.keep_statistics_current(id);
     }
-    if has_news {
+    if build.has_news || !is_repeat || adds_attachments {
         let can_wait = if job.parallel { build.state == BuildState::Open } else { build.is_backfilled };
         let run_at =
             tx.now + pause_for_more(jobs_so_far).max(if can_wait { PAUSE_FOR_NEWS } else { TimeDelta::zero() });
@@ -131,6 +131,9 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     metrics::counter!("coverline_uploads_total", "kind" => kind).increment(1);
 
     let message = match admission {
+        Admission::Repeat(_) if adds_attachments => {
+            "This coverage was already received. Its tests and mutants were added.".to_owned()
+        }
         Admission::Repeat(_) => "This job was already received.".to_owned(),
         Admission::EqualLeg(..) => "Another job of this run sent the same data, so its hits count once.".to_owned(),
         Admission::New { .. } if report.files == 0 => "Job accepted: a mutation report.".to_owned(),
