@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use coverline_forge::testing::spare_address;
 use reqwest::Client;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
@@ -52,16 +53,18 @@ impl Driver {
         let folder = TempDir::new().unwrap();
         let log = folder.path().join("log");
         let mut command = Command::new("chromedriver");
-        command.arg("--port=0").env("TMPDIR", folder.path()).process_group(0);
+        // Given port 0, it takes one that is free for IPv6, and exits if another test has it for IPv4.
+        let port = spare_address().port();
+        command.arg(format!("--port={port}")).env("TMPDIR", folder.path()).process_group(0);
         command.stdout(fs::File::create(&log).unwrap()).stderr(Stdio::null());
         let process = command.spawn().expect("chromedriver is not on PATH: run scripts/test-tools");
         let mut driver = Self { process, folder };
-        let port = eventually(async || {
+        eventually(async || {
             let printed = fs::read_to_string(&log).unwrap();
             assert!(driver.process.try_wait().unwrap().is_none(), "chromedriver exited: {printed}");
-            printed.split_once("successfully on port ")?.1.split_once('.')?.0.parse().ok()
-        });
-        let port = port.await;
+            printed.contains("started successfully").then_some(())
+        })
+        .await;
         (driver, port)
     }
 }
