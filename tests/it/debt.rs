@@ -92,7 +92,7 @@ fn module(path: &str, edits: usize) -> File {
     let busy: String = (0..edits).map(|edit| format!("    step({edit})\n")).collect();
     let text = format!("def busy():\n{busy}def calm():\n    a()\n    b()\n    c()\n    d()\n");
     let hits = text.lines().map(|line| Some(u64::from(line.starts_with("def"))));
-    let (lines, ..) = FileCoverage::from_hits(hits).into_records();
+    let lines = FileCoverage::from_hits(hits).lines().collect();
     let functions = vec![Function::new("busy", 1, 0), Function::new("calm", 2 + edits as u32, 0)];
     File::new(path, text.as_bytes(), FileCoverage::from_records(lines, Vec::new(), functions))
 }

@@ -76,7 +76,7 @@ async fn a_fall_in_branches_is_explained() {
     let repo = app.repo("acme/shop").await;
     repo.configure(json!({"count_branches": true, "max_drop": 1})).await;
     for (commit, taken) in [("a", 2), ("b", 1)] {
-        let (lines, ..) = numbered("a.js", &[1, 1]).coverage.into_records();
+        let lines = numbered("a.js", &[1, 1]).coverage.lines().collect();
         let branches = coverline_core::Branch::counted(2, taken, 2).collect();
         let coverage = coverline_core::FileCoverage::from_records(lines, branches, Vec::new());
         repo.upload(Job::new(commit, [crate::support::File::new("a.js", b"open()\npay()\n", coverage)])).await;

@@ -1,11 +1,14 @@
 //! CI as teams run it: matrices, cancelled pipelines, containers, merge queues and force-pushes.
 
 use coverline_core::upload::{Ancestor, BranchTip};
+use coverline_core::wire::JOB_ROUTE;
 use coverline_core::{BranchName, Label};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Checkout, Job, TestApp, TestRepo, count, eventually, file, json_of, lcov, numbered, run, sha};
+use crate::support::{
+    Checkout, Job, TestApp, TestRepo, count, encode, eventually, file, json_of, lcov, numbered, refusal_of, run, sha,
+};
 
 async fn badge(repo: &TestRepo) -> String {
     repo.api.drain().await;
@@ -40,6 +43,18 @@ async fn equal_legs_of_a_matrix_each_count_as_an_expected_job() {
         repo.expect("a", json!({"state": state})).await;
     }
     repo.expect("a", json!({"hits_per_line": 1.0})).await;
+}
+
+#[tokio::test]
+async fn equal_legs_and_other_runs_count_towards_the_limit_of_jobs() {
+    let app = TestApp::with_config("[limits]\njobs_per_build = 3").await;
+    let repo = app.repo("acme/shop").await;
+    for leg in ["linux", "mac"] {
+        repo.upload(Job::of("a", &[1, 0]).with(|job| job.facts.leg = Label::parse(leg))).await;
+    }
+    repo.upload(Job::of("a", &[0, 1]).run("nightly")).await;
+    let (status, message) = refusal_of(repo.post(JOB_ROUTE).json(&encode(Job::of("a", &[0, 1])).1)).await;
+    assert!(status == 413 && message.contains("jobs_per_build"), "{message}");
 }
 
 #[tokio::test]

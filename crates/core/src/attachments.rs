@@ -108,15 +108,6 @@ pub fn updated(known: &[Attachment], brought: &Manifests, leg: Option<&Label>, a
     known.iter().cloned().chain(brought.filter(|new| !known.contains(new))).collect()
 }
 
-/// The least number of uploads that can have brought them.
-pub fn uploads(attachments: &[Attachment]) -> usize {
-    let kinds = [AttachmentKind::TestsByLine, AttachmentKind::TestResults, AttachmentKind::Mutants];
-    kinds
-        .map(|kind| attachments.iter().filter(|attachment| attachment.kind == kind).count())
-        .into_iter()
-        .fold(0, usize::max)
-}
-
 /// In the order of `jobs`.
 pub fn of_kind(jobs: &[CountedJob], kind: AttachmentKind) -> std::vec::IntoIter<(&CountedJob, &Attachment)> {
     let all = jobs.iter().flat_map(|job| job.attachments.iter().map(move |attachment| (job, attachment)));

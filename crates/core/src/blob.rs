@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 /// The most that one blob or text may expand to.
 pub const MAX_BYTES: usize = 64 << 20;
 const ZSTD_LEVEL: i32 = 1;
+const KEPT_BUFFER_BYTES: usize = 512 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "sql", derive(sqlx::Type), sqlx(transparent))]
@@ -173,18 +174,20 @@ impl postcard::ser_flavors::Flavor for Varints {
 }
 
 thread_local! {
-    // Setting up a context costs more than a small blob does.
-    static COMPRESSOR: RefCell<zstd::zstd_safe::CCtx<'static>> = RefCell::default();
+    // Setting up a context, or room for the worst case, costs more than a small blob does.
+    static COMPRESSOR: RefCell<(zstd::zstd_safe::CCtx<'static>, Vec<u8>)> = RefCell::default();
     static DECOMPRESSOR: RefCell<zstd::zstd_safe::DCtx<'static>> = RefCell::default();
 }
 
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = Vec::with_capacity(zstd::zstd_safe::compress_bound(bytes.len()));
-    COMPRESSOR
-        .with_borrow_mut(|context| context.compress(&mut packed, bytes, ZSTD_LEVEL))
-        .expect("the buffer has room for the worst case");
-    packed.shrink_to_fit();
-    packed
+    COMPRESSOR.with_borrow_mut(|(context, packed)| {
+        packed.reserve(zstd::zstd_safe::compress_bound(bytes.len()));
+        context.compress(packed, bytes, ZSTD_LEVEL).expect("the buffer has room for the worst case");
+        let exact = packed.to_vec();
+        packed.clear();
+        packed.shrink_to(KEPT_BUFFER_BYTES);
+        exact
+    })
 }
 
 pub fn decompress(packed: &[u8]) -> Result<Vec<u8>, DecodeError> {

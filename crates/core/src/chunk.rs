@@ -71,8 +71,11 @@ pub fn map_chunks<'a, T>(report: &'a Report, each: impl FnMut(&[File<'a>]) -> T)
 
 pub fn encode_chunk(files: &[File]) -> Chunk {
     let (mut shape, mut counts) = (Kind::Shape.header(), Kind::Counts.header());
+    let records: usize = files.iter().map(|(_, file)| file.stored_record_count()).sum();
+    shape.reserve(files.iter().map(usual_shape_bytes).sum());
+    counts.reserve(records + records / 2);
     varint::push(&mut shape, files.len() as u64);
-    varint::push(&mut counts, files.iter().map(|(_, file)| file.stored_record_count() as u64).sum::<u64>());
+    varint::push(&mut counts, records as u64);
     for (path, file) in files {
         let Records { lines, branches, outranked, functions } = &*file.records;
         shape = blob::append(shape, &(path, file.text));
@@ -89,6 +92,11 @@ pub fn encode_chunk(files: &[File]) -> Chunk {
         shape: Blob::from_bytes(shape),
         counts: Blob::from_bytes(counts),
     }
+}
+
+fn usual_shape_bytes((path, file): &File) -> usize {
+    let Records { lines, branches, functions, .. } = &*file.records;
+    path.len() + lines.key_bytes() + branches.key_bytes() + functions.bytes()
 }
 
 impl Shape {

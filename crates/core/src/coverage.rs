@@ -8,10 +8,10 @@ use std::sync::Arc;
 use crate::function_list::FunctionList;
 use crate::hit_list::{HitList, Record};
 use crate::line_tests::LineTests;
-use crate::varint::{self, Reader};
+use crate::varint::Reader;
 use crate::{Count, TextDigest, Totals};
 
-/// Packed, like [`Branch`], because a reader may hold millions.
+/// Packed, like [`Branch`], because one section of a report may have millions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
 pub struct Line {
@@ -39,7 +39,9 @@ impl Record for Line {
         number
     }
 
-    fn write_id(_: u32, _: &mut Vec<u8>) {}
+    fn numbers(line: u32, _: u32) -> impl IntoIterator<Item = u32, IntoIter: Clone> + Copy {
+        [line]
+    }
 
     fn read_id(line: u32, _: &mut Reader) -> Option<u32> {
         Some(line)
@@ -94,10 +96,8 @@ impl Record for Branch {
         line
     }
 
-    #[inline(always)]
-    fn write_id((_, id): Self::Key, bytes: &mut Vec<u8>) {
-        varint::push(bytes, id.block);
-        varint::push(bytes, id.arm);
+    fn numbers(line: u32, (_, id): Self::Key) -> impl IntoIterator<Item = u32, IntoIter: Clone> + Copy {
+        [line, id.block, id.arm]
     }
 
     #[inline(always)]
@@ -129,7 +129,7 @@ impl Function {
 }
 
 impl<Symbol> Function<Symbol> {
-    pub(crate) fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
+    pub fn with_symbol<Other>(&self, symbol: Other) -> Function<Other> {
         Function { symbol, line: self.line, hits: self.hits, has_namesake: self.has_namesake }
     }
 
@@ -206,12 +206,6 @@ impl FileCoverage {
         branches.clear();
         functions.clear();
         Self { text: None, records: records.into(), tests: None }
-    }
-
-    /// The inverse of [`Self::from_records`], for adding more records of the same report.
-    pub fn into_records(self) -> (Vec<Line>, Vec<Branch>, Vec<Function>) {
-        let functions = self.functions().map(|function| function.with_symbol(function.symbol.into()));
-        (self.lines().collect(), self.branches().collect(), functions.collect())
     }
 
     /// One entry for each line from the first; `None` is not relevant.

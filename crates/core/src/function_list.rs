@@ -1,81 +1,88 @@
 //! A file's functions in memory. Their symbols share one string, which saves an allocation for each and lets two jobs'
 //! lists be compared at once.
 
-use std::mem::{replace, take};
+use std::mem::replace;
+use std::sync::Arc;
 
 use crate::coverage::add_repeats;
-use crate::numbering::{self, ANONYMOUS};
+use crate::hits::Hits;
+use crate::numbering;
 use crate::varint::Reader;
 use crate::{Count, Function};
 
 /// In order of key, and free of repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FunctionList {
+    /// Shared by the files that were read with one shape.
+    names: Arc<Names>,
+    hits: Hits,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Names {
     symbols: Box<str>,
-    /// With the length of each symbol in its place.
-    entries: Box<[Function<usize>]>,
-    covered: u64,
+    entries: Box<[Entry]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Entry {
+    /// The limits of a record and of a blob keep a symbol far below 4 GiB.
+    symbol_bytes: u32,
+    line: u32,
+    has_namesake: bool,
 }
 
 impl FunctionList {
     pub fn new<'a>(functions: impl Iterator<Item = Function<&'a str>> + Clone) -> Self {
         let mut symbols = String::with_capacity(functions.clone().map(|function| function.symbol.len()).sum());
-        let entries = functions.map(|function| {
-            symbols.push_str(function.symbol);
-            function.with_symbol(function.symbol.len())
+        let entries = functions.clone().map(|Function { symbol, line, has_namesake, .. }| {
+            symbols.push_str(symbol);
+            Entry { symbol_bytes: symbol.len() as u32, line, has_namesake }
         });
-        Self::of(entries.collect(), symbols.into())
-    }
-
-    fn of(entries: Box<[Function<usize>]>, symbols: Box<str>) -> Self {
-        Self { covered: Count::of(entries.iter().map(|entry| entry.hits)).covered, entries, symbols }
+        let names = Names { entries: entries.collect(), symbols: symbols.into() };
+        Self { names: names.into(), hits: Hits::new(functions.map(|function| function.hits)) }
     }
 
     /// The same functions, with the next of `counts` as their hits.
     pub fn read_hits(&self, counts: &mut Reader) -> Option<Self> {
-        let mut entries = self.entries.clone();
-        entries.iter_mut().try_for_each(|entry| counts.number().map(|hits| entry.hits = hits))?;
-        Some(Self::of(entries, self.symbols.clone()))
+        Some(Self { hits: Hits::read(self.len(), counts)?, names: self.names.clone() })
     }
 
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.hits.len()
     }
 
     pub fn count(&self) -> Count {
-        Count::new(self.covered, self.len() as u64)
+        Count::new(self.hits.covered(), self.len() as u64)
     }
 
     pub fn bytes(&self) -> usize {
-        self.symbols.len() + size_of_val(&*self.entries)
+        size_of::<Names>() + self.names.symbols.len() + size_of_val(&*self.names.entries) + self.hits.bytes()
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Function<&str>> {
         let mut end = 0;
-        self.entries.iter().map(move |entry| {
-            let next = end + entry.symbol;
-            entry.with_symbol(&self.symbols[replace(&mut end, next)..next])
-        })
+        self.names.entries.iter().zip(self.hits.iter()).map(
+            move |(&Entry { symbol_bytes, line, has_namesake }, hits)| {
+                let next = end + symbol_bytes as usize;
+                Function { symbol: &self.names.symbols[replace(&mut end, next)..next], line, hits, has_namesake }
+            },
+        )
     }
 
     /// Whether the same places in both lists ran.
     pub fn is_covered_like(&self, other: &Self) -> bool {
-        let ran = |entry: &Function<usize>| entry.hits > 0;
-        self.entries.iter().map(ran).eq(other.entries.iter().map(ran))
+        self.len() == other.len() && self.hits.is_covered_like(&other.hits)
     }
 
     pub fn merge(&mut self, other: &Self) {
-        let aligned = self.entries.iter().map(Function::key).eq(other.entries.iter().map(Function::key));
-        let same_lines = || self.entries.iter().zip(&other.entries).all(|(ours, theirs)| ours.line == theirs.line);
-        if aligned && self.symbols == other.symbols && (same_lines() || !self.symbols.contains(ANONYMOUS)) {
-            self.entries.iter_mut().zip(&other.entries).for_each(|(ours, theirs)| ours.absorb(theirs));
-            *self = Self::of(take(&mut self.entries), take(&mut self.symbols));
-        } else {
-            let named = self.iter().chain(other.iter()).filter(|function| !numbering::is_anonymous(function));
-            let mut all = named.chain(numbering::add_anonymous(self.iter(), other.iter())).collect();
-            add_repeats(&mut all, |a: &Function<&str>, b| a.key().cmp(&b.key()), Function::absorb);
-            *self = Self::new(all.iter().copied());
+        if self.names == other.names {
+            return self.hits.add(&other.hits);
         }
+        let named = self.iter().chain(other.iter()).filter(|function| !numbering::is_anonymous(function));
+        let mut all = named.chain(numbering::add_anonymous(self.iter(), other.iter())).collect();
+        add_repeats(&mut all, |a: &Function<&str>, b| a.key().cmp(&b.key()), Function::absorb);
+        *self = Self::new(all.iter().copied());
     }
 }
 

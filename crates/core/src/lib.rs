@@ -17,6 +17,7 @@ pub mod figures;
 mod function_list;
 pub mod gates;
 mod hit_list;
+mod hits;
 pub mod ids;
 pub mod import;
 pub mod judge;

@@ -9,7 +9,7 @@ pub struct ReportLimits {
     /// After decompression.
     pub expanded_bytes: u64,
     pub files: u64,
-    /// Lines, branches and functions. Each takes about 16 bytes of memory, however few it took as text.
+    /// Lines, branches and functions. They take memory however few bytes they took as text.
     pub records: u64,
     pub line_number: u64,
     pub path_bytes: u64,

@@ -11,9 +11,6 @@ use crate::hit_list::{HitList, Record};
 use crate::numbering::{BranchShape, branch_shape};
 use crate::{Branch, Count, FileCoverage, Line, Report};
 
-/// Going through two reports side by side beats a search for each file, unless it passes this many for each.
-const MAX_FILES_PASSED: usize = 8;
-
 impl Report {
     /// Merges one file in, as from another job.
     pub fn add(&mut self, path: String, file: FileCoverage) {
@@ -42,18 +39,7 @@ impl Report {
         if self.files.len() < other.files.len() {
             std::mem::swap(self, &mut other);
         }
-        if self.files.len() > MAX_FILES_PASSED * other.files.len() {
-            return other.files.into_iter().for_each(|(path, file)| self.add(path, file));
-        }
-        let (mut known, mut new) = (self.files.iter_mut().peekable(), Vec::new());
-        for (path, file) in other.files {
-            while known.next_if(|(earlier, _)| **earlier < path).is_some() {}
-            match known.next_if(|(same, _)| **same == path) {
-                Some((_, sum)) => sum.merge(file),
-                None => new.push((path, file)),
-            }
-        }
-        self.files.append(&mut BTreeMap::from_iter(new));
+        other.files.into_iter().for_each(|(path, file)| self.add(path, file));
     }
 }
 

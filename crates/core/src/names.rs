@@ -29,7 +29,8 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line.chars().filter(|c| !c.is_control()).take(max_chars).collect::<String>().trim().to_owned()
 }
 
-pub(crate) fn has_control(text: &str) -> bool {
+#[inline]
+pub fn has_control(text: &str) -> bool {
     // The first test takes many bytes at a time, and spares nearly every text the decoding of its characters.
     text.bytes().fold(false, |found, byte| found | !matches!(byte, b' '..=b'~')) && text.contains(char::is_control)
 }

@@ -8,7 +8,7 @@ use crate::{Branch, BranchId, Function};
 /// A block from here on is no running number but a hash of a name, or the mark of counted branches.
 const FIRST_NAMED_BLOCK: u32 = 1 << 20;
 /// Istanbul writes `(anonymous_3)`, and Node's test runner `anonymous_3`.
-pub const ANONYMOUS: &str = "anonymous_";
+const ANONYMOUS: &str = "anonymous_";
 
 /// A line and its branches' ids, with the rank of each block in place of its number.
 pub type BranchShape = (u32, Vec<BranchId>);

@@ -33,7 +33,12 @@ pub struct Packed {
 }
 
 impl PackedSections {
-    pub fn push(&mut self, lines: &[Line], branches: &[Branch], functions: &[Function]) -> Packed {
+    pub fn push<'a>(
+        &mut self,
+        lines: &[Line],
+        branches: &[Branch],
+        functions: impl Iterator<Item = Function<&'a str>>,
+    ) -> Packed {
         if self.blocks.last().is_none_or(|block| block.bytes() > BLOCK_BYTES) {
             self.blocks.push(Block::default());
         }
@@ -68,17 +73,17 @@ impl PackedSections {
 impl Block {
     fn push_records<R: Record>(&mut self, records: &[R]) -> usize {
         for record in records {
-            varint::push(&mut self.numbers, R::line(record.key()));
-            R::write_id(record.key(), &mut self.numbers);
+            let place = R::numbers(R::line(record.key()), record.key());
+            place.into_iter().for_each(|number| varint::push(&mut self.numbers, number));
             varint::push(&mut self.numbers, record.hits());
         }
         self.numbers.len()
     }
 
-    fn push_functions(&mut self, functions: &[Function]) -> usize {
+    fn push_functions<'a>(&mut self, functions: impl Iterator<Item = Function<&'a str>>) -> usize {
         for Function { symbol, line, hits, .. } in functions {
             self.symbols.push_str(symbol);
-            [symbol.len() as u64, (*line).into(), *hits]
+            [symbol.len() as u64, line.into(), hits]
                 .into_iter()
                 .for_each(|number| varint::push(&mut self.numbers, number));
         }

@@ -71,6 +71,21 @@ pub fn extension(path: &str) -> Option<&str> {
     file_name(path).rsplit_once('.').map(|(_, extension)| extension)
 }
 
+/// Looks each of `paths` up among `files`. Both are in order of path, and free of repeats.
+pub fn find_each<'f, 'p, File>(
+    mut files: &'f [File],
+    path_of: impl Fn(&File) -> &str,
+    paths: impl Iterator<Item = &'p String>,
+) -> impl Iterator<Item = Option<&'f File>> {
+    paths.map(String::as_str).map(move |path| {
+        // Measured files are mostly neighbours, so the next file is tried before a search.
+        if path_of(files.first()?) != path {
+            files = &files[files.partition_point(|file| path_of(file) < path)..];
+        }
+        files.first().filter(|file| path_of(file) == path).and_then(|_| files.split_off_first())
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -86,5 +101,12 @@ mod tests {
         assert_eq!(clean("größe\u{85}"), "größe\u{FFFD}");
         assert!(is_clean("src/größe.c") && !is_clean("src/a\u{7F}.c"));
         assert_eq!(clean("./"), "");
+    }
+
+    #[test]
+    fn paths_are_found_next_to_each_other_far_apart_and_not_at_all() {
+        let sought = ["a", "b", "bb", "e", "f", "z"].map(String::from);
+        let found = find_each(&["b", "c", "d", "e", "f"], |file| file, sought.iter());
+        assert!(found.eq([None, Some(&"b"), None, Some(&"e"), Some(&"f"), None]));
     }
 }

@@ -1,5 +1,6 @@
 //! Which files are tests, and which are the source that tests should reach.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -78,26 +79,37 @@ impl<'a> FileType<'a> {
     }
 }
 
+/// Where the product's measured files are.
+struct Measured<'a> {
+    types: HashSet<FileType<'a>>,
+    folders: HashSet<(&'a str, FileType<'a>)>,
+}
+
+impl<'a> Measured<'a> {
+    fn of(settings: &Settings, paths: impl Iterator<Item = &'a str>) -> Self {
+        let mut places = HashSet::new();
+        for path in paths {
+            let place = folders(path).next().zip(FileType::of(path)).filter(|place| !places.contains(place));
+            // A `conftest.py` or `jest.config.js` at the root must not make source of all that is below it.
+            let is_product =
+                |_: &_| !settings.ignore.matches(path) && !settings.is_test(path) && !AUXILIARY.matches(path);
+            places.extend(place.filter(is_product));
+        }
+        Self { types: places.iter().map(|(_, file_type)| *file_type).collect(), folders: places }
+    }
+}
+
 /// Tells whether a file that no job measures is one that tests should reach.
 pub struct SourceRule<'a> {
     settings: &'a Settings,
-    measured_types: HashSet<FileType<'a>>,
-    measured_folders: HashSet<(&'a str, FileType<'a>)>,
+    /// Most changes only edit measured files, and never need it.
+    measured: LazyCell<Measured<'a>, Box<dyn FnOnce() -> Measured<'a> + 'a>>,
 }
 
 impl<'a> SourceRule<'a> {
     /// `measured` are the paths in the build's report and in its base's.
-    pub fn new(settings: &'a Settings, measured: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut measured_folders = HashSet::new();
-        for path in measured {
-            let place = folders(path).next().zip(FileType::of(path)).filter(|place| !measured_folders.contains(place));
-            // A `conftest.py` or `jest.config.js` at the root must not make source of all that is below it.
-            let is_product =
-                |_: &_| !settings.ignore.matches(path) && !settings.is_test(path) && !AUXILIARY.matches(path);
-            measured_folders.extend(place.filter(is_product));
-        }
-        let measured_types = measured_folders.iter().map(|(_, file_type)| *file_type).collect();
-        Self { settings, measured_types, measured_folders }
+    pub fn new(settings: &'a Settings, measured: impl IntoIterator<Item = &'a str> + 'a) -> Self {
+        Self { settings, measured: LazyCell::new(Box::new(|| Measured::of(settings, measured.into_iter()))) }
     }
 
     pub fn is_source(&self, path: &str, in_base: InBase) -> bool {
@@ -106,11 +118,11 @@ impl<'a> SourceRule<'a> {
             InBase::Measured => true,
             // A pattern such as `src/` also matches the notes and data in that folder.
             _ if self.settings.sources.is_some() => {
-                matches!(file_type, FileType::Known(_)) || self.measured_types.contains(&file_type)
+                matches!(file_type, FileType::Known(_)) || self.measured.types.contains(&file_type)
             }
             InBase::Unmeasured => false,
             InBase::Absent => {
-                folders(path).any(|folder| self.measured_folders.contains(&(folder, file_type)))
+                folders(path).any(|folder| self.measured.folders.contains(&(folder, file_type)))
                     && !AUXILIARY.matches(path)
             }
         }

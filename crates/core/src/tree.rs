@@ -48,7 +48,9 @@ impl Tree {
 
 impl FromIterator<(String, GitBlobId)> for Tree {
     fn from_iter<I: IntoIterator<Item = (String, GitBlobId)>>(files: I) -> Self {
-        let mut files: Vec<_> = files.into_iter().collect();
+        let listed = files.into_iter();
+        let mut files = Vec::with_capacity(listed.size_hint().1.unwrap_or(0));
+        files.extend(listed);
         files.sort();
         files.dedup_by(|a, b| a.0 == b.0);
         Self(files)

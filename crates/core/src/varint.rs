@@ -1,5 +1,7 @@
 //! Postcard's numbers one at a time, for the lists that are too long to pass through serde item by item.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 #[inline(always)]
@@ -10,6 +12,21 @@ pub(crate) fn push(bytes: &mut Vec<u8>, number: impl Into<u64>) {
         number >>= 7;
     }
     bytes.push(number as u8);
+}
+
+/// All of `numbers`, which are mostly a byte long each.
+pub(crate) fn encode(numbers: impl Iterator<Item = u32> + Clone) -> Arc<[u8]> {
+    let mut all_bits = 0;
+    let lowest_byte = |number| {
+        all_bits |= number;
+        number as u8
+    };
+    let mut bytes: Vec<_> = numbers.clone().map(lowest_byte).collect();
+    if all_bits >= 0x80 {
+        bytes.clear();
+        numbers.for_each(|number| push(&mut bytes, number));
+    }
+    bytes.into()
 }
 
 /// What is left of some postcard data. Each read gives `None` if the data ends or is damaged.
@@ -56,6 +73,11 @@ mod tests {
             prop_assert_eq!(Reader(&bytes).number(), Some(number));
             prop_assert_eq!(Reader(&bytes).number::<u32>(), number.try_into().ok());
             prop_assert_eq!(Reader(&bytes[..bytes.len() - 1]).number::<u64>(), None);
+        }
+
+        #[test]
+        fn a_list_is_its_numbers_one_after_another(numbers in prop::collection::vec(prop_oneof![0..130u32, any::<u32>()], 0..4)) {
+            prop_assert_eq!(&*encode(numbers.iter().copied()), &postcard::to_stdvec(&numbers)?[1..]);
         }
     }
 }

@@ -65,7 +65,9 @@ pub struct Content {
 
 impl Content {
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_extend(self, vec![CONTENT_VERSION]).expect("writing plain data to memory cannot fail")
+        let mut bytes = vec![CONTENT_VERSION];
+        bytes.reserve(self.blobs.iter().chain(&self.texts).map(|item| item.len() + size_of::<u64>()).sum());
+        postcard::to_extend(self, bytes).expect("writing plain data to memory cannot fail")
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {

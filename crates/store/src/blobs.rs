@@ -61,7 +61,7 @@ impl Store {
     pub async fn missing_blobs(&self, repo: RepoId, addresses: &[Address]) -> Result<Vec<Address>> {
         let sql = "select array(select wanted from unnest($2::bytea[]) wanted where (
                        select true from blobs where repo_id = $1 and address = wanted and condemned_at is null) is null)";
-        Ok(sqlx::query_scalar(sql).bind(repo).bind(addresses).fetch_one(self.pool()).await?)
+        Ok(sqlx::query_scalar(sql).bind(repo).bind(addresses).fetch_one(self.pool_for_lookups()).await?)
     }
 
     /// They are on disk once a later flushed commit is, so it must begin with [`Self::lock_to_name`].
@@ -109,7 +109,7 @@ impl Store {
         for batch in wanted.chunks(BATCH) {
             let sql = "select address, data, object, object_start, object_bytes from unnest($2::bytea[]) wanted,
                        lateral (select * from blobs where repo_id = $1 and address = wanted offset 0) found";
-            let rows: Vec<Row> = sqlx::query_as(sql).bind(repo).bind(batch).fetch_all(self.pool()).await?;
+            let rows: Vec<Row> = sqlx::query_as(sql).bind(repo).bind(batch).fetch_all(self.pool_for_lookups()).await?;
             let (stored, places): (Vec<_>, _) = rows.into_iter().map(|row| (row.address, row.place)).unzip();
             for (address, data) in stored.into_iter().zip(bucket::read(self.bucket.as_ref(), places).await?) {
                 let data = Bytes::from(data);

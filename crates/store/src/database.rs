@@ -88,7 +88,10 @@ impl Store {
         // Every query is a few index probes. Compiling one, or keeping a plan made while its table was empty, costs more.
         Self {
             flushed: pool(concat!("set jit = off; set enable_seqscan = off; ", flush_commits!())),
-            relaxed: pool("set jit = off; set enable_seqscan = off; set synchronous_commit = off"),
+            relaxed: pool(
+                "set jit = off; set enable_seqscan = off; set synchronous_commit = off; \
+                 set plan_cache_mode = force_generic_plan",
+            ),
             lock_waiters: LockWaiters::default(),
             cache: blobs::new_cache(),
             bucket,
@@ -98,6 +101,11 @@ impl Store {
     /// For reads, and for writes of one statement.
     pub fn pool(&self) -> &PgPool {
         &self.flushed
+    }
+
+    /// For frequent reads by whole keys. No plan for those depends on the keys, and these connections make none anew.
+    pub fn pool_for_lookups(&self) -> &PgPool {
+        &self.relaxed
     }
 
     pub fn pool_for(&self, durability: Durability) -> &PgPool {
@@ -123,10 +131,11 @@ impl Store {
         let mut transaction = self.pool_for(durability).begin_with(BEGIN_TO_LOCK).await?;
         // A shorter reference names a text, which need not be stored.
         let sql = lock_and_select!(
-            "(select named from unnest($2::bytea[]) root,
-                  unnest(array_prepend(root, (select refs from blobs where repo_id = $1 and address = root))) named
-              where length(named) = length(root)
-                  and (select true from blobs where repo_id = $1 and address = named) is null limit 1),"
+            "(select named from (
+                  select distinct named from unnest($2::bytea[]) root,
+                      unnest(array_prepend(root, (select refs from blobs where repo_id = $1 and address = root))) named
+                  where length(named) = length(root) offset 0) each
+              where (select true from blobs where repo_id = $1 and address = named) is null limit 1),"
         );
         match sqlx::query_as(sql).bind(repo).bind(roots).fetch_one(&mut *transaction).await? {
             (_, None) => Err(StoreError::RepoDeleted),

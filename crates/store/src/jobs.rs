@@ -82,6 +82,30 @@ pub async fn set_paths(tx: &mut Locked, build: BuildId, job: JobId, paths: &Path
     Ok(())
 }
 
+/// What a build has received so far, as far as one more job needs to know.
+#[derive(Clone, Copy, Debug, Default, sqlx::FromRow)]
+pub struct Received {
+    /// The least number of uploads that can have brought its jobs, with their legs and attachments.
+    #[sqlx(try_from = "i64")]
+    pub uploads: u64,
+    /// See [`coverline_core::life::Run::finished_attempt`].
+    pub finished_attempt: Option<i32>,
+    /// Whether the run has a job with the same report, or of a later attempt than the first. No other job bears on
+    /// [`coverline_core::life::admit`].
+    pub has_repeats: bool,
+}
+
+pub async fn received(tx: &mut Locked, build: BuildId, run: Option<&Label>, report: Address) -> Result<Received> {
+    let sql = "select coalesce(sum(greatest(1, cardinality(legs), case when attachments <> '[]' then (
+                       select count(*) from jsonb_array_elements(attachments) entry
+                       group by entry -> 'kind' order by 1 desc limit 1) end)), 0)::bigint as uploads,
+                   (select finished_attempt from runs
+                    where repo_id = $1 and build_id = $2 and number is not distinct from $3),
+                   coalesce(bool_or(run is not distinct from $3 and (report = $4 or attempt > 1)), false) as has_repeats
+               from jobs where repo_id = $1 and build_id = $2";
+    Ok(sqlx::query_as(sql).bind(tx.repo).bind(build).bind(run).bind(report).fetch_one(tx.db()).await?)
+}
+
 /// Replaced ones too, in order of arrival.
 pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<Job>> {
     let sql = "select id, run, attempt, flag, name, report, files, totals, received_at, late, service, url, warnings,

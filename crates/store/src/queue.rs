@@ -2,6 +2,7 @@
 //!
 //! Entries go by their priority. Within one priority the repositories take turns, each with its oldest entry.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use coverline_core::{BuildId, RepoId, Time};
@@ -28,7 +29,7 @@ pub enum Task {
     Webhook,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
 #[repr(i16)]
 pub enum Priority {
     /// Someone is waiting for it, as for a new upload's verdict.
@@ -132,20 +133,43 @@ pub struct Turn<'a> {
     pub except: &'a [RepoId],
 }
 
+impl Turn<'_> {
+    /// The ranges of repository ids to search, in order. They leave out the excepted ones, whose entries may be many.
+    fn ranges(&self) -> Vec<RangeInclusive<i64>> {
+        let mut ranges = vec![self.after.0.saturating_add(1)..=i64::MAX, 0..=self.after.0];
+        for &RepoId(repo) in self.except {
+            if let Some(at) = ranges.iter().position(|range| range.contains(&repo)) {
+                let (first, last) = ranges[at].clone().into_inner();
+                ranges.splice(at..=at, [first..=repo - 1, repo + 1..=last]);
+            }
+        }
+        ranges.retain(|range| !range.is_empty());
+        ranges
+    }
+}
+
 pub async fn claim(db: impl PgExecutor<'_>, task: Task, turn: Turn<'_>) -> Result<Option<Claim>> {
+    let (mut priorities, mut firsts, mut lasts) = (Vec::new(), Vec::new(), Vec::new());
+    for priority in [Priority::Awaited, Priority::Recomputation].into_iter().filter(|it| *it <= turn.least_urgent) {
+        for range in turn.ranges() {
+            priorities.push(priority);
+            firsts.push(*range.start());
+            lasts.push(*range.end());
+        }
+    }
     // The stretches of the index are searched in the order given, and only until one has an entry.
     let sql = "update queue set leased_until = now() + $2, lease = nextval('queue_revisions'), attempts = attempts + 1
                where (repo_id, task, subject) = (
-                   select found.* from (values (0, $3, $6), (0, 0, $3), (1, $3, $6), (1, 0, $3)) stretch (priority, after, last),
+                   select found.* from unnest($3::smallint[], $4::bigint[], $5::bigint[]) stretch (priority, first, last),
                    lateral (
                        select repo_id, task, subject from queue
-                       where task = $1 and priority = stretch.priority and repo_id > after and repo_id <= last
-                           and run_at <= now() and repo_id <> all($5) and (leased_until is null or leased_until < now())
+                       where task = $1 and priority = stretch.priority and repo_id between first and last
+                           and run_at <= now() and (leased_until is null or leased_until < now())
                        order by repo_id, run_at limit 1 for update skip locked) found
-                   where stretch.priority <= $4 limit 1)
+                   limit 1)
                returning repo_id, task, subject, revision, lease, priority, run_at, attempts";
-    let query = sqlx::query_as(sql).bind(task).bind(LEASE).bind(turn.after).bind(turn.least_urgent).bind(turn.except);
-    Ok(query.bind(i64::MAX).fetch_optional(db).await?)
+    let query = sqlx::query_as(sql).bind(task).bind(LEASE).bind(priorities).bind(firsts).bind(lasts);
+    Ok(query.fetch_optional(db).await?)
 }
 
 /// How many entries are due within `horizon`, or under way.
@@ -201,5 +225,17 @@ impl Claim {
                    where (repo_id, task, subject, lease) = ($1, $2, $3, $4)";
         self.query(sql).bind(delay).bind(error).execute(db).await?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_goes_round_and_passes_over_the_excepted_repositories() {
+        let except = [7, 2, 5, 6, 2].map(RepoId);
+        let turn = Turn { after: RepoId(5), least_urgent: Priority::Awaited, except: &except };
+        assert_eq!(turn.ranges(), [8..=i64::MAX, 0..=1, 3..=4]);
     }
 }

@@ -39,6 +39,8 @@ pub struct Repo {
     pub forge_repo_id: Option<String>,
     #[sqlx(rename = "repo_created_at")]
     pub created_at: Time,
+    /// When its latest cleaning began.
+    pub cleaned_at: Time,
 }
 
 impl Repo {
@@ -52,7 +54,7 @@ impl Repo {
 macro_rules! repo_columns {
     () => {
         "r.id as repo_id, r.forge, r.path, r.visibility, r.forge_repo_id, r.created_at as repo_created_at,
-         r.forge_public_at, r.public_anyway,
+         r.forge_public_at, r.public_anyway, r.cleaned_at,
          coalesce(r.default_branch, r.forge_default_branch, r.seen_default_branch) as default_branch"
     };
 }

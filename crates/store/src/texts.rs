@@ -70,7 +70,12 @@ impl Store {
         let sql = "select array(select wanted from unnest($3::bytea[]) wanted where (
                        select true from texts where repo_id = $1 and git_id = wanted
                        and (scope = 0 or scope = $2) and condemned_at is null limit 1) is null)";
-        Ok(sqlx::query_scalar(sql).bind(scope.repo).bind(scope.number()).bind(ids).fetch_one(self.pool()).await?)
+        Ok(sqlx::query_scalar(sql)
+            .bind(scope.repo)
+            .bind(scope.number())
+            .bind(ids)
+            .fetch_one(self.pool_for_lookups())
+            .await?)
     }
 
     /// They are flushed, because nothing that names a text checks for it.

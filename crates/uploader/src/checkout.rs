@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::ci::Ci;
 use crate::commit::{CommitArgs, Origin, Tested};
 use crate::error::Error;
-use crate::git::{FileList, Git};
+use crate::git::{FileList, Git, history_in};
 use crate::threads::together;
 use crate::{discover, walk};
 
@@ -19,13 +19,9 @@ pub struct Checkout {
 impl Checkout {
     /// The checkout that the current folder is in, and its commit. With no repository, the CI system's commit will do.
     pub fn inspect(args: &CommitArgs, ci: &Ci, origin: Origin) -> Result<(Self, Tested), Error> {
-        let git = match open(args, ci)? {
-            Opened::Repository(git) => git,
-            Opened::Files(tested) => return Ok(Self::without_git(Path::new("."))?.with_teams(*tested)),
-        };
-        let (files, tested) = together(|| git.files(), || args.describe(&git, ci, origin));
-        let tested = tested?;
-        Ok(Self::new(git, files?).with_teams(tested))
+        let list_files = |git: Git| Ok(Self::new(git.clone(), git.files()?));
+        let (checkout, tested) = open(args, ci, origin, list_files)?;
+        Ok(checkout.map_or_else(|| Self::without_git(Path::new(".")), Ok)?.with_teams(tested))
     }
 
     /// Uses a wait to find out which files have been touched, which takes a while if a report measures many.
@@ -58,26 +54,21 @@ impl Checkout {
     }
 }
 
-/// Like [`Checkout::inspect`], for a call that needs no file.
-pub fn commit_alone(args: &CommitArgs, ci: &Ci, origin: Origin) -> Result<(Option<Git>, Tested), Error> {
-    match open(args, ci)? {
-        Opened::Repository(git) => args.describe(&git, ci, origin).map(|tested| (Some(git), tested)),
-        Opened::Files(tested) => Ok((None, *tested)),
-    }
-}
-
-enum Opened {
-    Repository(Git),
-    Files(Box<Tested>),
-}
-
-fn open(args: &CommitArgs, ci: &Ci) -> Result<Opened, Error> {
+/// The commit of the current folder, and what `prepare` makes of its repository if there is one.
+pub fn open<T>(
+    args: &CommitArgs,
+    ci: &Ci,
+    origin: Origin,
+    prepare: impl FnOnce(Git) -> Result<T, Error>,
+) -> Result<(Option<T>, Tested), Error> {
     let here = Path::new(".");
-    match (Git::open(here), &ci.commit) {
-        (Ok(git), _) => Ok(Opened::Repository(git)),
-        (Err(_), Some(sha)) if !is_in_repository(here) => {
-            Ok(Opened::Files(args.describe_without_git(sha, ci, here)?.into()))
+    let (opened, history) = together(|| Git::open(here).map(|git| (git.clone(), prepare(git))), || history_in(here));
+    match (opened, &ci.commit) {
+        (Ok((git, prepared)), _) => {
+            let tested = args.describe(&git, history.map_or_else(|| git.history(), Ok)?, ci, origin)?;
+            Ok((Some(prepared?), tested))
         }
+        (Err(_), Some(sha)) if !is_in_repository(here) => Ok((None, args.describe_without_git(sha, ci, here)?)),
         (Err(error), _) => Err(error.into()),
     }
 }

@@ -46,13 +46,13 @@ impl FinishArgs {
             let git = checkout.git.clone();
             (Some(checkout), (git, tested))
         } else {
-            (None, checkout::commit_alone(&self.commit, &ci, Origin::MayAsk)?)
+            (None, checkout::open(&self.commit, &ci, Origin::MayAsk, Ok)?)
         };
         warnings.iter().for_each(console::warn);
         let pull = commit.pull_request.as_ref().map(|pull| pull.number);
         let client = self.server.client(&env, &ci, git.as_ref(), pull)?;
         let mut parcel = Parcel::default();
-        let tree = checkout.as_ref().and_then(sources::tree).map(|tree| parcel.add_tree(&tree));
+        let tree = checkout.as_ref().and_then(sources::tree).map(|tree| parcel.add_all(tree.encode()));
         let finish = Finish { commit, finish: facts, tree };
         let receipt = transfer::until_whole(|| {
             checkout.iter().try_for_each(|checkout| parcel.send_missing(&client, checkout))?;

@@ -40,6 +40,7 @@ pub use upload::UploadArgs;
 use error::Status;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Judge the working tree as the server would judge its pull request; exit with 1 if a gate fails
     Check(CheckArgs),

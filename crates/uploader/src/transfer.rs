@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use coverline_core::GitBlobId;
 use coverline_core::attachments::{AttachmentKind, Encoded};
 use coverline_core::blob::{self, Address, Blob, Kind};
-use coverline_core::chunk::{self, ChunkRef};
-use coverline_core::tree::Tree;
+use coverline_core::chunk::{Chunk, ChunkRef};
 use coverline_core::wire::{CONTENT_BATCH_BYTES, Content, Inventory, SourcesQuestion, WantedSources};
-use coverline_core::{GitBlobId, Report};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::checkout::Checkout;
@@ -16,7 +15,7 @@ use crate::console;
 use crate::error::Error;
 use crate::git::read_inside;
 use crate::sources::Texts;
-use crate::threads::together;
+use crate::threads::{share_out, together};
 
 /// Keeps each question to the server below 2 MB.
 const NAMES_PER_QUESTION: usize = 16_000;
@@ -55,23 +54,20 @@ impl Parcel {
         address
     }
 
+    /// Gives their names.
+    pub fn add_all(&mut self, blobs: Vec<Blob>) -> Vec<Address> {
+        blobs.into_iter().map(|blob| self.add(blob)).collect()
+    }
+
     /// Gives the names of each attachment's blobs.
     pub fn attach(&mut self, attachments: Encoded) -> BTreeMap<AttachmentKind, Vec<Address>> {
-        attachments
-            .into_kinds()
-            .map(|(kind, blobs)| (kind, blobs.into_iter().map(|blob| self.add(blob)).collect()))
-            .collect()
+        attachments.into_kinds().map(|(kind, blobs)| (kind, self.add_all(blobs))).collect()
     }
 
     /// Gives the names of its chunks.
-    pub fn add_report(&mut self, report: &Report) -> Vec<ChunkRef> {
-        let chunks = chunk::encode(report).into_iter();
-        chunks.map(|chunk| ChunkRef { shape: self.add(chunk.shape), counts: self.add(chunk.counts) }).collect()
-    }
-
-    /// Gives the names of its chunks.
-    pub fn add_tree(&mut self, tree: &Tree) -> Vec<Address> {
-        tree.encode().into_iter().map(|chunk| self.add(chunk)).collect()
+    pub fn add_report(&mut self, chunks: Vec<Chunk>) -> Vec<ChunkRef> {
+        let add = |chunk: Chunk| ChunkRef { shape: self.add(chunk.shape), counts: self.add(chunk.counts) };
+        chunks.into_iter().map(add).collect()
     }
 
     pub fn send_more(&self, texts: Texts, client: &Client, checkout: &Checkout) -> Result<(), Error> {
@@ -109,16 +105,16 @@ impl Parcel {
         let progress = ProgressBar::new(items).with_style(style).with_finish(ProgressFinish::AndClear);
         let batch = || Batch::new(client, &progress);
         let send_texts = || {
-            let stored = in_halves(&texts, ITEMS_WORTH_HALVES, |half| self.send_checked_out(half, checkout, batch()))?;
+            let stored = share_out(&texts, ITEMS_WORTH_HALVES, |some| self.send_checked_out(some, checkout, batch()))?;
             self.send_stored(&stored.concat(), checkout, batch())
         };
-        let send_blobs = || in_halves(&blobs, ITEMS_WORTH_HALVES, |half| self.send_blobs(half, batch()));
+        let send_blobs = || share_out(&blobs, ITEMS_WORTH_HALVES, |some| self.send_blobs(some, batch()));
         let (blobs_sent, texts_sent) = together(send_blobs, send_texts);
         blobs_sent.and(texts_sent)
     }
 
-    fn send_blobs(&self, blobs: &[Address], mut batch: Batch) -> Result<(), Error> {
-        blobs.iter().filter_map(|address| self.blobs.get(address)).try_for_each(|blob| batch.add_blob(blob))?;
+    fn send_blobs(&self, blobs: &mut dyn Iterator<Item = &Address>, mut batch: Batch) -> Result<(), Error> {
+        blobs.filter_map(|address| self.blobs.get(address)).try_for_each(|blob| batch.add_blob(blob))?;
         batch.flush()
     }
 
@@ -136,12 +132,12 @@ impl Parcel {
     /// the texts that only git has.
     fn send_checked_out(
         &self,
-        texts: &[GitBlobId],
+        texts: &mut dyn Iterator<Item = &GitBlobId>,
         checkout: &Checkout,
         mut batch: Batch,
     ) -> Result<Vec<GitBlobId>, Error> {
         let mut stored = Vec::new();
-        for (&id, path) in texts.iter().filter_map(|id| self.texts.get_key_value(id)) {
+        for (&id, path) in texts.filter_map(|id| self.texts.get_key_value(id)) {
             let checked_out = path.as_ref().and_then(|path| read_inside(&checkout.root, path));
             match checked_out.filter(|text| GitBlobId::of(text) == id) {
                 Some(text) => batch.add_text(&text)?,
@@ -157,8 +153,8 @@ impl Parcel {
         let questions =
             names.div_ceil(NAMES_PER_QUESTION).next_multiple_of(if names < NAMES_WORTH_HALVES { 1 } else { 2 });
         let question = |at| Inventory { blobs: share(&blobs, at, questions), texts: share(&texts, at, questions) };
-        let ask = |half: &[Inventory]| half.iter().map(|question| client.missing(question)).collect();
-        let answers: Vec<Vec<_>> = in_halves(&Vec::from_iter((0..questions).map(question)), 2, ask)?;
+        let ask = |&at: &usize| client.missing(&question(at));
+        let answers: Vec<Vec<_>> = share_out(&Vec::from_iter(0..questions), 2, |some| some.map(ask).collect())?;
         let mut lacking = Inventory::default();
         for answer in answers.into_iter().flatten() {
             lacking.blobs.extend(answer.blobs);
@@ -170,20 +166,6 @@ impl Parcel {
 
 fn share<T: Copy>(items: &[T], at: usize, shares: usize) -> Vec<T> {
     items[items.len() * at / shares..items.len() * (at + 1) / shares].to_vec()
-}
-
-/// Works on both halves at once, or on the whole if it has fewer than `least` items.
-fn in_halves<T: Sync, R: Send>(
-    items: &[T],
-    least: usize,
-    work: impl Fn(&[T]) -> Result<R, Error> + Sync,
-) -> Result<Vec<R>, Error> {
-    if items.len() < least {
-        return Ok(vec![work(items)?]);
-    }
-    let (first, second) = items.split_at(items.len() / 2);
-    let (first, second) = together(|| work(first), || work(second));
-    Ok(vec![first?, second?])
 }
 
 struct Batch<'a> {

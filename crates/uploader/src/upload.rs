@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use coverline_core::attachments::Encoded;
 use coverline_core::blob::Address;
-use coverline_core::chunk::ChunkRef;
+use coverline_core::chunk::{self, ChunkRef};
 use coverline_core::settings::{Globs, Settings, SettingsFile};
+use coverline_core::tree::Tree;
 use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::{NewJob, SETTINGS_FILE, SourcesQuestion};
 use coverline_core::{Label, Report};
@@ -81,9 +82,11 @@ impl UploadArgs {
         let mut attachments = Encoded::default();
         let tested = merged.report.files.iter().filter(|(_, file)| file.tests.is_some());
         let tested: Report = tested.map(|(path, file)| (path, file.clone())).collect();
-        let (packed, too_large) = together(
+        let pull = commit.pull_request.as_ref().map(|pull| pull.number);
+        let client = || self.server.client(&env, &ci, checkout.git.as_ref(), pull);
+        let (packed, (client, too_large)) = together(
             || (!self.dry_run).then(|| self.pack(&checkout, &mut merged.report)),
-            || attachments.add_tests_by_line(&tested).err(),
+            || ((!self.dry_run).then(client), attachments.add_tests_by_line(&tested).err()),
         );
         merged.warnings.extend(too_large.map(|error| error.to_string()));
         let test_run = std::mem::take(&mut merged.test_run);
@@ -93,12 +96,10 @@ impl UploadArgs {
         let job = self.job_facts(&ci, &commit, merged.warnings.clone());
         let counting = Self::without_ignored(&merged.report, &ignore);
         self.outcome.say(summary(&merged.inputs, &counting, &commit, &job));
-        let Some(Packed { mut parcel, report, tree }) = packed.transpose()? else {
+        let Some((Packed { mut parcel, report, tree }, client)) = packed.transpose()?.zip(client.transpose()?) else {
             return Ok(self.show(&counting, &merged.warnings));
         };
 
-        let pull = commit.pull_request.as_ref().map(|pull| pull.number);
-        let client = self.server.client(&env, &ci, checkout.git.as_ref(), pull)?;
         // A CI job may rewrite its sources before it tests them, and each of its jobs in its own way.
         let uncommitted = if ci.service.is_none() {
             sources::uncommitted(&checkout, &merged.report, commit_tree.as_ref())
@@ -152,7 +153,8 @@ impl UploadArgs {
         if !self.no_source {
             parcel.texts = texts;
         }
-        let (chunks, tree) = (parcel.add_report(report), tree.map(|tree| parcel.add_tree(&tree)));
+        let (chunks, tree) = together(|| chunk::encode(report), || tree.as_ref().map(Tree::encode));
+        let (chunks, tree) = (parcel.add_report(chunks), tree.map(|tree| parcel.add_all(tree)));
         Ok(Packed { parcel, report: chunks, tree })
     }
 

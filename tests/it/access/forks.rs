@@ -1,7 +1,10 @@
 //! Uploads with no token, from a fork's pull request.
 
+use coverline_core::GitBlobId;
 use coverline_core::upload::NamedBase;
-use coverline_core::wire::{CONTENT_ROUTE, JOB_ROUTE, PULL_REQUEST_HEADER, REPOSITORY_HEADER};
+use coverline_core::wire::{
+    CONTENT_ROUTE, Inventory, JOB_ROUTE, MISSING_ROUTE, PULL_REQUEST_HEADER, REPOSITORY_HEADER,
+};
 use coverline_forge::Visibility;
 use coverline_forge::testing::Setup;
 use reqwest::Method;
@@ -82,6 +85,22 @@ async fn it_never_replaces_or_joins_what_had_a_token() {
     assert_has(&built(&app, &genuine).await, &json!({"verified": true, "coverage": 50.0}));
     let shown: i64 = sqlx::query_scalar("select build_id from pull_requests").fetch_one(&app.database).await.unwrap();
     assert_eq!(shown, genuine["build_id"]);
+}
+
+#[tokio::test]
+async fn its_text_is_neither_shown_for_another_build_nor_taken_as_stored() {
+    let app = TestApp::start().await;
+    let repo = open_repo(&app).await;
+    let fork = Job::of("fork", &[1, 0]).pull(7);
+    let (path, source) = (fork.files[0].path.clone(), json!(fork.files[0].source()));
+    let offered = Inventory { blobs: Vec::new(), texts: vec![GitBlobId::of(&fork.files[0].text)] };
+    let unverified = built(&app, &send(&repo, 7, fork).await.unwrap()).await;
+    assert_eq!(repo.file(&unverified, &path).await["source"], source);
+
+    let lacking = json_of(repo.post(MISSING_ROUTE).json(&offered)).await;
+    assert_eq!(lacking["texts"], json!(offered.texts));
+    repo.upload(Job::of("a", &[1, 0]).with(|job| job.sends_source = false)).await;
+    assert_eq!(repo.file(&repo.build("a").await, &path).await["source"], Value::Null);
 }
 
 #[tokio::test]

@@ -67,16 +67,21 @@ const HEADER_LINES: u32 = 5;
 
 const IGNORE_PREFIX: &str = "coverline:";
 
-static ANY_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
+static ANY_PHRASE: LazyLock<Regex> = LazyLock::new(|| any_of(|phrase| regex::escape(phrase).replace(' ', r"\s+")));
+/// The longest word of each phrase. Few texts have one, and they are found several times as fast as the phrases.
+static ANY_KEY_WORD: LazyLock<Regex> =
+    LazyLock::new(|| any_of(|phrase| regex::escape(phrase.split(' ').max_by_key(|word| word.len()).unwrap_or(phrase))));
+
+fn any_of(pattern: fn(&str) -> String) -> Regex {
     let phrases = EXCLUSIONS.iter().flat_map(|(phrases, _)| *phrases).chain(&GENERATED).chain(&[IGNORE_PREFIX]);
-    let patterns: Vec<_> = phrases.map(|phrase| regex::escape(phrase).replace(' ', r"\s+")).collect();
-    let pattern = RegexBuilder::new(&patterns.join("|")).unicode(false).case_insensitive(true).build();
-    pattern.expect("the phrases are escaped")
-});
+    let patterns: Vec<_> = phrases.map(|phrase| pattern(phrase)).collect();
+    RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("the phrases are escaped")
+}
 
 /// False if `text` surely has no marker, and no generator's signature.
 pub(super) fn may_be_in(text: &[u8]) -> bool {
-    ANY_PHRASE.is_match(text)
+    let text = text.to_ascii_lowercase();
+    ANY_KEY_WORD.is_match(&text) && ANY_PHRASE.is_match(&text)
 }
 
 pub(super) struct Marker<'a> {

@@ -22,8 +22,8 @@ pub enum Admission {
     },
 }
 
-/// `earlier` holds the jobs that `run` already has.
-pub fn admit(run: Option<&Run>, earlier: &[Job], facts: &JobFacts, report: Address) -> Admission {
+/// `earlier` holds the jobs that the run already has, and `finished_attempt` is the [run's](Run::finished_attempt).
+pub fn admit(finished_attempt: Option<i32>, earlier: &[Job], facts: &JobFacts, report: Address) -> Admission {
     let in_slot = || {
         let slot = (&facts.flag, &facts.more_flags, &facts.name);
         earlier.iter().filter(move |job| (&job.flag, &job.more_flags, &job.name) == slot)
@@ -46,7 +46,7 @@ pub fn admit(run: Option<&Run>, earlier: &[Job], facts: &JobFacts, report: Addre
         return repeat_of(job);
     }
     let current = earlier.iter().map(|job| job.attempt).max().unwrap_or(1);
-    let follows_finish = run.is_some_and(|run| run.finished_attempt == Some(current));
+    let follows_finish = finished_attempt == Some(current);
     Admission::New { attempt: current.saturating_add(follows_finish.into()) }
 }
 

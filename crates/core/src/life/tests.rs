@@ -75,12 +75,12 @@ fn awaited(plan: &Plan) -> Vec<&str> {
 fn a_repeat_is_tested_before_a_finish_call_starts_a_new_attempt() {
     let (run, earlier) = (finished("1"), [job(1, "1", "unit", 1)]);
     let unit = JobFacts { flag: Label::parse("unit"), ..JobFacts::default() };
-    assert_eq!(admit(Some(&run), &earlier, &unit, Address([1; 32])), Admission::Repeat(JobId(1)));
-    assert_eq!(admit(Some(&run), &earlier, &unit, Address([2; 32])), Admission::New { attempt: 2 });
+    assert_eq!(admit(run.finished_attempt, &earlier, &unit, Address([1; 32])), Admission::Repeat(JobId(1)));
+    assert_eq!(admit(run.finished_attempt, &earlier, &unit, Address([2; 32])), Admission::New { attempt: 2 });
     let replaced = [job(1, "1", "unit", 1), job(2, "1", "unit", 2)];
-    assert_eq!(admit(Some(&run), &replaced, &unit, Address([3; 32])), Admission::New { attempt: 2 });
+    assert_eq!(admit(run.finished_attempt, &replaced, &unit, Address([3; 32])), Admission::New { attempt: 2 });
     let again = Run { finished_attempt: Some(2), ..run };
-    assert_eq!(admit(Some(&again), &replaced, &unit, Address([1; 32])), Admission::New { attempt: 3 });
+    assert_eq!(admit(again.finished_attempt, &replaced, &unit, Address([1; 32])), Admission::New { attempt: 3 });
 }
 
 #[test]

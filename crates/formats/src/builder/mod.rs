@@ -1,6 +1,7 @@
 //! What every reader writes to. It owns path clean-up, limits, odd numbers and warnings.
 
 mod files;
+mod functions;
 mod oddities;
 mod records;
 mod test_runs;
@@ -9,7 +10,8 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use coverline_core::{Branch, BranchId, FileCoverage, Function, LimitExceeded, Line, Report, ReportLimits, path};
+use coverline_core::names::has_control;
+use coverline_core::{Branch, BranchId, FileCoverage, LimitExceeded, Line, Report, ReportLimits, path};
 
 use crate::input::Meter;
 use crate::number::Number;
@@ -17,9 +19,11 @@ use crate::paths::{clean_folder, is_absolute};
 use crate::{Format, Group, ListingEnd, Parsed, Problem};
 pub use files::Sections;
 use files::{Files, Piece};
+pub(crate) use functions::Functions;
 use oddities::Oddities;
 pub(crate) use oddities::Oddity;
-use records::{Records, push};
+pub(crate) use records::Records;
+use records::{check_room, push};
 pub(crate) use test_runs::TestId;
 use test_runs::TestRuns;
 
@@ -56,8 +60,8 @@ impl Builder {
         Self {
             limits: *limits,
             meter,
-            section: Records::default(),
-            files: Files::default(),
+            section: Records::new(),
+            files: Files::new(),
             groups: Vec::new(),
             grouped: (0, 0),
             listing_end: None,
@@ -111,17 +115,22 @@ impl Builder {
     pub fn function(&mut self, symbol: &str, line: Number, hits: Number) -> Result<(), Problem> {
         let line = self.limits.check_line(line.clamped())?;
         let hits = self.count(hits);
-        let function = if symbol.bytes().fold(false, |found, byte| found | byte.is_ascii_control()) {
-            Function::new(symbol.replace(char::is_control, " ").trim(), line, hits)
-        } else {
-            Function::new(symbol, line, hits)
-        };
-        push(&mut self.section.functions, function)
+        let without_controls = has_control(symbol).then(|| symbol.replace(char::is_control, " "));
+        check_room(self.section.functions.len())?;
+        self.section.functions.push(without_controls.as_deref().map_or(symbol, str::trim).as_bytes(), line, hits);
+        Ok(())
     }
 
-    /// The functions of the current section, for formats that give their hits later.
-    pub fn functions(&mut self) -> &mut [Function] {
+    /// The functions of the current section.
+    pub fn functions(&mut self) -> &mut Functions {
         &mut self.section.functions
+    }
+
+    /// The current section, if it has room for so many `records`, and the lines on which they then need no check.
+    #[inline]
+    pub fn unchecked(&mut self, records: usize) -> Option<(&mut Records, RangeInclusive<u64>)> {
+        let lines = 1..=self.limits.line_number.min(u32::MAX.into());
+        self.section.has_room_for(records).then_some((&mut self.section, lines))
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use coverline_core::path;
 use unicode_normalization::UnicodeNormalization;
 
 use super::text::{cuts, ends_in};
@@ -30,13 +31,8 @@ impl<'a> Listing<'a> {
     }
 
     /// `paths` must be sorted.
-    pub fn has_all<'p>(&self, mut paths: impl Iterator<Item = &'p String>) -> bool {
-        let mut rest = self.sorted.as_slice();
-        paths.all(|path| {
-            // Measured files are mostly neighbours, so the next file is tried before a search.
-            let at = if rest.first().is_some_and(|next| next == path) { Ok(0) } else { rest.binary_search(&&**path) };
-            at.map(|at| rest = &rest[at + 1..]).is_ok()
-        })
+    pub fn has_all<'p>(&self, paths: impl Iterator<Item = &'p String>) -> bool {
+        path::find_each(&self.sorted, |file| file, paths).all(|found| found.is_some())
     }
 
     pub fn has_folder(&self, folder: &str) -> bool {

@@ -1,13 +1,14 @@
-//! LCOV tracefiles, 1.x and 2.x. They are the largest reports, so no row but a function's allocates.
+//! LCOV tracefiles, 1.x and 2.x. They are the largest reports, so no record allocates.
 
 use std::collections::{HashMap, VecDeque};
+use std::iter::from_fn;
 
-use coverline_core::BranchId;
+use coverline_core::{Branch, BranchId, Line};
 
-use crate::builder::{Builder, Oddity, TestId};
+use crate::builder::{Builder, Functions, Oddity, TestId};
 use crate::input::Input;
 use crate::number::{Number, digits, text_id};
-use crate::syntax::rows::{self, RowReader, plain_count, plain_number, split_first, split_last, text};
+use crate::syntax::rows::{self, RowReader, plain_count, plain_number, plain_text, split_first, split_last, text};
 use crate::{Problem, ReadError};
 
 const END: &[u8] = b"end_of_record";
@@ -48,15 +49,28 @@ enum Test {
 
 impl RowReader for Lcov<'_> {
     #[inline]
-    fn plain_row<'t>(&mut self, text: &'t [u8]) -> Result<Option<&'t [u8]>, Problem> {
-        if self.path.is_none() {
-            Ok(None)
-        } else if let Some((line, hits, rest)) = plain_line(text) {
-            self.builder.line(line.into(), hits.into()).map(|()| Some(rest))
-        } else if let Some((line, id, hits, rest)) = plain_branch(text) {
-            self.builder.branch(line.into(), id, hits.into()).map(|()| Some(rest))
-        } else {
-            Ok(None)
+    fn plain_rows(&mut self, text: &mut &[u8]) -> usize {
+        let Some((section, lines)) = self.builder.unchecked(text.len()).filter(|_| self.path.is_some()) else {
+            return 0;
+        };
+        let known = |line| lines.contains(&line).then_some(line as u32);
+        match text {
+            [b'D', ..] => take_rows(text, |row| {
+                let (line, hits, rest) = plain_line(row)?;
+                section.lines.push(Line { number: known(line)?, hits });
+                Some(rest)
+            }),
+            [b'B', ..] => take_rows(text, |row| {
+                let (line, id, hits, rest) = plain_branch(row)?;
+                section.branches.push(Branch { line: known(line)?, id, hits });
+                Some(rest)
+            }),
+            [b'F', b'N', b':', ..] => take_rows(text, |row| {
+                let (line, symbol, rest) = plain_function(row)?;
+                section.functions.push(symbol, known(line)?, 0);
+                Some(rest)
+            }),
+            _ => take_rows(text, |row| self.calls.take_plain(&mut section.functions, row)),
         }
     }
 
@@ -143,14 +157,14 @@ impl Lcov<'_> {
 
     fn function(&mut self, fields: &[u8]) -> Result<(), Problem> {
         let (line, rest) = split_first(fields, b',').ok_or_else(|| expected("FN:line,name"))?;
-        let end_line = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let name = rest[end_line..].strip_prefix(b",").unwrap_or(rest);
+        let name = without_end_line(rest);
         self.builder.function(text(name)?, Number::parse(line), Number::Whole(0))
     }
 
     fn function_hits(&mut self, fields: &[u8]) -> Result<(), Problem> {
         let (hits, name) = split_first(fields, b',').ok_or_else(|| expected("FNDA:hits,name"))?;
-        self.calls.add(self.builder, name, Number::parse(hits))
+        self.calls.add(self.builder, name, Number::parse(hits));
+        Ok(())
     }
 
     fn function_location(&mut self, fields: &[u8]) -> Result<(), Problem> {
@@ -167,6 +181,28 @@ impl Lcov<'_> {
         let line = self.starts.get(&slot(index)).copied().unwrap_or(Number::MISSING);
         self.builder.function(text(name)?, line, Number::parse(hits))
     }
+}
+
+/// `take` gives what follows a row that it has taken.
+#[inline]
+fn take_rows<'t>(text: &mut &'t [u8], mut take: impl FnMut(&'t [u8]) -> Option<&'t [u8]>) -> usize {
+    let mut rest = *text;
+    let rows = from_fn(|| take(rest).map(|after| rest = after)).count();
+    *text = rest;
+    rows
+}
+
+#[inline]
+fn plain_function(text: &[u8]) -> Option<(u64, &[u8], &[u8])> {
+    let (line, text) = plain_number(text.strip_prefix(b"FN:")?, b',')?;
+    let (symbol, rest) = plain_text(text)?;
+    Some((line, without_end_line(symbol), rest))
+}
+
+#[inline]
+fn without_end_line(fields: &[u8]) -> &[u8] {
+    let digits = fields.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    fields[digits..].strip_prefix(b",").unwrap_or(fields)
 }
 
 #[inline]
@@ -205,20 +241,29 @@ struct Calls {
     /// How many came in the order of the `FN` rows, as nearly all do.
     in_order: usize,
     /// The rest, by name.
-    waiting: HashMap<Box<str>, VecDeque<u64>>,
+    waiting: HashMap<Box<[u8]>, VecDeque<u64>>,
 }
 
 impl Calls {
-    fn add(&mut self, builder: &mut Builder, name: &[u8], hits: Number) -> Result<(), Problem> {
+    /// Takes an `FNDA` row that names the next function, and returns what follows it.
+    fn take_plain<'t>(&mut self, functions: &mut Functions, text: &'t [u8]) -> Option<&'t [u8]> {
+        let (hits, text) = plain_count(text.strip_prefix(b"FNDA:")?, b',')?;
+        let (symbol, its_hits) = functions.hits_from(self.in_order).next().filter(|_| self.waiting.is_empty())?;
+        let rest = text.strip_prefix(symbol)?.strip_prefix(b"\n")?;
+        *its_hits = hits;
+        self.in_order += 1;
+        Some(rest)
+    }
+
+    fn add(&mut self, builder: &mut Builder, name: &[u8], hits: Number) {
         let hits = builder.count(hits);
-        match builder.functions().get_mut(self.in_order) {
-            Some(next) if self.waiting.is_empty() && next.symbol.as_bytes() == name => {
-                next.hits = hits;
+        match builder.functions().hits_from(self.in_order).next() {
+            Some((symbol, its_hits)) if self.waiting.is_empty() && symbol == name => {
+                *its_hits = hits;
                 self.in_order += 1;
             }
-            _ => self.waiting.entry(text(name)?.into()).or_default().push_back(hits),
+            _ => self.waiting.entry(name.into()).or_default().push_back(hits),
         }
-        Ok(())
     }
 
     fn settle(&mut self, builder: &mut Builder) -> Result<(), Problem> {
@@ -226,18 +271,17 @@ impl Calls {
         if waiting.is_empty() {
             return Ok(());
         }
-        for function in builder.functions().iter_mut().skip(in_order) {
-            if let Some(hits) = waiting.get_mut(&function.symbol).and_then(VecDeque::pop_front) {
-                function.hits = hits;
+        for (symbol, its_hits) in builder.functions().hits_from(in_order) {
+            if let Some(hits) = waiting.get_mut(symbol).and_then(VecDeque::pop_front) {
+                *its_hits = hits;
             }
         }
         // What is left repeats a function's count, or belongs to a function that has no `FN` row.
-        for function in builder.functions() {
-            let repeats = waiting.remove(&function.symbol).into_iter().flatten();
-            function.hits = repeats.fold(function.hits, u64::saturating_add);
+        for (symbol, its_hits) in builder.functions().hits_from(0) {
+            *its_hits = waiting.remove(symbol).into_iter().flatten().fold(*its_hits, u64::saturating_add);
         }
         waiting.into_iter().try_for_each(|(name, hits)| {
-            builder.function(&name, Number::MISSING, hits.into_iter().fold(0, u64::saturating_add).into())
+            builder.function(text(&name)?, Number::MISSING, hits.into_iter().fold(0, u64::saturating_add).into())
         })
     }
 }

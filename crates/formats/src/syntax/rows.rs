@@ -6,6 +6,8 @@ use crate::input::{BUFFER_BYTES, Input};
 use crate::{Problem, ReadError};
 
 const MAX_ROW_BYTES: u64 = 16 << 20;
+/// A 1 in each byte.
+const EACH: u64 = u64::from_le_bytes([1; 8]);
 
 pub trait RowReader {
     /// Takes a row that is trimmed and not blank.
@@ -15,10 +17,10 @@ pub trait RowReader {
     #[inline]
     fn position(&mut self, _number: u64, _untrimmed: &[u8]) {}
 
-    /// A shortcut for the commonest rows, which saves looking for their ends first. Takes the row at the start of
-    /// `text`, with its LF, and returns what follows; or returns `None` to have it passed to [`Self::row`].
-    fn plain_row<'t>(&mut self, _text: &'t [u8]) -> Result<Option<&'t [u8]>, Problem> {
-        Ok(None)
+    /// A shortcut for the commonest rows, which saves looking for their ends first. Takes rows from the start of
+    /// `text`, each with its LF, and returns how many. With none, the next is passed to [`Self::row`].
+    fn plain_rows(&mut self, _text: &mut &[u8]) -> usize {
+        0
     }
 }
 
@@ -62,10 +64,9 @@ impl Splitter {
             self.carried.clear();
             self.number += u64::from(text[end] == b'\n');
             text = &text[end + 1..];
-            while let Some(rest) = reader.plain_row(text)? {
-                self.last_taken = self.number;
-                self.number += 1;
-                text = rest;
+            while let plain @ 1.. = reader.plain_rows(&mut text) {
+                self.number += plain as u64;
+                self.last_taken = self.number - 1;
             }
         }
         self.carried.extend_from_slice(text);
@@ -94,7 +95,6 @@ pub fn plain_number(text: &[u8], end: u8) -> Option<(u64, &[u8])> {
 /// many a count has.
 #[inline]
 pub fn plain_count(text: &[u8], end: u8) -> Option<(u64, &[u8])> {
-    const EACH: u64 = u64::from_le_bytes([1; 8]);
     let values = u64::from_le_bytes(*text.first_chunk()?) ^ (EACH * u64::from(b'0'));
     let above_nine = (values.wrapping_add(EACH * 0x76) | values) & (EACH * 0x80);
     let length = above_nine.trailing_zeros() as usize / 8;
@@ -103,6 +103,18 @@ pub fn plain_count(text: &[u8], end: u8) -> Option<(u64, &[u8])> {
     let pairs = (digits.wrapping_mul((10 << 8) + 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul((100 << 16) + 1) >> 16) & 0x0000_ffff_0000_ffff;
     Some((fours.wrapping_mul((10_000 << 32) + 1) >> 32, &text[length + 1..]))
+}
+
+/// The rest of the row and what follows its LF, if it is printable ASCII that needs no trimming.
+#[inline]
+pub fn plain_text(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let end = text.as_chunks().0.iter().enumerate().find_map(|(at, word)| {
+        let word = u64::from_le_bytes(*word);
+        let unprintable = (word.wrapping_sub(EACH * 0x20) | word.wrapping_add(EACH) | word) & (EACH * 0x80);
+        (unprintable != 0).then(|| 8 * at + unprintable.trailing_zeros() as usize / 8)
+    })?;
+    let (row, rest) = text.split_at(end);
+    Some((row, rest.strip_prefix(b"\n")?)).filter(|_| !row.ends_with(b" "))
 }
 
 /// Fields are a few bytes long, where a plain loop beats `memchr`.
@@ -134,6 +146,13 @@ mod tests {
             let text = [digits.as_bytes(), &[next], &rest].concat();
             let is_short = |(_, after): &(u64, &[u8])| text.len() - after.len() <= 8;
             prop_assert_eq!(plain_count(&text, b','), plain_number(&text, b',').filter(is_short));
+        }
+
+        #[test]
+        fn text_is_plain_up_to_a_line_feed_unless_it_needs_care(row in "[ a~\t\r\x7fé]{0,2}[!-~]{0,18} ?", rest: [u8; 8]) {
+            let text = [row.as_bytes(), b"\n", &rest].concat();
+            let is_plain = row.bytes().all(|byte| matches!(byte, b' '..=b'~')) && !row.ends_with(' ');
+            prop_assert_eq!(plain_text(&text), is_plain.then_some((row.as_bytes(), &rest[..])));
         }
     }
 }

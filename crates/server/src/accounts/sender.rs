@@ -95,7 +95,7 @@ impl Sender {
         if let Some((repo, job)) = ci_jobs::identify(app, token, Some(destination)).await? {
             return Ok(Self { ci_job: Some(job), ..Self::trusted(repo) });
         }
-        let repo = repos::by_upload_token(app.store.pool(), secrets::hash(token)).await?;
+        let repo = repos::by_upload_token(app.store.pool_for_lookups(), secrets::hash(token)).await?;
         repo.map(Self::trusted).ok_or_else(|| refusal("No repository has this upload token."))
     }
 

@@ -19,6 +19,8 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::Mutex;
 
+use super::known_texts::KnownTexts;
+
 const DECODED_BYTES: u64 = 128 << 20;
 const SOURCES_ANSWER_BYTES: u64 = 1 << 20;
 
@@ -36,6 +38,7 @@ pub struct Caches {
     /// Answers that found every changed source text stored, by the question's digest. Each job of a build asks the same.
     /// They expire before a text that was there can have been collected.
     pub sources_answers: Cache<(TextScope, Address), WantedSources>,
+    pub known_texts: KnownTexts,
     pub permissions: PermissionCache,
     pub confirmed_pulls: ConfirmedPulls,
     pub forge_views: ForgeViewBudget,
@@ -61,6 +64,7 @@ impl Default for Caches {
                 .weigher(answer_bytes)
                 .time_to_live(GRACE / 2)
                 .build(),
+            known_texts: KnownTexts::default(),
             permissions: PermissionCache::default(),
             confirmed_pulls: ConfirmedPulls::default(),
             forge_views: ForgeViewBudget::default(),

@@ -6,6 +6,7 @@ pub mod client;
 pub mod config;
 pub mod cpu;
 pub mod error;
+pub mod known_texts;
 pub mod links;
 pub mod paging;
 pub mod proxies;

@@ -12,7 +12,7 @@ use coverline_core::settings::Globs;
 use serde::Serialize;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Content, Files};
+use super::{Content, Files, listing_bytes};
 use crate::app::App;
 use crate::app::error::Result;
 
@@ -114,8 +114,9 @@ impl Content<'_> {
 
 /// With its size in bytes.
 fn weighed_listing(files: Vec<FileTotals>) -> (Listing, usize) {
-    let bytes = files.iter().map(|file| file.path.len() + 2 * size_of::<FileTotals>()).sum();
-    (Listing::new(files), bytes)
+    let listing = Listing::new(files);
+    let bytes = listing_bytes(&listing);
+    (listing, bytes)
 }
 
 fn key(inputs: impl Serialize) -> Result<Address> {

@@ -8,21 +8,19 @@ mod reports;
 mod saving;
 mod sum;
 mod test_runs;
+mod texts;
 
 use std::any::TypeId;
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use coverline_core::blob::{self, Address, Blob, DecodeError};
+use coverline_core::RepoId;
+use coverline_core::blob::{Address, Blob, DecodeError};
 use coverline_core::compare::{Details, Flips};
 use coverline_core::judge::Judgement;
 use coverline_core::listing::Listing;
 use coverline_core::manifest::{ChunkName, Manifest};
 use coverline_core::tree::Tree;
-use coverline_core::{RepoId, TextDigest, parallel, text};
 use coverline_store::blobs::Packed;
-use coverline_store::builds::FullBuild;
-use coverline_store::texts::TextScope;
 
 pub use self::derived::Derived;
 pub use self::outlines::Outlines;
@@ -73,36 +71,14 @@ impl Content<'_> {
         self.chunked(manifest, |chunks| Listing::decode(chunks)).await
     }
 
+    /// For a listing that has just been made. The build's page and the next commit's uploads will ask for it.
+    pub fn keep_listing(self, manifest: Address, listing: Listing) {
+        let bytes = listing_bytes(&listing);
+        self.remember(manifest, &Arc::new(listing), bytes);
+    }
+
     pub async fn tree(self, manifest: Address) -> Result<Arc<Tree>> {
         self.chunked(manifest, |chunks| Tree::decode(chunks)).await
-    }
-
-    /// The texts that are known, with UTF-16 turned into UTF-8.
-    pub async fn texts(self, scope: TextScope, digests: &[TextDigest]) -> Result<HashMap<TextDigest, Arc<[u8]>>> {
-        if digests.is_empty() {
-            return Ok(HashMap::new());
-        }
-        let stored = self.app.store.get_texts(scope, digests).await?;
-        let bytes = stored.values().map(|text| text.data.len()).sum();
-        let expand = move || {
-            let decoded = |data: &[u8]| blob::decompress(data).map(|bytes| text::decode(&bytes).into());
-            let texts = parallel::map(&Vec::from_iter(stored), |(digest, text)| Ok((*digest, decoded(&text.data)?)));
-            texts.into_iter().collect()
-        };
-        self.work(bytes, expand).await
-    }
-
-    /// The text, if it is stored and the build may use it.
-    pub async fn text(self, full: &FullBuild, digest: Option<TextDigest>) -> Result<Option<Arc<[u8]>>> {
-        let Some(digest) = digest else { return Ok(None) };
-        let scope = full.build.text_scope();
-        let name = (scope.unverified_in, digest);
-        if let Some(known) = self.already_derived::<Arc<[u8]>>(name)? {
-            return Ok(Some(Arc::clone(&known)));
-        }
-        let Some(text) = self.texts(scope, &[digest]).await?.remove(&digest) else { return Ok(None) };
-        self.derived(name, async { Ok((text.clone(), text.len())) }).await?;
-        Ok(Some(text))
     }
 
     pub async fn single<T: Send + Sync + 'static>(self, address: Address, decode: Decoder<Blob, T>) -> Result<Arc<T>> {
@@ -157,6 +133,10 @@ impl Content<'_> {
 }
 
 type Decoder<From, To> = fn(&From) -> Result<To, DecodeError>;
+
+fn listing_bytes(listing: &Listing) -> usize {
+    listing.files().iter().map(|file| file.path.len() + 2 * size_of_val(file)).sum()
+}
 
 fn packed_bytes(blobs: &[Packed]) -> usize {
     blobs.iter().map(|blob| blob.data.len()).sum()

@@ -10,7 +10,7 @@ use coverline_store::notices::{Notice, Notices};
 use coverline_store::queue::{self, Claim, LEASE, Priority, Task, Turn};
 use coverline_store::{Durability, StoreError, webhooks};
 use tokio::task::{self, JoinSet};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
@@ -21,6 +21,9 @@ use crate::notify;
 
 /// For timers, expired leases and lost notices.
 const POLL: Duration = Duration::from_millis(500);
+/// How long a build is computed before another of its repository is taken up. That one is often its child, and would
+/// hold the repository's lock only to find that it must wait.
+const HEAD_START: Duration = Duration::from_millis(50);
 /// Errors before giving up.
 const MAX_ERRORS: i32 = 4;
 /// Claims before giving up, for work that takes the whole process down with it.
@@ -58,26 +61,38 @@ async fn dispatch_webhooks(app: App) {
 struct Workers {
     capacity: usize,
     running: JoinSet<Result<()>>,
-    claims: HashMap<task::Id, Claim>,
+    claims: HashMap<task::Id, Running>,
     last_served: RepoId,
 }
 
+struct Running {
+    claim: Claim,
+    /// Until then it is its repository's only work of this kind.
+    alone_until: Instant,
+}
+
 impl Workers {
+    fn alone_at(&self, now: Instant) -> impl Iterator<Item = &Running> {
+        self.claims.values().filter(move |running| running.alone_until > now)
+    }
+
     /// Returns whether there was both room and work.
-    async fn start_next(&mut self, app: &App, task: Task) -> Result<bool> {
-        let at_work: Vec<_> = self.claims.values().map(|claim| claim.repo_id).collect();
+    async fn start_next(&mut self, app: &App, task: Task, now: Instant) -> Result<bool> {
+        let at_work: Vec<_> = self.claims.values().map(|running| running.claim.repo_id).collect();
+        let just_served: Vec<_> = self.alone_at(now).map(|running| running.claim.repo_id).collect();
         let after = self.last_served;
         let turn = match self.capacity - at_work.len() {
             0 => return Ok(false),
             // Neither one repository nor recomputation may take every worker.
             1 => Turn { after, least_urgent: Priority::Awaited, except: &at_work },
-            _ => Turn { after, least_urgent: Priority::Recomputation, except: &[] },
+            _ => Turn { after, least_urgent: Priority::Recomputation, except: &just_served },
         };
         let Some(claim) = queue::claim(app.store.pool_for(Durability::Relaxed), task, turn).await? else {
             return Ok(false);
         };
         self.last_served = claim.repo_id;
-        self.claims.insert(self.running.spawn(attend(app.clone(), claim)).id(), claim);
+        let alone_until = if task == Task::Compute { Instant::now() + HEAD_START } else { now };
+        self.claims.insert(self.running.spawn(attend(app.clone(), claim)).id(), Running { claim, alone_until });
         Ok(true)
     }
 
@@ -89,7 +104,7 @@ impl Workers {
             .join_next_with_id()
             .await?
             .unwrap_or_else(|panic| (panic.id(), Err(Error::Other(panic.into()))));
-        if let (Some(claim), Err(error)) = (self.claims.remove(&id), outcome) {
+        if let (Some(Running { claim, .. }), Err(error)) = (self.claims.remove(&id), outcome) {
             tracing::warn!(%error, ?claim, "the work will be taken up again when its lease ends");
         }
         Some(())
@@ -99,16 +114,17 @@ impl Workers {
 async fn dispatch(app: App, task: Task, capacity: usize) {
     let mut workers = Workers { capacity, running: JoinSet::new(), claims: HashMap::new(), last_served: RepoId(0) };
     while !app.stopping.is_cancelled() {
-        let queued = app.work_queued.notified();
-        match workers.start_next(&app, task).await {
+        let (queued, now) = (app.work_queued.notified(), Instant::now());
+        match workers.start_next(&app, task, now).await {
             Ok(true) => continue,
             Ok(false) => {}
             Err(error) => tracing::warn!(%error, "cannot read the queue"),
         }
+        let look_again = workers.alone_at(now).map(|running| running.alone_until).fold(now + POLL, Instant::min);
         tokio::select! {
             Some(()) = workers.next_ended() => {}
             () = queued => {}
-            () = sleep(POLL) => {}
+            () = sleep_until(look_again) => {}
             () = app.stopping.cancelled() => {}
         }
     }

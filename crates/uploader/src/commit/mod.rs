@@ -13,7 +13,8 @@ use crate::ci::{Ci, Pull, Trigger};
 use crate::error::Error;
 use crate::git::{Change, Git, History, read_inside};
 
-/// Each is text because CI templates turn an unset value into an empty argument.
+// Each is text because CI templates turn an unset value into an empty argument. A doc comment here would become the
+// help of each command that has them.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Commit")]
 pub struct CommitArgs {
@@ -69,9 +70,8 @@ impl Changes {
 }
 
 impl CommitArgs {
-    pub fn describe(&self, git: &Git, ci: &Ci, origin: Origin) -> Result<Tested, Error> {
+    pub fn describe(&self, git: &Git, mut history: History, ci: &Ci, origin: Origin) -> Result<Tested, Error> {
         let may_ask = origin == Origin::MayAsk && !self.no_fetch;
-        let mut history = git.history()?;
         let mut warnings = Vec::new();
         refuse_other_checkout(ci, &history)?;
         let trigger = self.trigger(ci, git, &history, &mut warnings)?;

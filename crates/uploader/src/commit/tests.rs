@@ -24,8 +24,13 @@ fn in_pull(head: Option<&str>) -> Ci {
     Ci { trigger: Trigger::Pull(pull), ..Ci::default() }
 }
 
+fn describe(arguments: &CommitArgs, repo: &Scratch, ci: &Ci, origin: Origin) -> Result<Tested, Error> {
+    let git = repo.open();
+    arguments.describe(&git, git.history().unwrap(), ci, origin)
+}
+
 fn facts(repo: &Scratch, ci: &Ci) -> CommitFacts {
-    CommitArgs::default().describe(&repo.open(), ci, Origin::MayAsk).unwrap().facts
+    describe(&CommitArgs::default(), repo, ci, Origin::MayAsk).unwrap().facts
 }
 
 fn pull_facts(repo: &Scratch, ci: &Ci) -> (Option<Sha>, Option<Sha>, Option<Vec<String>>) {
@@ -54,7 +59,7 @@ fn a_shallow_test_merge_fetches_its_parents_unless_it_is_to_stay_offline() {
     repo.git(&["switch", "main"]);
     repo.git(&["merge", "--no-edit", "topic"]);
     let (clone, ci) = (repo.shallow_clone(), in_pull(Some(head.as_str())));
-    let offline = CommitArgs::default().describe(&clone.open(), &ci, Origin::Offline).unwrap().facts;
+    let offline = describe(&CommitArgs::default(), &clone, &ci, Origin::Offline).unwrap().facts;
     assert_eq!(offline.pull_request.unwrap().changed_paths, None);
     let online = facts(&clone, &ci);
     assert!(online.ancestry.iter().any(|commit| commit.sha == head && commit.parents == [start.clone()]));
@@ -99,7 +104,7 @@ fn a_follow_up_needs_the_tested_commit_and_a_pull_requests_number() {
         let trigger = Trigger::UnnumberedPull(BranchName::parse("main"));
         let ci = Ci { commit: Some(tested.clone()), trigger, is_follow_up: true, ..Ci::default() };
         let arguments = CommitArgs { pr: pr.map(str::to_owned), ..CommitArgs::default() };
-        let described = arguments.describe(&repo.open(), &ci, Origin::Offline);
+        let described = describe(&arguments, &repo, &ci, Origin::Offline);
         described.map(|tested| tested.facts.pull_request.unwrap().head).map_err(|error| error.to_string())
     };
     assert!(describe(&target, Some("7")).unwrap_err().contains("workflow_run.head_sha"));

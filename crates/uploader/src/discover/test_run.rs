@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use coverline_core::{GitBlobId, path};
+use coverline_core::path;
 use coverline_formats::NoReport;
 
 use super::FIXTURE_WORDS;
@@ -13,7 +13,7 @@ use super::search::mentions;
 use crate::checkout::Checkout;
 use crate::ci::{Ci, Env};
 use crate::error::Error;
-use crate::git::read_inside;
+use crate::git::id_on_disk;
 use crate::reports::{self, Matcher, Merged, written_at};
 use crate::test_run::{self, Origin};
 
@@ -52,8 +52,7 @@ pub(super) fn add(
             continue;
         }
         let Some(NoReport::Outcomes(format)) = test_run::content_of(file) else { continue };
-        let text = |path| read_inside(&checkout.root, path).map(|text| GitBlobId::of(&text));
-        if tracked.is_some_and(|tracked| text(&tracked.path) == tracked.indexed) {
+        if tracked.is_some_and(|tracked| id_on_disk(&checkout.root, &tracked.path) == tracked.indexed) {
             continue;
         }
         let edited_at = last_edit.get_or_init(|| last_measured_edit(checkout, merged)).map(|(at, _)| at);

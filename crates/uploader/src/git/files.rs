@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Component, Path};
 use std::sync::OnceLock;
 
-use coverline_core::{GitBlobId, Sha, blob, parallel};
+use coverline_core::{GitBlobId, Sha, blob, parallel, path};
 use gix_index::entry::Mode;
 
 use super::index::{Entry, Seen, is_unchanged};
@@ -79,15 +79,7 @@ impl FileList {
 
     /// Like [`Self::get`] for each of `paths`, which are in order.
     pub fn get_each<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Vec<Option<&TrackedFile>> {
-        let mut rest = self.tracked.as_slice();
-        let find = |path: &String| {
-            // Measured files are mostly neighbours, so the next file is tried before a search.
-            if rest.first()?.path != *path {
-                rest = &rest[rest.partition_point(|file| file.path < *path)..];
-            }
-            rest.first().filter(|file| file.path == *path).and_then(|_| rest.split_off_first())
-        };
-        paths.map(find).collect()
+        path::find_each(&self.tracked, |file| &file.path, paths).collect()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -99,9 +91,10 @@ impl FileList {
 impl Git {
     pub fn files(&self) -> Result<FileList, GitError> {
         let index = self.index()?;
-        let mut list = FileList { tree: index.tree(), ..FileList::default() };
-        let mut submodules = Vec::new();
-        for Entry { path, mode, id, seen } in index.entries() {
+        let (entries, mut submodules) = (index.entries(), Vec::new());
+        let tracked = Vec::with_capacity(entries.size_hint().0);
+        let mut list = FileList { tracked, tree: index.tree(), ..FileList::default() };
+        for Entry { path, mode, id, seen } in entries {
             match (mode, list.tracked.last()) {
                 (Mode::SYMLINK, _) => list.symlinks.push(path.into_owned()),
                 (Mode::COMMIT, _) => submodules.push(path),

@@ -1,29 +1,37 @@
 //! Commits, and what changed between them.
 
+use std::path::Path;
+use std::process::Command;
+
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, Sha};
 
 use super::output::{self, Change, History};
-use super::{Git, GitError};
+use super::{Git, GitError, command_in, run};
 
 const ANCESTRY_LIMIT: &str = "--max-count=100";
 
+/// Like [`Git::history`], while the checkout that `folder` is in is still being opened. `None` if git refuses.
+pub fn history_in(folder: &Path) -> Option<History> {
+    history_from(command_in(folder, false), "HEAD").ok()
+}
+
+fn history_from(git: Command, start: &str) -> Result<History, GitError> {
+    // `--header` prints each commit as it is stored. `--parents` would show a shallow clone's oldest as a root.
+    let printed =
+        run(git, &["rev-list", "--header", "--encoding=UTF-8", "--first-parent", ANCESTRY_LIMIT, start, "--"])?;
+    output::history(&String::from_utf8_lossy(&printed))
+        .ok_or_else(|| GitError::NoCheckout(format!("git lists no commit at {start}")))
+}
+
 impl Git {
     pub fn history(&self) -> Result<History, GitError> {
-        self.history_from("HEAD")
+        history_from(self.command(), "HEAD")
     }
 
     /// The commit and its first-parent ancestors. Empty if the clone lacks it.
     pub fn ancestry(&self, commit: &Sha) -> Vec<Ancestor> {
-        self.history_from(commit.as_str()).map(|history| history.ancestry).unwrap_or_default()
-    }
-
-    fn history_from(&self, start: &str) -> Result<History, GitError> {
-        // `--header` prints each commit as it is stored. `--parents` would show a shallow clone's oldest as a root.
-        let arguments = ["rev-list", "--header", "--encoding=UTF-8", "--first-parent", ANCESTRY_LIMIT, start, "--"];
-        let printed = self.run(&arguments)?;
-        output::history(&String::from_utf8_lossy(&printed))
-            .ok_or_else(|| GitError::NoCheckout(format!("git lists no commit at {start}")))
+        history_from(self.command(), commit.as_str()).map(|history| history.ancestry).unwrap_or_default()
     }
 
     pub fn is_only_a_tag(&self, name: &BranchName) -> bool {

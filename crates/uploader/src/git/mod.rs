@@ -18,6 +18,7 @@ use coverline_core::BranchName;
 use gix_index::hash::ObjectId;
 
 pub use files::{FileList, Filter, TrackedFile, id_on_disk, read_inside};
+pub use history::history_in;
 pub use output::{Change, History};
 pub use work_tree::Earlier;
 

@@ -8,20 +8,21 @@ use std::mem::take;
 
 use coverline_core::section_sum::SectionSum;
 use coverline_core::{FileCoverage, Report, parallel};
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 
 pub use self::repeats::Piece;
 use self::repeats::Repeats;
 pub use self::sections::Sections;
-use super::records::Records;
+use super::records::{Records, with_room};
 
 /// Up to this size, repeats of each kind wait for the end of the report, when all cores can add them up.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Files {
-    numbers: HashMap<String, usize>,
     /// In order of arrival, which numbers them.
+    paths: IndexSet<String, RandomState>,
     files: Vec<File>,
     /// All of a file's records from its second section on, so that the sections can still be told apart.
     later_sections: Repeats,
@@ -42,20 +43,24 @@ struct File {
 }
 
 impl Files {
+    pub fn new() -> Self {
+        let files = with_room();
+        let paths = IndexSet::with_capacity_and_hasher(files.capacity(), RandomState::default());
+        Self { paths, files, order: with_room(), ..Self::default() }
+    }
+
     /// Leaves `records` empty, and gives the file's number.
     pub fn add(&mut self, path: &str, records: &mut Records, piece: Piece) -> usize {
-        let known = self.numbers.get(path).copied();
-        let number = known.unwrap_or(self.files.len());
+        let (number, is_new) = self.paths.insert_full(path.to_owned());
         if piece == Piece::NewSection && !self.has_mixed_sections {
             self.order.push(number);
         }
-        if known.is_some() {
+        if !is_new {
             self.add_repeat(number, records, piece);
         } else {
             let so_far = records.drain();
             self.records += so_far.record_count();
             self.bytes += so_far.bytes_in_memory();
-            self.numbers.insert(path.to_owned(), number);
             self.files.push(File { so_far, has_several_sections: false });
         }
         number
@@ -119,10 +124,11 @@ impl Files {
 
     /// Gives the [`Self::sums`] their paths. The report has only the files that have a coverable line.
     pub fn into_report(mut self, sums: Vec<FileCoverage>) -> (Report, Sections) {
-        let mut paths = vec![String::new(); sums.len()];
-        self.numbers.drain().for_each(|(path, number)| paths[number] = path);
+        let paths = Vec::from_iter(take(&mut self.paths));
         let is_repeated = self.files.iter().any(|file| file.has_several_sections);
-        let sections = if is_repeated { Sections { paths: paths.clone(), files: self } } else { Sections::default() };
-        (Report { files: paths.into_iter().zip(sums).filter(|(_, file)| file.has_lines()).collect() }, sections)
+        let sections = is_repeated.then_some(self).map(|files| Sections { paths: paths.clone(), files });
+        let mut files = Vec::from_iter(paths.into_iter().zip(sums));
+        files.retain(|(_, file)| file.has_lines());
+        (Report { files: files.into_iter().collect() }, sections.unwrap_or_default())
     }
 }

@@ -30,7 +30,7 @@ pub struct Repeats {
 impl Repeats {
     /// Leaves `records` empty.
     pub fn push(&mut self, file: usize, piece: Piece, records: &mut Records) {
-        let packed = self.packed.push(&records.lines, &records.branches, &records.functions);
+        let packed = self.packed.push(&records.lines, &records.branches, records.functions.iter());
         self.repeats.push(Repeat { file: file as u32, piece, records: packed });
         records.clear();
     }

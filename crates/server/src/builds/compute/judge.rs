@@ -25,10 +25,13 @@ use super::merge::{Merged, Merger};
 use super::plan::{Need, Planned};
 use super::{finding_tests, merged_in};
 use crate::app::App;
-use crate::app::error::Result;
+use crate::app::error::{Error, Result};
 use crate::builds::waivers;
 use crate::content::{Outlines, Unsaved};
 use crate::forges::learn::Reader;
+
+/// A report of more is stored while the base is being read. A smaller one waits for the rest, to save a statement.
+const FEW_FILES: u64 = 500;
 
 /// Also returns what there is to warn of.
 pub async fn results(
@@ -60,10 +63,14 @@ pub async fn results(
 
     let codeowners_files = &planned.publication.status.codeowners;
     let codeowners = content.read_codeowners(&stored.repo, codeowners_files).await?;
-    let totalling = app.cpu.run({
+    let totalling = async {
         let (merged, settings, codeowners) = (merged.clone(), settings.clone(), codeowners.clone());
-        move || total(&merged, &settings, codeowners)
-    });
+        let mut results = app.cpu.run(move || total(&merged, &settings, codeowners)).await;
+        if results.summary.files > FEW_FILES {
+            content.save(std::mem::take(&mut results.unsaved)).await?;
+        }
+        Ok::<_, Error>(results)
+    };
     let gathering = async {
         match planned.base.as_ref().zip(planned.base_figures()).filter(|_| planned.need == Need::Verdict) {
             Some((chosen, base)) => {
@@ -74,7 +81,8 @@ pub async fn results(
             None => Ok(None),
         }
     };
-    let (mut results, gathered) = tokio::join!(totalling, gathering);
+    let (results, gathered) = tokio::join!(totalling, gathering);
+    let mut results = results?;
     results.figures.jobs = [planned.plan.own.clone(), carried].concat();
     if !planned.plan.uncounted.is_empty() {
         let mut aside = Merger::new(app, stored, settings);
@@ -98,8 +106,9 @@ pub async fn results(
         results = app.cpu.run(move || results.judged(&settings, gathered, max_diff_lines, &outlines)).await;
     }
     finding_tests::name(app, planned, &merged.report, &mut results.figures, &mut results.unsaved).await?;
-    let Results { mut summary, figures, unsaved, warnings, .. } = results;
+    let Results { mut summary, figures, listing, unsaved, warnings, .. } = results;
     content.save(unsaved).await?;
+    content.keep_listing(figures.listing, listing);
     summary.waived_as = waivers::carried(app, stored, &figures).await?;
     // Freeing millions of lines takes long enough to keep off the way to the verdict.
     tokio::task::spawn_blocking(move || drop(merged));
@@ -110,6 +119,7 @@ pub async fn results(
 struct Results {
     summary: Summary,
     figures: Figures,
+    listing: Listing,
     unsaved: Unsaved,
     warnings: Vec<String>,
     codeowners: Arc<CodeOwners>,
@@ -136,6 +146,7 @@ fn total(merged: &Merged, settings: &Settings, codeowners: Arc<CodeOwners>) -> R
     Results {
         summary,
         figures: Figures { parts: merged.parts.clone(), ..figures },
+        listing,
         unsaved,
         warnings: Vec::new(),
         codeowners,

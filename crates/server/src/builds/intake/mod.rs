@@ -7,6 +7,7 @@ pub mod native;
 pub mod parsing;
 mod record;
 pub mod sources;
+pub mod texts;
 mod tidy;
 pub mod uncommitted;
 
@@ -19,8 +20,8 @@ use coverline_core::upload::{CommitFacts, JobFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, LimitExceeded, percent};
 use coverline_store::builds::facts::{self, BuildFacts};
-use coverline_store::jobs::{self, NewJob, StoredReport};
-use coverline_store::{Durability, default_branch, runs};
+use coverline_store::jobs::{self, NewJob, Received, StoredReport};
+use coverline_store::{Durability, default_branch};
 
 pub use self::finish::finish;
 use crate::accounts::Sender;
@@ -72,24 +73,25 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     if let Some(branch) = commit.default_branch.as_ref().filter(|_| commit.pull_request.is_none()) {
         default_branch::named_by_clone(&mut tx, branch).await?;
     }
-    let (mut earlier, mut run) = (Vec::new(), None);
-    if !build.is_new {
+    let received = match build.is_new {
+        true => Received::default(),
+        false => jobs::received(&mut tx, build.id, run, report.manifest).await?,
+    };
+    let mut earlier = Vec::new();
+    if received.has_repeats {
         earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
-        run = runs::of_build(&mut tx, build.id).await?.into_iter().find(|run| run.number == job.run);
+        earlier.retain(|known| known.run == job.run);
     }
-    let jobs_so_far =
-        earlier.iter().map(|job| job.legs.len().max(attachments::uploads(&job.attachments)).max(1) as u64).sum::<u64>();
-    earlier.retain(|known| known.run == job.run);
     if report.files == 0 {
         // Mutation reports that come alone all have equal coverage, so only one with equal mutants is repeated.
         let mutants = attachments.get(&AttachmentKind::Mutants);
         earlier.retain(|known| known.files > 0 || known.attachments.iter().any(|it| Some(&it.manifest) == mutants));
     }
-    let admission = life::admit(run.as_ref(), &earlier, &job, report.manifest);
+    let admission = life::admit(received.finished_attempt, &earlier, &job, report.manifest);
     let is_repeat = matches!(admission, Admission::Repeat(_));
     let check_room = || {
         let limit = app.config.limits.jobs_per_build;
-        LimitExceeded::check("the number of jobs in this build", "jobs_per_build", jobs_so_far + 1, limit)
+        LimitExceeded::check("the number of jobs in this build", "jobs_per_build", received.uploads + 1, limit)
     };
     if !is_repeat {
         check_room()?;
@@ -120,7 +122,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     if build.has_news || !is_repeat || adds_attachments {
         let can_wait = if job.parallel { build.state == BuildState::Open } else { build.is_backfilled };
         let run_at =
-            tx.now + pause_for_more(jobs_so_far).max(if can_wait { PAUSE_FOR_NEWS } else { TimeDelta::zero() });
+            tx.now + pause_for_more(received.uploads).max(if can_wait { PAUSE_FOR_NEWS } else { TimeDelta::zero() });
         match build.is_new && !job.parallel {
             true => facts::enqueue(&mut tx, &[build.id], run_at).await?,
             false => facts::reopen(&mut tx, build.id, run_at).await?,

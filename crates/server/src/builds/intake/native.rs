@@ -1,17 +1,20 @@
 //! Checking content that a client has encoded itself. The same limits guard it as guard a raw report.
 
+use std::mem::take;
+
 use bytes::Bytes;
 use coverline_core::attachments::AttachmentKind;
 use coverline_core::blob::{self, Address, Blob, DecodeError, Kind};
 use coverline_core::chunk::ChunkRef;
 use coverline_core::life::PathSample;
 use coverline_core::manifest::{ChunkName, Manifest};
-use coverline_core::text::TextIdentity;
-use coverline_core::{ReportLimits, Totals, path, wire};
+use coverline_core::text::{self, TextIdentity};
+use coverline_core::{ReportLimits, TextDigest, Totals, path, wire};
 use coverline_store::StoreError;
 use coverline_store::blobs::{NewBlob, Packed};
 use coverline_store::jobs::StoredReport;
-use coverline_store::texts::NewText;
+use coverline_store::texts::{NewText, TextScope};
+use futures_util::TryFutureExt;
 
 use crate::accounts::Sender;
 use crate::app::App;
@@ -20,6 +23,9 @@ use crate::content::{Content, Files, Unsaved, halves};
 
 /// A half of a report stays decoded up to this size. More would only drive the shapes out of the cache.
 const KEPT_RECORDS: usize = 600_000;
+/// A request with few texts brings a change, which is about to be judged. One with many brings a whole project.
+const KEPT_TEXTS: usize = 200;
+const KEPT_TEXT_BYTES: usize = 4 << 20;
 
 /// Missing or unreadable content is the server's fault everywhere but here.
 pub fn blame_sender(error: Error) -> Error {
@@ -35,14 +41,15 @@ pub fn blame_sender(error: Error) -> Error {
 }
 
 pub async fn store_content(app: &App, sender: &Sender, body: Bytes) -> Result<()> {
-    let (owned, repo) = (app.clone(), sender.repo.id);
-    let (blobs, texts) = app.cpu.run(move || read_content(&body, owned.content(repo))).await.map_err(blame_sender)?;
-    tokio::try_join!(app.store.put_texts(sender.text_scope(), texts), app.store.put_blobs(sender.repo.id, blobs))?;
+    let (owned, repo, scope) = (app.clone(), sender.repo.id, sender.text_scope());
+    let (blobs, texts) =
+        app.cpu.run(move || read_content(&body, owned.content(repo), scope)).await.map_err(blame_sender)?;
+    tokio::try_join!(super::texts::store(app, sender, texts), app.store.put_blobs(repo, blobs).err_into())?;
     Ok(())
 }
 
 /// Every name is worked out here from the bytes, so a client cannot put one content under another's name.
-fn read_content(body: &[u8], of_repo: Content) -> Result<(Vec<NewBlob>, Vec<NewText>)> {
+fn read_content(body: &[u8], of_repo: Content, scope: TextScope) -> Result<(Vec<NewBlob>, Vec<NewText>)> {
     let (content, limits) = (wire::Content::decode(body)?, of_repo.app.config.limits.report());
     limits.check_files(content.blobs.len().max(content.texts.len()))?;
     let mut expanded = 0;
@@ -64,8 +71,15 @@ fn read_content(body: &[u8], of_repo: Content) -> Result<(Vec<NewBlob>, Vec<NewT
             texts,
         });
     }
+    let mut room = if content.texts.len() <= KEPT_TEXTS { KEPT_TEXT_BYTES } else { 0 };
     for data in content.texts {
-        texts.push(NewText { identity: TextIdentity::of(&expand(&data)?), data: data.into_vec() });
+        let bytes = expand(&data)?;
+        let identity = TextIdentity::of(&bytes);
+        if let Some(left) = room.checked_sub(bytes.len()) {
+            room = left;
+            of_repo.keep_text(scope, TextDigest::Git(identity.git), text::decode(&bytes).into());
+        }
+        texts.push(NewText { identity, data: data.into_vec() });
     }
     Ok((blobs, texts))
 }
@@ -139,8 +153,8 @@ pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<S
         )
     };
     let (first, second) = halves(chunks);
-    let (mut seen, later) = tokio::try_join!(inspect(first), inspect(second))?;
-    seen.kept.iter().chain(&later.kept).for_each(|files| content.keep_decoded(files));
+    let (mut seen, mut later) = tokio::try_join!(inspect(first), inspect(second))?;
+    content.keep_decoded_soon([take(&mut seen.kept), take(&mut later.kept)].concat());
     seen.append(later)?;
     let manifest =
         save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))

@@ -123,10 +123,10 @@ impl Measured {
         let saving_texts = async {
             let mut ids: Vec<_> = texts.keys().copied().collect();
             if texts.values().map(|text| text.data.len()).sum::<usize>() > FEW_TEXT_BYTES {
-                ids = app.store.missing_texts(sender.text_scope(), &ids).await?;
+                ids = super::texts::missing(app, sender, &ids).await?;
             }
             let missing = ids.iter().filter_map(|id| texts.remove(id)).collect();
-            app.store.put_texts(sender.text_scope(), missing).await.map_err(Error::from)
+            super::texts::store(app, sender, missing).await
         };
         let ((), stored) =
             tokio::try_join!(saving_texts, app.content(sender.repo.id).save_report(report, Sources::default()))?;

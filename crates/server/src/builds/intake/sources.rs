@@ -14,7 +14,7 @@ use coverline_core::wire::{SourcesQuestion, WantedSources};
 use coverline_store::builds::{self, FullBuild};
 use coverline_store::{branches, owners, repos};
 
-use super::{native, tidy};
+use super::{native, texts, tidy};
 use crate::accounts::Sender;
 use crate::app::App;
 use crate::app::error::Result;
@@ -51,7 +51,7 @@ pub async fn wanted(app: &App, sender: &Sender, question: SourcesQuestion) -> Re
         touched.filter_map(|(path, in_base)| Some((path.to_owned(), in_base, tree.get(path)?))).collect();
     let ids: Vec<_> =
         touched.iter().map(|(.., id)| *id).chain(earlier_texts.iter().flatten().map(|(_, id)| *id)).collect();
-    let lacking: HashSet<_> = app.store.missing_texts(sender.text_scope(), &ids).await?.into_iter().collect();
+    let lacking: HashSet<_> = texts::missing(app, sender, &ids).await?.into_iter().collect();
     let lacks_earlier: Option<Vec<_>> = earlier_texts.map(|texts| {
         texts.into_iter().filter(|(_, id)| lacking.contains(id)).map(|(path, _)| path.to_owned()).collect()
     });

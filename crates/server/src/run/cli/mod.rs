@@ -19,6 +19,7 @@ use self::maintenance::BackupArgs;
 use self::storage::BucketArgs;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run the service
     Serve(serve::Serve),

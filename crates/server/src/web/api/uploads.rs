@@ -4,13 +4,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use coverline_core::import::{HistoryPage, PageReceipt, Resumption, Source};
 use coverline_core::wire::{Finish, Inventory, NewJob, Receipt, SourcesQuestion, WantedSources};
+use futures_util::TryFutureExt;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::accounts::Sender;
 use crate::app::App;
 use crate::app::error::Result;
-use crate::builds::intake::{self, Upload, attached, native, uncommitted};
+use crate::builds::intake::{self, Upload, attached, native, texts, uncommitted};
 use crate::web::held::{Held, HeldJson};
 use crate::web::input::Json;
 
@@ -33,8 +34,8 @@ async fn find_missing(
     HeldJson(offered, _room): HeldJson<Inventory>,
 ) -> Result<Json<Inventory>> {
     let (blobs, texts) = tokio::try_join!(
-        app.store.missing_blobs(sender.repo.id, &offered.blobs),
-        app.store.missing_texts(sender.text_scope(), &offered.texts)
+        app.store.missing_blobs(sender.repo.id, &offered.blobs).err_into(),
+        texts::missing(&app, &sender, &offered.texts)
     )?;
     Ok(Json(Inventory { blobs, texts }))
 }

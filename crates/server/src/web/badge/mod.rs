@@ -112,7 +112,9 @@ async fn find(app: &App, name: &str, options: &Options) -> Result<Option<Shown>>
 
 async fn find_on(app: &App, forge: &str, path: &str, options: &Options) -> Result<Option<Shown>> {
     let branch = options.branch.as_ref().map(BranchName::as_str);
-    let Some((repo, summary)) = branches::badge(app.store.pool(), forge, path, branch).await? else { return Ok(None) };
+    let Some((repo, summary)) = branches::badge(app.store.pool_for_lookups(), forge, path, branch).await? else {
+        return Ok(None);
+    };
     let open = privacy::is_listed(app, &repo)
         || token::opens(app, repo.id, options.token.as_deref()).await?
         || privacy::is_public(app, &repo).await;
