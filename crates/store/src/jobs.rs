@@ -92,7 +92,7 @@ pub struct Received {
     pub finished_attempt: Option<i32>,
     /// Whether the run has a job with the same report, or of a later attempt than the first. No other job bears on
     /// [`coverline_core::life::admit`].
-    pub has_repeats: bool,
+    pub has_repeat_or_rerun: bool,
 }
 
 pub async fn received(tx: &mut Locked, build: BuildId, run: Option<&Label>, report: Address) -> Result<Received> {
@@ -101,7 +101,8 @@ pub async fn received(tx: &mut Locked, build: BuildId, run: Option<&Label>, repo
                        group by entry -> 'kind' order by 1 desc limit 1) end)), 0)::bigint as uploads,
                    (select finished_attempt from runs
                     where repo_id = $1 and build_id = $2 and number is not distinct from $3),
-                   coalesce(bool_or(run is not distinct from $3 and (report = $4 or attempt > 1)), false) as has_repeats
+                   coalesce(bool_or(run is not distinct from $3 and (report = $4 or attempt > 1)), false)
+                       as has_repeat_or_rerun
                from jobs where repo_id = $1 and build_id = $2";
     Ok(sqlx::query_as(sql).bind(tx.repo).bind(build).bind(run).bind(report).fetch_one(tx.db()).await?)
 }

@@ -22,8 +22,8 @@ const NAMES_PER_QUESTION: usize = 16_000;
 /// Text can shrink a hundredfold, and the server has to expand a batch again.
 const EXPANDED_BATCH_BYTES: usize = 8 * CONTENT_BATCH_BYTES;
 /// From this many on, two requests at once are worth a second connection and flush: both ends then use two cores.
-const ITEMS_WORTH_HALVES: usize = 32;
-const NAMES_WORTH_HALVES: usize = 1000;
+const ITEMS_WORTH_TWO_REQUESTS: usize = 32;
+const NAMES_WORTH_TWO_REQUESTS: usize = 1000;
 const CONFLICT: u16 = 409;
 const ROUNDS: u32 = 3;
 
@@ -105,10 +105,11 @@ impl Parcel {
         let progress = ProgressBar::new(items).with_style(style).with_finish(ProgressFinish::AndClear);
         let batch = || Batch::new(client, &progress);
         let send_texts = || {
-            let stored = share_out(&texts, ITEMS_WORTH_HALVES, |some| self.send_checked_out(some, checkout, batch()))?;
+            let stored =
+                share_out(&texts, ITEMS_WORTH_TWO_REQUESTS, |some| self.send_checked_out(some, checkout, batch()))?;
             self.send_stored(&stored.concat(), checkout, batch())
         };
-        let send_blobs = || share_out(&blobs, ITEMS_WORTH_HALVES, |some| self.send_blobs(some, batch()));
+        let send_blobs = || share_out(&blobs, ITEMS_WORTH_TWO_REQUESTS, |some| self.send_blobs(some, batch()));
         let (blobs_sent, texts_sent) = together(send_blobs, send_texts);
         blobs_sent.and(texts_sent)
     }
@@ -151,7 +152,7 @@ impl Parcel {
         let (blobs, texts) = (Vec::from_iter(self.blobs.keys().copied()), Vec::from_iter(self.texts.keys().copied()));
         let names = blobs.len() + texts.len();
         let questions =
-            names.div_ceil(NAMES_PER_QUESTION).next_multiple_of(if names < NAMES_WORTH_HALVES { 1 } else { 2 });
+            names.div_ceil(NAMES_PER_QUESTION).next_multiple_of(if names < NAMES_WORTH_TWO_REQUESTS { 1 } else { 2 });
         let question = |at| Inventory { blobs: share(&blobs, at, questions), texts: share(&texts, at, questions) };
         let ask = |&at: &usize| client.missing(&question(at));
         let answers: Vec<Vec<_>> = share_out(&Vec::from_iter(0..questions), 2, |some| some.map(ask).collect())?;
@@ -252,7 +253,7 @@ mod tests {
 
     #[test]
     fn many_names_are_shared_between_two_questions_and_both_answers_count() {
-        let texts = (0..=NAMES_WORTH_HALVES).map(|number| (GitBlobId::of(number.to_string().as_bytes()), None));
+        let texts = (0..=NAMES_WORTH_TWO_REQUESTS).map(|number| (GitBlobId::of(number.to_string().as_bytes()), None));
         let parcel = Parcel { texts: texts.collect(), ..Parcel::default() };
         let (url, requests) = serve(&[("200 OK", &lacking(&["1"])), ("200 OK", &lacking(&["2"]))]);
 

@@ -22,7 +22,8 @@ pub enum Admission {
     },
 }
 
-/// `earlier` holds the jobs that the run already has, and `finished_attempt` is the [run's](Run::finished_attempt).
+/// `earlier` holds the jobs that the run already has. It may be left empty if none has `report` or an attempt above 1.
+/// `finished_attempt` is the [run's](Run::finished_attempt).
 pub fn admit(finished_attempt: Option<i32>, earlier: &[Job], facts: &JobFacts, report: Address) -> Admission {
     let in_slot = || {
         let slot = (&facts.flag, &facts.more_flags, &facts.name);

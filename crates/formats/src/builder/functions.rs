@@ -1,10 +1,18 @@
 //! The functions of the section that is being read. Their symbols share one buffer.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use coverline_core::Function;
+use coverline_core::names::has_control;
 
 use super::records::with_room;
+
+/// A symbol as it is kept: with a space for each control character.
+#[inline]
+pub fn printable(symbol: &str) -> Cow<'_, str> {
+    if has_control(symbol) { symbol.replace(char::is_control, " ").trim().to_owned().into() } else { symbol.into() }
+}
 
 pub struct Functions {
     /// UTF-8, which is quicker to check for all of them at once.

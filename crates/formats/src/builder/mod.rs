@@ -10,7 +10,6 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use coverline_core::names::has_control;
 use coverline_core::{Branch, BranchId, FileCoverage, LimitExceeded, Line, Report, ReportLimits, path};
 
 use crate::input::Meter;
@@ -19,7 +18,7 @@ use crate::paths::{clean_folder, is_absolute};
 use crate::{Format, Group, ListingEnd, Parsed, Problem};
 pub use files::Sections;
 use files::{Files, Piece};
-pub(crate) use functions::Functions;
+pub(crate) use functions::{Functions, printable};
 use oddities::Oddities;
 pub(crate) use oddities::Oddity;
 pub(crate) use records::Records;
@@ -115,9 +114,8 @@ impl Builder {
     pub fn function(&mut self, symbol: &str, line: Number, hits: Number) -> Result<(), Problem> {
         let line = self.limits.check_line(line.clamped())?;
         let hits = self.count(hits);
-        let without_controls = has_control(symbol).then(|| symbol.replace(char::is_control, " "));
         check_room(self.section.functions.len())?;
-        self.section.functions.push(without_controls.as_deref().map_or(symbol, str::trim).as_bytes(), line, hits);
+        self.section.functions.push(printable(symbol).as_bytes(), line, hits);
         Ok(())
     }
 
@@ -128,7 +126,7 @@ impl Builder {
 
     /// The current section, if it has room for so many `records`, and the lines on which they then need no check.
     #[inline]
-    pub fn unchecked(&mut self, records: usize) -> Option<(&mut Records, RangeInclusive<u64>)> {
+    pub fn section_with_room_for(&mut self, records: usize) -> Option<(&mut Records, RangeInclusive<u64>)> {
         let lines = 1..=self.limits.line_number.min(u32::MAX.into());
         self.section.has_room_for(records).then_some((&mut self.section, lines))
     }

@@ -51,7 +51,7 @@ impl Records {
     }
 }
 
-/// As large as the buffers. The allocator sets half a MiB aside for each further size that a list grows through.
+/// As large as the input's buffer, because the allocator sets half a MiB aside for each further size that a list grows through.
 pub fn with_room<T>() -> Vec<T> {
     Vec::with_capacity(BUFFER_BYTES / size_of::<T>())
 }

@@ -1,11 +1,11 @@
-//! LCOV tracefiles, 1.x and 2.x. They are the largest reports, so no record allocates.
+//! LCOV tracefiles, 1.x and 2.x. They are the largest reports, so the usual rows do not allocate.
 
 use std::collections::{HashMap, VecDeque};
 use std::iter::from_fn;
 
 use coverline_core::{Branch, BranchId, Line};
 
-use crate::builder::{Builder, Functions, Oddity, TestId};
+use crate::builder::{Builder, Functions, Oddity, TestId, printable};
 use crate::input::Input;
 use crate::number::{Number, digits, text_id};
 use crate::syntax::rows::{self, RowReader, plain_count, plain_number, plain_text, split_first, split_last, text};
@@ -50,7 +50,8 @@ enum Test {
 impl RowReader for Lcov<'_> {
     #[inline]
     fn plain_rows(&mut self, text: &mut &[u8]) -> usize {
-        let Some((section, lines)) = self.builder.unchecked(text.len()).filter(|_| self.path.is_some()) else {
+        let Some((section, lines)) = self.builder.section_with_room_for(text.len()).filter(|_| self.path.is_some())
+        else {
             return 0;
         };
         let known = |line| lines.contains(&line).then_some(line as u32);
@@ -163,7 +164,7 @@ impl Lcov<'_> {
 
     fn function_hits(&mut self, fields: &[u8]) -> Result<(), Problem> {
         let (hits, name) = split_first(fields, b',').ok_or_else(|| expected("FNDA:hits,name"))?;
-        self.calls.add(self.builder, name, Number::parse(hits));
+        self.calls.add(self.builder, printable(text(name)?).as_bytes(), Number::parse(hits));
         Ok(())
     }
 

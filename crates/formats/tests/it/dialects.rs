@@ -59,6 +59,13 @@ fn lcov_calls_find_their_functions_in_any_order() {
 }
 
 #[test]
+fn lcov_calls_find_a_function_whose_name_has_a_control_character() {
+    let rows = "FN:1,a\tb\nFN:2,c\u{85}d\nFNDA:3,a\tb\nFNDA:4,c\u{85}d";
+    let file = &read(format!("SF:a\n{rows}\nDA:1,1\nend_of_record")).report.files["a"];
+    assert_eq!(functions(file), [("a b", 1, 3), ("c d", 2, 4)]);
+}
+
+#[test]
 fn repeats_add_up_across_sections_and_joined_reports() {
     let section = "\u{FEFF}SF:.\\src\\a.c\nDA:2,1\nDA:1,0\nDA:2,1\nend_of_record";
     assert_eq!(lines(&read(section.repeat(5000)).report.files["src/a.c"]), [(1, 0), (2, 10_000)]);

@@ -13,8 +13,12 @@ use coverline_store::texts::TextScope;
 const LIFETIME: Duration = Duration::from_secs(GRACE.as_secs() / 2);
 const MAX_TEXTS: usize = 200_000;
 
-/// Whose texts, and when their repository was last cleaned. A pass may condemn any of them.
-pub type Holding = (TextScope, Time);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ScopeSinceCleaning {
+    pub scope: TextScope,
+    /// A pass over the repository may condemn any text, so what was seen before it no longer counts.
+    pub cleaned_at: Time,
+}
 
 #[derive(Default)]
 pub struct KnownTexts(Mutex<Option<Generation>>);
@@ -22,27 +26,27 @@ pub struct KnownTexts(Mutex<Option<Generation>>);
 /// All its texts are forgotten together.
 struct Generation {
     begun: Instant,
-    texts: HashMap<Holding, HashSet<GitBlobId>>,
+    texts: HashMap<ScopeSinceCleaning, HashSet<GitBlobId>>,
     room: usize,
 }
 
 impl KnownTexts {
     /// In the same order.
-    pub fn unknown(&self, holding: Holding, ids: &[GitBlobId], now: Instant) -> Vec<GitBlobId> {
+    pub fn unknown(&self, scope: ScopeSinceCleaning, ids: &[GitBlobId], now: Instant) -> Vec<GitBlobId> {
         let current = self.current(now);
-        let known = current.as_ref().and_then(|current| current.texts.get(&holding));
+        let known = current.as_ref().and_then(|current| current.texts.get(&scope));
         ids.iter().copied().filter(|id| known.is_none_or(|known| !known.contains(id))).collect()
     }
 
     /// `seen` is a time from before the database was asked.
-    pub fn add(&self, holding: Holding, ids: &[GitBlobId], seen: Instant) {
+    pub fn add(&self, scope: ScopeSinceCleaning, ids: &[GitBlobId], seen: Instant) {
         if ids.is_empty() {
             return;
         }
         let mut current = self.current(seen);
         let current = current.get_or_insert_with(|| Generation { begun: seen, texts: HashMap::new(), room: MAX_TEXTS });
         current.begun = current.begun.min(seen);
-        current.texts.entry(holding).or_default().extend(ids.iter().take(current.room));
+        current.texts.entry(scope).or_default().extend(ids.iter().take(current.room));
         current.room = current.room.saturating_sub(ids.len());
     }
 
@@ -62,19 +66,20 @@ mod tests {
 
     #[test]
     fn a_text_is_known_only_in_its_scope_and_only_while_it_cannot_have_been_collected() {
-        let (known, start, cleaned) = (KnownTexts::default(), Instant::now(), Time::UNIX_EPOCH);
+        let (known, start, cleaned_at) = (KnownTexts::default(), Instant::now(), Time::UNIX_EPOCH);
         let [early, late, never] = [b"a", b"b", b"c"].map(|text| GitBlobId::of(text));
-        let fork = TextScope { repo: RepoId(1), unverified_in: PullNumber::parse("7") };
-        known.add((fork, cleaned), &[early], start);
-        known.add((fork, cleaned), &[late], start + LIFETIME);
-        assert_eq!(known.unknown((fork, cleaned), &[early, never, late], start + LIFETIME), [never]);
+        let scope = TextScope { repo: RepoId(1), unverified_in: PullNumber::parse("7") };
+        let fork = ScopeSinceCleaning { scope, cleaned_at };
+        known.add(fork, &[early], start);
+        known.add(fork, &[late], start + LIFETIME);
+        assert_eq!(known.unknown(fork, &[early, never, late], start + LIFETIME), [never]);
         for other in [
-            (TextScope::verified(RepoId(1)), cleaned),
-            (TextScope { repo: RepoId(2), ..fork }, cleaned),
-            (fork, cleaned + TimeDelta::seconds(1)),
+            ScopeSinceCleaning { scope: TextScope::verified(RepoId(1)), ..fork },
+            ScopeSinceCleaning { scope: TextScope { repo: RepoId(2), ..scope }, ..fork },
+            ScopeSinceCleaning { cleaned_at: cleaned_at + TimeDelta::seconds(1), ..fork },
         ] {
             assert_eq!(known.unknown(other, &[early], start), [early]);
         }
-        assert_eq!(known.unknown((fork, cleaned), &[early], start + LIFETIME + Duration::from_secs(1)), [early]);
+        assert_eq!(known.unknown(fork, &[early], start + LIFETIME + Duration::from_secs(1)), [early]);
     }
 }

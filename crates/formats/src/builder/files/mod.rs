@@ -126,9 +126,32 @@ impl Files {
     pub fn into_report(mut self, sums: Vec<FileCoverage>) -> (Report, Sections) {
         let paths = Vec::from_iter(take(&mut self.paths));
         let is_repeated = self.files.iter().any(|file| file.has_several_sections);
-        let sections = is_repeated.then_some(self).map(|files| Sections { paths: paths.clone(), files });
+        let sections = is_repeated.then_some(self).map(|mut files| {
+            // A payload holds all its reports until the last is read, and each may be tiny.
+            files.files.shrink_to_fit();
+            files.order.shrink_to_fit();
+            Sections { paths: paths.clone(), files }
+        });
         let mut files = Vec::from_iter(paths.into_iter().zip(sums));
         files.retain(|(_, file)| file.has_lines());
         (Report { files: files.into_iter().collect() }, sections.unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use coverline_core::Line;
+
+    use super::*;
+
+    #[test]
+    fn a_tiny_report_keeps_no_room_for_a_large_one() {
+        let (mut files, mut records) = (Files::new(), Records::new());
+        for _ in 0..2 {
+            records.lines.push(Line { number: 1, hits: 1 });
+            files.add("a.c", &mut records, Piece::NewSection);
+        }
+        let kept = files.into_report(vec![FileCoverage::from_hits([Some(2)])]).1.files;
+        assert_eq!((kept.files.capacity(), kept.order.capacity(), kept.paths.capacity()), (1, 2, 0));
     }
 }

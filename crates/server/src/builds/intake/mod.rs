@@ -78,7 +78,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         false => jobs::received(&mut tx, build.id, run, report.manifest).await?,
     };
     let mut earlier = Vec::new();
-    if received.has_repeats {
+    if received.has_repeat_or_rerun {
         earlier = jobs::of_build(tx.db(), sender.repo.id, build.id).await?;
         earlier.retain(|known| known.run == job.run);
     }

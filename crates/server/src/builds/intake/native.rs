@@ -1,6 +1,7 @@
 //! Checking content that a client has encoded itself. The same limits guard it as guard a raw report.
 
 use std::mem::take;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use coverline_core::attachments::AttachmentKind;
@@ -13,7 +14,7 @@ use coverline_core::{ReportLimits, TextDigest, Totals, path, wire};
 use coverline_store::StoreError;
 use coverline_store::blobs::{NewBlob, Packed};
 use coverline_store::jobs::StoredReport;
-use coverline_store::texts::{NewText, TextScope};
+use coverline_store::texts::NewText;
 use futures_util::TryFutureExt;
 
 use crate::accounts::Sender;
@@ -41,15 +42,25 @@ pub fn blame_sender(error: Error) -> Error {
 }
 
 pub async fn store_content(app: &App, sender: &Sender, body: Bytes) -> Result<()> {
-    let (owned, repo, scope) = (app.clone(), sender.repo.id, sender.text_scope());
-    let (blobs, texts) =
-        app.cpu.run(move || read_content(&body, owned.content(repo), scope)).await.map_err(blame_sender)?;
+    let (owned, repo) = (app.clone(), sender.repo.id);
+    let NewContent { blobs, texts, kept_texts } =
+        app.cpu.run(move || read_content(&body, owned.content(repo))).await.map_err(blame_sender)?;
     tokio::try_join!(super::texts::store(app, sender, texts), app.store.put_blobs(repo, blobs).err_into())?;
+    for (digest, text) in kept_texts {
+        app.content(repo).keep_text(sender.text_scope(), digest, text);
+    }
     Ok(())
 }
 
+struct NewContent {
+    blobs: Vec<NewBlob>,
+    texts: Vec<NewText>,
+    /// Those of `texts` that stay decoded once they are stored.
+    kept_texts: Vec<(TextDigest, Arc<[u8]>)>,
+}
+
 /// Every name is worked out here from the bytes, so a client cannot put one content under another's name.
-fn read_content(body: &[u8], of_repo: Content, scope: TextScope) -> Result<(Vec<NewBlob>, Vec<NewText>)> {
+fn read_content(body: &[u8], of_repo: Content) -> Result<NewContent> {
     let (content, limits) = (wire::Content::decode(body)?, of_repo.app.config.limits.report());
     limits.check_files(content.blobs.len().max(content.texts.len()))?;
     let mut expanded = 0;
@@ -59,7 +70,7 @@ fn read_content(body: &[u8], of_repo: Content, scope: TextScope) -> Result<(Vec<
         limits.check_expanded(expanded)?;
         Ok(bytes)
     };
-    let (mut blobs, mut texts) = (Vec::new(), Vec::new());
+    let (mut blobs, mut texts, mut kept_texts) = (Vec::new(), Vec::new(), Vec::new());
     for data in content.blobs {
         let blob = Blob::from_bytes(expand(&data)?);
         // What a blob holds is checked when a job names it.
@@ -77,11 +88,11 @@ fn read_content(body: &[u8], of_repo: Content, scope: TextScope) -> Result<(Vec<
         let identity = TextIdentity::of(&bytes);
         if let Some(left) = room.checked_sub(bytes.len()) {
             room = left;
-            of_repo.keep_text(scope, TextDigest::Git(identity.git), text::decode(&bytes).into());
+            kept_texts.push((TextDigest::Git(identity.git), text::decode(&bytes).into()));
         }
         texts.push(NewText { identity, data: data.into_vec() });
     }
-    Ok((blobs, texts))
+    Ok(NewContent { blobs, texts, kept_texts })
 }
 
 /// What has been seen of a report so far.
