@@ -326,8 +326,8 @@ impl FileCoverage {
 
     /// The highest line number that any record names.
     pub fn last_line(&self) -> u32 {
-        let last = self.records.lines.last_line().max(self.records.branches.last_line());
-        self.functions().map(|function| function.line).fold(last, u32::max)
+        let Records { lines, branches, functions, .. } = &*self.records;
+        lines.last_line().max(branches.last_line()).max(functions.last_line())
     }
 
     /// Whether both have records in the same places, and the same ones of those ran.

@@ -22,6 +22,7 @@ pub(crate) struct FunctionList {
 struct Names {
     symbols: Box<str>,
     entries: Box<[Entry]>,
+    last_line: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +40,8 @@ impl FunctionList {
             symbols.push_str(symbol);
             Entry { symbol_bytes: symbol.len() as u32, line, has_namesake }
         });
-        let names = Names { entries: entries.collect(), symbols: symbols.into() };
+        let last_line = functions.clone().map(|function| function.line).max().unwrap_or(0);
+        let names = Names { entries: entries.collect(), symbols: symbols.into(), last_line };
         Self { names: names.into(), hits: Hits::new(functions.map(|function| function.hits)) }
     }
 
@@ -50,6 +52,10 @@ impl FunctionList {
 
     pub fn len(&self) -> usize {
         self.hits.len()
+    }
+
+    pub fn last_line(&self) -> u32 {
+        self.names.last_line
     }
 
     pub fn count(&self) -> Count {

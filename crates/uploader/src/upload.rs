@@ -123,9 +123,10 @@ impl UploadArgs {
             }
             client.add_job(&new_job)
         })?;
-        // The process is about to end, and freeing a large report takes a while.
-        std::mem::forget((merged, tested, checkout, parcel));
-        self.outcome.report(&client, receipt, &new_job.job.warnings)
+        let status = self.outcome.report(&client, receipt, &new_job.job.warnings);
+        // The process is about to end. Freeing a large report takes a while, and so does stopping the client's thread.
+        std::mem::forget((merged, tested, checkout, parcel, client));
+        status
     }
 
     /// Reads the first report while git is asked about the checkout, and then its files are looked at on disk.
@@ -142,7 +143,8 @@ impl UploadArgs {
             let inspected = Checkout::inspect(&self.commit, ci, origin);
             inspected.inspect(|(checkout, _)| checkout.look_at_files_until(|| stops_looking.load(Ordering::Relaxed)))
         };
-        let (inputs, inspected) = together(read, inspect);
+        // A new thread may wait a while for a core, and git is the slower with most reports.
+        let (inspected, inputs) = together(inspect, read);
         inspected.map(|(checkout, tested)| (inputs, checkout, tested))
     }
 

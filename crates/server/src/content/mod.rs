@@ -105,6 +105,10 @@ impl Content<'_> {
         self.app.caches.decoded.get(&(self.repo, address, TypeId::of::<T>()))?.0.downcast().ok()
     }
 
+    fn take_cached<T: Send + Sync + 'static>(self, address: Address) -> Option<Arc<T>> {
+        self.app.caches.decoded.remove(&(self.repo, address, TypeId::of::<T>()))?.0.downcast().ok()
+    }
+
     async fn decode_and_cache<T: Send + Sync + 'static>(
         self,
         key: Address,

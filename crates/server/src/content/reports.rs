@@ -31,6 +31,7 @@ impl DecodedChunk {
 /// How much of a chunk the cache has decoded.
 enum Known {
     Files(Files),
+    ShapeAndCounts(Arc<Shape>, Arc<Blob>),
     Shape(Arc<Shape>),
     Nothing,
 }
@@ -40,7 +41,7 @@ impl Known {
     fn work_size(&self) -> usize {
         match self {
             Self::Files(files) => files.iter().map(|(_, file)| file.record_count()).sum(),
-            Self::Shape(shape) => shape.bytes_in_memory() / DECODED_GROWTH,
+            Self::ShapeAndCounts(shape, _) | Self::Shape(shape) => shape.bytes_in_memory() / DECODED_GROWTH,
             Self::Nothing => 0,
         }
     }
@@ -65,7 +66,7 @@ impl Content<'_> {
         for batch in chunks.chunks(CHUNKS_PER_BATCH) {
             let known: Vec<_> = batch.iter().map(|chunk| self.known_of(chunk)).collect();
             let addresses = batch.iter().zip(&known).flat_map(|(chunk, known)| match known {
-                Known::Files(_) => [None, None],
+                Known::Files(_) | Known::ShapeAndCounts(..) => [None, None],
                 Known::Shape(_) => [None, Some(chunk.counts)],
                 Known::Nothing => [Some(chunk.shape), Some(chunk.counts)],
             });
@@ -85,8 +86,12 @@ impl Content<'_> {
     }
 
     fn known_of(self, chunk: &ChunkRef) -> Known {
-        let shape = || self.cached(chunk.shape).map_or(Known::Nothing, Known::Shape);
-        self.cached(cache_key(chunk)).map_or_else(shape, Known::Files)
+        let parts = || match (self.cached(chunk.shape), self.take_cached(chunk.counts)) {
+            (Some(shape), Some(counts)) => Known::ShapeAndCounts(shape, counts),
+            (Some(shape), None) => Known::Shape(shape),
+            (None, _) => Known::Nothing,
+        };
+        self.cached(cache_key(chunk)).map_or_else(parts, Known::Files)
     }
 
     /// Takes from `packed` the blobs that `known` lacks.
@@ -99,6 +104,7 @@ impl Content<'_> {
         let mut next = || packed.next().expect("what was not known has been fetched").unpack();
         let shape = match known {
             Known::Files(files) => return Ok(files),
+            Known::ShapeAndCounts(shape, counts) => return Ok(DecodedChunk::new(name, shape.with_counts(&counts)?)),
             Known::Shape(shape) => shape,
             Known::Nothing => self.decode_shape(&next()?)?,
         };
@@ -110,6 +116,12 @@ impl Content<'_> {
         let shape = Arc::new(Shape::decode(blob)?);
         self.remember(blob.address(), &shape, shape.bytes_in_memory());
         Ok(shape)
+    }
+
+    /// For counts that have just been sent. They are kept expanded until their chunk is first decoded.
+    pub fn keep_counts(self, counts: Blob) {
+        let (address, bytes) = (counts.address(), counts.bytes().len());
+        self.remember(address, &Arc::new(counts), bytes);
     }
 
     /// For a chunk that is likely to be read again soon.

@@ -27,6 +27,7 @@ const KEPT_RECORDS: usize = 600_000;
 /// A request with few texts brings a change, which is about to be judged. One with many brings a whole project.
 const KEPT_TEXTS: usize = 200;
 const KEPT_TEXT_BYTES: usize = 4 << 20;
+const KEPT_COUNT_BYTES: usize = 4 << 20;
 
 /// Missing or unreadable content is the server's fault everywhere but here.
 pub fn blame_sender(error: Error) -> Error {
@@ -46,9 +47,7 @@ pub async fn store_content(app: &App, sender: &Sender, body: Bytes) -> Result<()
     let NewContent { blobs, texts, kept_texts } =
         app.cpu.run(move || read_content(&body, owned.content(repo))).await.map_err(blame_sender)?;
     tokio::try_join!(super::texts::store(app, sender, texts), app.store.put_blobs(repo, blobs).err_into())?;
-    for (digest, text) in kept_texts {
-        app.content(repo).keep_text(sender.text_scope(), digest, text);
-    }
+    app.content(repo).keep_texts_soon(sender.text_scope(), kept_texts);
     Ok(())
 }
 
@@ -71,6 +70,7 @@ fn read_content(body: &[u8], of_repo: Content) -> Result<NewContent> {
         Ok(bytes)
     };
     let (mut blobs, mut texts, mut kept_texts) = (Vec::new(), Vec::new(), Vec::new());
+    let mut room_for_counts = KEPT_COUNT_BYTES;
     for data in content.blobs {
         let blob = Blob::from_bytes(expand(&data)?);
         // What a blob holds is checked when a job names it.
@@ -81,6 +81,10 @@ fn read_content(body: &[u8], of_repo: Content) -> Result<NewContent> {
             blobs: Vec::new(),
             texts,
         });
+        if let Some(left) = room_for_counts.checked_sub(blob.bytes().len()).filter(|_| blob.is(Kind::Counts)) {
+            room_for_counts = left;
+            of_repo.keep_counts(blob);
+        }
     }
     let mut room = if content.texts.len() <= KEPT_TEXTS { KEPT_TEXT_BYTES } else { 0 };
     for data in content.texts {
