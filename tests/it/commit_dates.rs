@@ -68,7 +68,7 @@ async fn ancestry_outranks_a_wrong_clock_and_a_later_job_can_bring_the_date() {
     let repo = app.repo("acme/shop").await;
     repo.upload(Job::of("a", &[1, 0])).await;
     repo.upload(dated("b", "2024-06-01")).await;
-    repo.upload(dated("a", "2024-01-01").flag("e2e")).await;
+    repo.upload(dated("a", "2024-01-01").run("later")).await;
     repo.upload(dated("slow", "2024-05-01").parents(&["b"])).await;
     repo.upload(dated("fast", "2999-01-01").parents(&["slow"])).await;
     repo.upload(dated("unset", "1969-12-31")).await;
