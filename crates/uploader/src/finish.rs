@@ -1,7 +1,5 @@
 //! `coverline finish`
 
-use std::mem::ManuallyDrop;
-
 use coverline_core::Label;
 use coverline_core::upload::{Carry, FinishFacts};
 use coverline_core::wire::Finish;
@@ -52,8 +50,7 @@ impl FinishArgs {
         };
         warnings.iter().for_each(console::warn);
         let pull = commit.pull_request.as_ref().map(|pull| pull.number);
-        // Dropping it would wait for its thread, when the process is about to end.
-        let client = ManuallyDrop::new(self.server.client(&env, &ci, git.as_ref(), pull)?);
+        let client = self.server.client(&env, &ci, git.as_ref(), pull)?;
         let mut parcel = Parcel::default();
         let tree = checkout.as_ref().and_then(sources::tree).map(|tree| parcel.add_all(tree.encode()));
         let finish = Finish { commit, finish: facts, tree };

@@ -62,10 +62,11 @@ impl OutcomeArgs {
             build.warnings.iter().filter(is_news).for_each(console::warn);
             let page = build.judged_comparison().map(|_| client.findings(receipt.build_id)).transpose()?;
             let FindingList { findings, next } = page.unwrap_or(FindingList { findings: Vec::new(), next: None });
-            text::failed_tests_of(&build).iter().for_each(|failed| self.say(failed));
-            findings.iter().for_each(|finding| self.say(finding));
-            next.iter().for_each(|_| self.say(format_args!("More findings are at {}", receipt.url)));
-            self.say(text::summary(&build).join("\n"));
+            let mut lines = Vec::from_iter(text::failed_tests_of(&build));
+            lines.extend(findings.iter().map(ToString::to_string));
+            lines.extend(next.map(|_| format!("More findings are at {}", receipt.url)));
+            lines.extend(text::summary(&build));
+            self.say(lines.join("\n"));
             let env = Env::current();
             if github::is_running(&env) {
                 let commands = github::annotations(&build, &findings);

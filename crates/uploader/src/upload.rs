@@ -124,8 +124,8 @@ impl UploadArgs {
             client.add_job(&new_job)
         })?;
         let status = self.outcome.report(&client, receipt, &new_job.job.warnings);
-        // The process is about to end. Freeing a large report takes a while, and so does stopping the client's thread.
-        std::mem::forget((merged, tested, checkout, parcel, client));
+        // The process is about to end, and freeing a large report takes a while.
+        std::mem::forget((merged, tested, checkout, parcel));
         status
     }
 

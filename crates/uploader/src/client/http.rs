@@ -1,15 +1,14 @@
 //! One host, one connection, and retries with back-off.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::Read;
 use std::time::Duration;
 
 use coverline_core::names::one_line;
 use coverline_core::wire::Refusal;
-use reqwest::StatusCode;
-use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
+use tokio::runtime::{self, Runtime};
 use url::{Host, Url};
 
 use crate::console;
@@ -18,13 +17,17 @@ use crate::error::Error;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A busy server makes uploads wait their turn.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(180);
+/// Nothing watches a connection between requests, so one that the server may have closed by now is not used again.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Enough for the export of the largest build.
-const MAX_REPLY_BYTES: u64 = 2 << 30;
+const MAX_REPLY_BYTES: usize = 2 << 30;
 
 pub struct Http {
     client: Client,
+    /// It works on the threads that send. Handing each request to another thread and back costs more than a small one.
+    runtime: Runtime,
     host: String,
     retries: u32,
 }
@@ -40,7 +43,8 @@ impl Http {
             .user_agent(concat!("coverline/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(REQUEST_TIMEOUT);
+            .read_timeout(REQUEST_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT);
         if url.scheme() == "http" {
             // Loading the system's roots takes longer than a small upload.
             builder = builder.tls_certs_only([]);
@@ -48,8 +52,15 @@ impl Http {
         if is_loopback(url) {
             builder = builder.no_proxy();
         }
-        let client = builder.build().map_err(|error| Error::Usage(format!("cannot set up HTTP: {}", cause(&error))))?;
-        Ok(Self { client, host: url.origin().ascii_serialization(), retries })
+        let unusable = |error: &dyn std::error::Error| Error::Usage(format!("cannot set up HTTP: {}", cause(error)));
+        let client = builder.build().map_err(|error| unusable(&error))?;
+        let runtime = runtime::Builder::new_current_thread().enable_io().enable_time().build();
+        Ok(Self {
+            client,
+            runtime: runtime.map_err(|error| unusable(&error))?,
+            host: url.origin().ascii_serialization(),
+            retries,
+        })
     }
 
     pub fn client(&self) -> &Client {
@@ -65,7 +76,7 @@ impl Http {
         let mut failures = 0;
         loop {
             let request = request.try_clone().ok_or_else(|| self.unexpected("no request can be made to it"))?;
-            match self.try_once(request.headers(credentials()?)) {
+            match self.runtime.block_on(self.try_once(request.headers(credentials()?))) {
                 Ok(body) => return Ok(body),
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::Passing { cause, .. }) if failures >= self.retries => {
@@ -86,13 +97,14 @@ impl Http {
             .map_err(|error| self.unexpected(&format!("its reply is not the usual JSON ({error})")))
     }
 
-    fn try_once(&self, request: RequestBuilder) -> Result<Vec<u8>, Failure> {
-        let broken = |error: &dyn std::error::Error| Failure::Passing { cause: cause(error), retry_after: None };
-        let mut response = request.send().map_err(|error| broken(&error.without_url()))?;
-        let mut body = Vec::new();
-        response.by_ref().take(MAX_REPLY_BYTES).read_to_end(&mut body).map_err(|error| broken(&error))?;
-        if body.len() as u64 == MAX_REPLY_BYTES {
-            return Err(Failure::Final(self.unexpected("its reply is over 2 GiB")));
+    async fn try_once(&self, request: RequestBuilder) -> Result<Vec<u8>, Failure> {
+        let broken = |error: reqwest::Error| Failure::Passing { cause: cause(&error.without_url()), retry_after: None };
+        let (mut response, mut body) = (request.send().await.map_err(broken)?, Vec::new());
+        while let Some(piece) = response.chunk().await.map_err(broken)? {
+            if body.len() + piece.len() > MAX_REPLY_BYTES {
+                return Err(Failure::Final(self.unexpected("its reply is over 2 GiB")));
+            }
+            body.extend_from_slice(&piece);
         }
         if response.status().is_success() { Ok(body) } else { Err(self.failure(&response, &body)) }
     }

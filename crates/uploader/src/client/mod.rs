@@ -12,7 +12,7 @@ use coverline_core::judge::{BuildResult, FindingList};
 use coverline_core::line_tests::FileTests;
 use coverline_core::wire::{self, Baseline, Content, Finish, Inventory, NewJob, Receipt};
 use coverline_core::{BuildId, Label, PullNumber, Sha};
-use reqwest::blocking::RequestBuilder;
+use reqwest::RequestBuilder;
 use reqwest::header::CONTENT_TYPE;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
