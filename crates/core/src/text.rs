@@ -112,7 +112,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// A text's lines as coverage tools number them, without line ends or a byte order mark.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut rest = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
+    let mut rest = without_byte_order_mark(text);
     std::iter::from_fn(move || {
         let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
         let line = rest.split_off(..length).filter(|line| !line.is_empty())?;
@@ -121,9 +121,26 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+/// How many [`lines`] it has.
+pub fn line_count(text: &[u8]) -> usize {
+    let text = without_byte_order_mark(text);
+    memchr::memchr_iter(b'\n', text).count() + usize::from(text.last().is_some_and(|&last| last != b'\n'))
+}
+
+fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn lines_are_counted_as_they_are_listed() {
+        for text in ["", "\n", "a", "a\r\n\n", "a\nb", "a\n\r", "\u{feff}", "\u{feff}a", "a\n\u{feff}"] {
+            assert_eq!(line_count(text.as_bytes()), lines(text.as_bytes()).count(), "{text:?}");
+        }
+    }
 
     #[test]
     fn the_blob_id_is_gits() {

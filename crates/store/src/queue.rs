@@ -61,11 +61,14 @@ pub async fn enqueue(db: impl PgExecutor<'_>, repo: RepoId, task: Task, subjects
 }
 
 /// Queues the `(subject, priority)` rows of `$entries` as the task `$2` of the repository `$1`, for the time `$4`, and
-/// notifies the channel `$5`. An entry that is there already keeps the more urgent priority.
+/// notifies the channel `$5`. An entry that is there already keeps the more urgent priority. `$entries` may read a
+/// query that comes `after` the word `with`.
 macro_rules! enqueue_rows {
-    ($entries:literal) => {
+    ($(after: $earlier:literal,)? entries: $entries:literal) => {
         concat!(
-            "with queued as (
+            "with ",
+            $($earlier, ", ",)?
+            "queued as (
                  insert into queue (repo_id, task, run_at, subject, priority) select distinct $1, $2, $4, * from (",
             $entries,
             ") entry
@@ -76,6 +79,7 @@ macro_rules! enqueue_rows {
         )
     };
 }
+pub(crate) use enqueue_rows;
 
 /// A `with` query that has the settings passed on to the builds of each repository that `$ids` selects, after all
 /// awaited work.
@@ -101,7 +105,7 @@ pub async fn enqueue_as(
     run_at: Time,
     priority: Priority,
 ) -> Result<()> {
-    let query = sqlx::query(enqueue_rows!("select unnest($3::bigint[]), $6::smallint")).bind(repo).bind(task);
+    let query = sqlx::query(enqueue_rows!(entries: "select unnest($3::bigint[]), $6::smallint")).bind(repo).bind(task);
     query.bind(subjects).bind(run_at).bind(WORK_CHANNEL).bind(priority).execute(db).await?;
     Ok(())
 }
@@ -109,7 +113,7 @@ pub async fn enqueue_as(
 /// A build is awaited until its figures include its latest upload.
 pub(crate) async fn enqueue_builds(tx: &mut Locked, builds: &[BuildId], run_at: Time) -> Result<()> {
     let sql = enqueue_rows!(
-        "select wanted, case when (select completed and computed_at >= updated_at from builds where id = wanted)
+        entries: "select wanted, case when (select completed and computed_at >= updated_at from builds where id = wanted)
              then $6 else $7 end from unnest($3::bigint[]) wanted"
     );
     let query = sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(builds).bind(run_at).bind(WORK_CHANNEL);

@@ -64,6 +64,17 @@ impl Row {
     }
 }
 
+/// The [`Row`]s of `$found` that the scope `$2` may use. Verified ones come last, so that they win.
+macro_rules! select_texts {
+    ($found:literal) => {
+        concat!(
+            "select git_id, md5, normalised, data, object, object_start, object_bytes from ",
+            $found,
+            " found where scope = 0 or scope = $2 order by scope desc"
+        )
+    };
+}
+
 impl Store {
     /// Those of `ids` that the scope lacks or is about to collect, in the same order.
     pub async fn missing_texts(&self, scope: TextScope, ids: &[GitBlobId]) -> Result<Vec<GitBlobId>> {
@@ -125,21 +136,23 @@ impl Store {
         let of_kind = |wanted: fn(&&TextDigest) -> bool| {
             digests.iter().filter(wanted).map(TextDigest::as_bytes).collect::<Vec<_>>()
         };
-        // Verified texts come last, so that they win. Either index can serve the search by MD5, so it is not made one
-        // digest at a time, and is planned for the number of digests that there are.
-        let sql = "select git_id, md5, normalised, data, object, object_start, object_bytes from (
-                       select found.* from unnest($3::bytea[]) wanted,
-                           lateral (select * from texts where repo_id = $1 and git_id = wanted offset 0) found
-                       union all select * from texts where cardinality($4::bytea[]) > 0 and repo_id = $1 and md5 = any($4)
-                   ) found where scope = 0 or scope = $2 order by scope desc";
-        let rows: Vec<Row> = sqlx::query_as(sql)
-            .persistent(false)
-            .bind(scope.repo)
-            .bind(scope.number())
-            .bind(of_kind(|digest| matches!(digest, TextDigest::Git(_))))
-            .bind(of_kind(|digest| matches!(digest, TextDigest::Md5(_))))
-            .fetch_all(self.pool())
-            .await?;
+        let ids = of_kind(|digest| matches!(digest, TextDigest::Git(_)));
+        let md5s = of_kind(|digest| matches!(digest, TextDigest::Md5(_)));
+        let mut rows: Vec<Row> = Vec::new();
+        if !ids.is_empty() {
+            let sql = select_texts!(
+                "unnest($3::bytea[]) wanted, lateral (select * from texts where repo_id = $1 and git_id = wanted offset 0)"
+            );
+            let query = sqlx::query_as(sql).bind(scope.repo).bind(scope.number()).bind(ids);
+            rows.extend(query.fetch_all(self.pool_for_lookups()).await?);
+        }
+        if !md5s.is_empty() {
+            // Either index can serve this search, so it is not made one digest at a time, and is planned for the number
+            // of digests that there are.
+            let sql = select_texts!("(select * from texts where repo_id = $1 and md5 = any($3))");
+            let query = sqlx::query_as(sql).persistent(false).bind(scope.repo).bind(scope.number()).bind(md5s);
+            rows.extend(query.fetch_all(self.pool()).await?);
+        }
         let wanted: HashSet<_> = digests.iter().collect();
         let mut found = HashMap::new();
         let (identities, places): (Vec<_>, _) = rows.into_iter().map(Row::into_parts).unzip();

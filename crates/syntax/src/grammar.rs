@@ -1,5 +1,8 @@
 //! The table that says what a grammar's kinds of node mean.
 
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
 use coverline_core::outline::RegionKind;
 
 /// Names of kinds of node, with spaces between them.
@@ -101,7 +104,18 @@ impl Grammar {
         self.blocks.split_ascii_whitespace().any(|listed| listed == kind)
     }
 
-    pub fn traits(&self, kind: &str) -> Traits {
+    /// By the id of a kind. Working them out takes as long as parsing a small text, so it is done once.
+    pub fn traits_of_kinds(&self) -> Arc<[Traits]> {
+        static KNOWN: LazyLock<Mutex<HashMap<tree_sitter::Language, Arc<[Traits]>>>> = LazyLock::new(Mutex::default);
+        let of_each_kind = |parser: &tree_sitter::Language| {
+            let kinds = (0..=u16::MAX).take(parser.node_kind_count()).map(|id| parser.node_kind_for_id(id));
+            kinds.map(|kind| self.traits(kind.unwrap_or_default())).collect()
+        };
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry((self.parser)()).or_insert_with_key(of_each_kind).clone()
+    }
+
+    fn traits(&self, kind: &str) -> Traits {
         let is_in = |kinds: Kinds| kinds.split_ascii_whitespace().any(|listed| listed == kind);
         let block = self.is_block(kind);
         Traits {

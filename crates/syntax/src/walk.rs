@@ -1,7 +1,7 @@
 //! One pass over a syntax tree, with a stack of its own so that depth costs no recursion.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use coverline_core::outline::{Comment, Function, Outline, Region, RegionKind, Role, Span, Statement};
@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 2_000;
 const LINES_PER_ERROR: u32 = 10;
 
 pub fn outline(grammar: &Grammar, text: &str, tree: &Tree, deadline: Instant) -> Option<Outline> {
-    let mut walk = Walk { grammar, text, open: Vec::new(), traits: HashMap::new(), found: Found::default() };
+    let mut walk = Walk { grammar, text, open: Vec::new(), traits: grammar.traits_of_kinds(), found: Found::default() };
     let mut cursor = tree.walk();
     for visited in 0_u32.. {
         if walk.open.len() > MAX_DEPTH || (visited % 1024 == 0 && Instant::now() > deadline) {
@@ -88,16 +88,14 @@ struct Walk<'t> {
     grammar: &'t Grammar,
     text: &'t str,
     open: Vec<OpenNode<'t>>,
-    traits: HashMap<u16, Traits>,
+    traits: Arc<[Traits]>,
     found: Found,
 }
 
 impl<'t> Walk<'t> {
     fn enter(&mut self, node: Node<'t>, field: Option<&str>) -> Next {
-        let traits = match node.is_named() {
-            true => *self.traits.entry(node.kind_id()).or_insert_with(|| self.grammar.traits(node.kind())),
-            false => Traits::default(),
-        };
+        let traits =
+            self.traits.get(usize::from(node.kind_id())).filter(|_| node.is_named()).copied().unwrap_or_default();
         let context = self.open.last().map(|parent| parent.context).unwrap_or_default();
         let mut open =
             OpenNode { node, traits, context, statement: None, function: None, block: None, parts: 0, prefixed: None };

@@ -122,7 +122,7 @@ impl JudgedFile {
             file.excuse(excuse, |_| true);
         } else {
             if let Some(text) = compared.now.as_ref().and_then(|now| now.text.as_deref()) {
-                let length = text::lines(text).count();
+                let length = text::line_count(text);
                 file.excuse(Excuse::Foreign, |number| number as usize > length);
             }
             let refinement = syntax::refine(&mut file.lines, compared, settings, outlines);

@@ -66,6 +66,6 @@ impl Outline {
             let name = str::from_utf8(rest).ok()?.trim_start().split([' ', ';', '/', ':', '{']).next()?;
             Some(name.replace('`', "").replace('.', "/"))
         });
-        Self { lines: text::lines(&text).count(), digest: TextIdentity::of(&text).normalised, package }
+        Self { lines: text::line_count(&text), digest: TextIdentity::of(&text).normalised, package }
     }
 }

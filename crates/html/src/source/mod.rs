@@ -36,7 +36,7 @@ pub struct SourceFile<'a> {
 
 impl SourceFile<'_> {
     fn text_lines(&self) -> usize {
-        self.text.map_or(0, |text| text::lines(text).count())
+        self.text.map_or(0, text::line_count)
     }
 
     /// The report's and the judge's, in order, and joined where they meet.

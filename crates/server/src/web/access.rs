@@ -69,7 +69,7 @@ impl Guarded for FullBuild {
 
     async fn named_by(parts: &mut Parts, app: &App) -> Result<Option<Self>> {
         let Some(id) = id_in_path(parts, "build_id").await else { return Ok(None) };
-        Ok(builds::by_id(app.store.pool(), BuildId(id)).await?)
+        Ok(builds::by_id(app.store.pool_for_lookups(), BuildId(id)).await?)
     }
 
     fn repo(&self) -> &Repo {

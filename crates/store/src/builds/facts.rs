@@ -7,7 +7,9 @@ use coverline_core::{BranchName, BuildId, Label, Time};
 use sqlx::types::Json;
 
 use super::{Trust, current};
-use crate::{Locked, Result, queue};
+use crate::notices::WORK_CHANNEL;
+use crate::queue::{self, Priority, Task};
+use crate::{Locked, Result};
 
 pub struct BuildFacts<'a> {
     /// The tested commit or, without one, whatever else tells the client's builds apart.
@@ -116,11 +118,16 @@ pub async fn attribute(tx: &mut Locked, build: BuildId, author: Option<&str>, da
 
 /// After an upload or a finish call: the build is `open` if a run is, else `processing`, and is computed at `run_at`.
 pub async fn reopen(tx: &mut Locked, build: BuildId, run_at: Time) -> Result<()> {
-    let sql = "update builds set updated_at = $3, state = case when exists (
-                   select from runs where repo_id = $1 and build_id = $2 and parallel and finished_attempt is null offset 0)
-               then 'open' else 'processing' end where repo_id = $1 and id = $2 and expired is null";
-    sqlx::query(sql).bind(tx.repo).bind(build).bind(tx.now).execute(tx.db()).await?;
-    enqueue(tx, &[build], run_at).await
+    let sql = queue::enqueue_rows!(
+        after: "reopened as (
+            update builds set updated_at = $6, state = case when exists (
+                select from runs where repo_id = $1 and build_id = $3 and parallel and finished_attempt is null offset 0)
+            then 'open' else 'processing' end where repo_id = $1 and id = $3 and expired is null returning id)",
+        entries: "select id, $7::smallint from reopened"
+    );
+    let query = sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(build).bind(run_at).bind(WORK_CHANNEL);
+    query.bind(tx.now).bind(Priority::Awaited).execute(tx.db()).await?;
+    Ok(())
 }
 
 /// For builds whose state is as it should be meanwhile.

@@ -90,9 +90,10 @@ fn is_sure_base(earlier: &FullBuild, commit: &CommitFacts) -> bool {
 
 async fn earlier_build(app: &App, sender: &Sender, commit: &CommitFacts) -> Result<Option<FullBuild>> {
     let nearest = commit.pull_request.as_ref().map_or(commit.branch.as_ref(), |pull| pull.target.as_ref());
+    let db = app.store.pool_for_lookups();
     for branch in nearest.into_iter().chain(&sender.repo.default_branch) {
-        if let Some(latest) = branches::latest(app.store.pool(), sender.repo.id, branch).await? {
-            return Ok(builds::by_id(app.store.pool(), latest).await?);
+        if let Some(latest) = branches::latest(db, sender.repo.id, branch).await? {
+            return Ok(builds::by_id(db, latest).await?);
         }
     }
     Ok(None)

@@ -140,7 +140,7 @@ impl Remote {
 /// checked is that the text has every line of the report.
 fn as_measured(text: &[u8], digest: Option<TextDigest>, last_line: u32) -> Option<Cow<'_, [u8]>> {
     let Some(digest) = digest else {
-        return (text::lines(&text::decode(text)).count() >= last_line as usize).then_some(text.into());
+        return (text::line_count(&text::decode(text)) >= last_line as usize).then_some(text.into());
     };
     let with_ends = |end: &[u8]| {
         let lines = text.split_inclusive(|&byte| byte == b'\n').flat_map(|line| match line.strip_suffix(b"\n") {

@@ -100,7 +100,7 @@ async fn settled(app: &App, mut full: FullBuild, deadline: Instant) -> Result<Fu
         let changed = async { while changes.recv().await.is_ok_and(|changed| changed != id) {} };
         timeout_at(look_at.min(deadline), changed).await.ok();
         look_at = Instant::now() + RECHECK;
-        full = builds::by_id(app.store.pool(), id).await?.ok_or(Error::NotFound("build"))?;
+        full = builds::by_id(app.store.pool_for_lookups(), id).await?.ok_or(Error::NotFound("build"))?;
     }
     Ok(full)
 }
