@@ -130,6 +130,14 @@ impl Content<'_> {
         self.app.caches.decoded.insert((self.repo, key, TypeId::of::<T>()), (value.clone(), weight));
     }
 
+    /// Has `keep` put each item in the cache, and does not wait for the cache to free what they drive out.
+    pub fn keep_soon<T: Send + 'static>(self, items: Vec<T>, keep: impl Fn(Content, T) + Send + 'static) {
+        if !items.is_empty() {
+            let (app, repo) = (self.app.clone(), self.repo);
+            tokio::task::spawn_blocking(move || items.into_iter().for_each(|item| keep(app.content(repo), item)));
+        }
+    }
+
     /// Runs work on `bytes` of compressed input.
     async fn work<T: Send + 'static>(self, bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
         if bytes < INLINE_BYTES { work() } else { self.app.cpu.run(work).await }

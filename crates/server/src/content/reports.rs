@@ -125,17 +125,11 @@ impl Content<'_> {
     }
 
     /// For a chunk that is likely to be read again soon.
-    fn keep_decoded(self, files: &Files) {
+    pub fn keep_decoded(self, files: &Files) {
         let key = cache_key(&files.name);
         if self.cached::<DecodedChunk>(key).is_none() {
             self.remember(key, files, files.iter().map(|(path, file)| path.len() + file.bytes_in_memory()).sum());
         }
-    }
-
-    /// Like [`Self::keep_decoded`], without waiting for the cache to free what these drive out.
-    pub fn keep_decoded_soon(self, chunks: Vec<Files>) {
-        let (app, repo) = (self.app.clone(), self.repo);
-        tokio::task::spawn_blocking(move || chunks.iter().for_each(|files| app.content(repo).keep_decoded(files)));
     }
 
     pub async fn fold_report<S: Send + 'static>(

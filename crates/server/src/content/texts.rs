@@ -33,16 +33,6 @@ impl Content<'_> {
         self.remember(text_key(scope, digest), &Arc::new(text), bytes);
     }
 
-    /// Like [`Self::keep_text`], without waiting for the cache to free what these drive out.
-    pub fn keep_texts_soon(self, scope: TextScope, texts: Vec<(TextDigest, Arc<[u8]>)>) {
-        if texts.is_empty() {
-            return;
-        }
-        let (app, repo) = (self.app.clone(), self.repo);
-        let keep = move |(digest, text)| app.content(repo).keep_text(scope, digest, text);
-        tokio::task::spawn_blocking(move || texts.into_iter().for_each(keep));
-    }
-
     async fn stored_texts(self, scope: TextScope, digests: &[TextDigest]) -> Result<HashMap<TextDigest, Arc<[u8]>>> {
         if digests.is_empty() {
             return Ok(HashMap::new());

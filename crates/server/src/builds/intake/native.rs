@@ -47,7 +47,8 @@ pub async fn store_content(app: &App, sender: &Sender, body: Bytes) -> Result<()
     let NewContent { blobs, texts, kept_texts } =
         app.cpu.run(move || read_content(&body, owned.content(repo))).await.map_err(blame_sender)?;
     tokio::try_join!(super::texts::store(app, sender, texts), app.store.put_blobs(repo, blobs).err_into())?;
-    app.content(repo).keep_texts_soon(sender.text_scope(), kept_texts);
+    let scope = sender.text_scope();
+    app.content(repo).keep_soon(kept_texts, move |content, (digest, text)| content.keep_text(scope, digest, text));
     Ok(())
 }
 
@@ -81,8 +82,7 @@ fn read_content(body: &[u8], of_repo: Content) -> Result<NewContent> {
             blobs: Vec::new(),
             texts,
         });
-        if let Some(left) = room_for_counts.checked_sub(blob.bytes().len()).filter(|_| blob.is(Kind::Counts)) {
-            room_for_counts = left;
+        if blob.is(Kind::Counts) && take_room(&mut room_for_counts, blob.bytes()) {
             of_repo.keep_counts(blob);
         }
     }
@@ -90,13 +90,17 @@ fn read_content(body: &[u8], of_repo: Content) -> Result<NewContent> {
     for data in content.texts {
         let bytes = expand(&data)?;
         let identity = TextIdentity::of(&bytes);
-        if let Some(left) = room.checked_sub(bytes.len()) {
-            room = left;
+        if take_room(&mut room, &bytes) {
             kept_texts.push((TextDigest::Git(identity.git), text::decode(&bytes).into()));
         }
         texts.push(NewText { identity, data: data.into_vec() });
     }
     Ok(NewContent { blobs, texts, kept_texts })
+}
+
+/// Returns whether `bytes` fit.
+fn take_room(room: &mut usize, bytes: &[u8]) -> bool {
+    room.checked_sub(bytes.len()).map(|left| *room = left).is_some()
 }
 
 /// What has been seen of a report so far.
@@ -169,7 +173,7 @@ pub async fn report(app: &App, sender: &Sender, chunks: &[ChunkRef]) -> Result<S
     };
     let (first, second) = halves(chunks);
     let (mut seen, mut later) = tokio::try_join!(inspect(first), inspect(second))?;
-    content.keep_decoded_soon([take(&mut seen.kept), take(&mut later.kept)].concat());
+    content.keep_soon([take(&mut seen.kept), take(&mut later.kept)].concat(), |content, it| content.keep_decoded(&it));
     seen.append(later)?;
     let manifest =
         save_manifest(app, sender, &Manifest(seen.first_paths.into_iter().zip(chunks.iter().copied()).collect()))
