@@ -14,6 +14,7 @@ mod merged_in;
 mod plan;
 mod publish;
 pub mod reconfigure;
+mod samples;
 mod settings;
 
 use std::time::Instant;
@@ -26,7 +27,7 @@ use coverline_store::queue::Claim;
 use coverline_store::{Durability, Locked};
 
 pub use self::between::between;
-use self::plan::Need;
+use self::plan::{Need, Next};
 use self::publish::{Publication, publish};
 use crate::app::App;
 use crate::app::error::Result;
@@ -44,8 +45,13 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
         Readiness::Ready(forge) => forge,
         Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
     };
-    let Some(planned) = plan::plan(app, &mut tx, inputs, claim.priority).await? else {
-        return put_off(tx, claim, None).await;
+    let planned = match plan::plan(&mut tx, inputs, claim.priority).await? {
+        Next::Compute(planned) => planned,
+        Next::AwaitBase => return put_off(tx, claim, None).await,
+        Next::SamplePaths(jobs) => {
+            tx.commit().await?;
+            return samples::supply(app, claim, &jobs).await;
+        }
     };
     let mut publication = planned.publication.clone();
     if planned.need != Need::Nothing {

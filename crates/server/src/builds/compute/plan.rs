@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
+use coverline_core::Time;
 use coverline_core::figures::Figures;
-use coverline_core::life::{self, BuildState, Job, PathSample, Plan, Progress, Run};
+use coverline_core::life::{self, BuildState, Job, Plan, Progress, Run};
 use coverline_core::settings::Settings;
-use coverline_core::{BuildId, Time};
 use coverline_store::builds::results::{Inputs, NewFigures};
 use coverline_store::builds::{Status, Trust};
 use coverline_store::queue::{self, Priority};
@@ -14,10 +14,8 @@ use coverline_store::{Locked, jobs, runs};
 
 use super::base::{self, Chosen};
 use super::publish::Publication;
-use super::settings;
-use crate::app::App;
+use super::{samples, settings};
 use crate::app::error::Result;
-use crate::content::Files;
 
 const MAX_JOB_WARNINGS: usize = 20;
 
@@ -48,19 +46,27 @@ impl Planned {
     }
 }
 
-/// `None` if the build must wait for its base, which will wake it.
-pub async fn plan(app: &App, tx: &mut Locked, inputs: Inputs, priority: Priority) -> Result<Option<Planned>> {
+pub enum Next {
+    Compute(Box<Planned>),
+    /// The base will wake the build.
+    AwaitBase,
+    SamplePaths(Vec<Job>),
+}
+
+pub async fn plan(tx: &mut Locked, inputs: Inputs, priority: Priority) -> Result<Next> {
     let build = inputs.stored.build.id;
     settings::pass_on_to_pull_requests(tx, &inputs).await?;
     let mut status = settings::resolve(tx, &inputs).await?;
     let base = base::choose(tx, &inputs, &mut status.warnings).await?;
     if let Some(awaited) = base.as_ref().filter(|base| base.build.build.state == BuildState::Processing) {
         queue::hasten(tx, awaited.base.id, priority).await?;
-        return Ok(None);
+        return Ok(Next::AwaitBase);
     }
     let repo = tx.repo;
-    let (runs, mut jobs) = (runs::of_build(tx, build).await?, jobs::of_build(tx.db(), repo, build).await?);
-    sample_old_jobs(app, tx, build, &mut jobs).await?;
+    let (runs, jobs) = (runs::of_build(tx, build).await?, jobs::of_build(tx.db(), repo, build).await?);
+    if samples::are_lacking(&jobs) {
+        return Ok(Next::SamplePaths(jobs));
+    }
     let base_figures = base.as_ref().and_then(|base| Some((base.base.id, base.build.figures.as_ref()?)));
     let plan = life::plan(&runs, &jobs, base_figures, &status.settings, tx.now);
     status.warnings.extend(plan.warnings.iter().cloned().chain(job_warnings(&jobs, &plan)));
@@ -68,26 +74,7 @@ pub async fn plan(app: &App, tx: &mut Locked, inputs: Inputs, priority: Priority
         status.warnings.push("This build was uploaded without a token, so anyone could have sent it.".to_owned());
     }
     let (need, publication) = decide(&inputs, &plan, &runs, &jobs, status, tx.now);
-    Ok(Some(Planned { inputs, base, plan, need, publication }))
-}
-
-/// Version 0.1.0 kept no sample of a job's paths. It is needed only where a re-run could replace one job by another.
-async fn sample_old_jobs(app: &App, tx: &mut Locked, build: BuildId, jobs: &mut [Job]) -> Result<()> {
-    if jobs.iter().all(|job| (&job.run, job.attempt) == (&jobs[0].run, jobs[0].attempt)) {
-        return Ok(());
-    }
-    let add = |sample: &mut PathSample, files: Files| {
-        files.iter().for_each(|(path, _)| sample.add(path));
-        Ok(())
-    };
-    for job in jobs {
-        if job.paths.is_none() {
-            let sample = app.content(tx.repo).fold_report(job.report, PathSample::default(), add).await?;
-            jobs::set_paths(tx, build, job.id, &sample).await?;
-            job.paths = Some(sample);
-        }
-    }
-    Ok(())
+    Ok(Next::Compute(Box::new(Planned { inputs, base, plan, need, publication })))
 }
 
 fn job_warnings(jobs: &[Job], plan: &Plan) -> impl Iterator<Item = String> {
