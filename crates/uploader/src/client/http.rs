@@ -1,6 +1,7 @@
-//! One host, one connection, and retries with back-off.
+//! Requests to one host, and retries with back-off.
 
 use std::hash::{BuildHasher, RandomState};
+use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use coverline_core::names::one_line;
@@ -18,7 +19,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A busy server makes uploads wait their turn.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(180);
 /// Nothing watches a connection between requests, so one that the server may have closed by now is not used again.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(250);
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Enough for the export of the largest build.
@@ -26,8 +27,9 @@ const MAX_REPLY_BYTES: usize = 2 << 30;
 
 pub struct Http {
     client: Client,
-    /// It works on the threads that send. Handing each request to another thread and back costs more than a small one.
-    runtime: Runtime,
+    /// It works on the threads that send: handing a request to another and back costs more than a small one does.
+    /// Dropping it would wait for any name lookup that has hung.
+    runtime: ManuallyDrop<Runtime>,
     host: String,
     retries: u32,
 }
@@ -44,6 +46,8 @@ impl Http {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(REQUEST_TIMEOUT)
+            // An HTTP/2 connection counts as idle from the start of its last request.
+            .http1_only()
             .pool_idle_timeout(IDLE_TIMEOUT);
         if url.scheme() == "http" {
             // Loading the system's roots takes longer than a small upload.
@@ -57,7 +61,7 @@ impl Http {
         let runtime = runtime::Builder::new_current_thread().enable_io().enable_time().build();
         Ok(Self {
             client,
-            runtime: runtime.map_err(|error| unusable(&error))?,
+            runtime: ManuallyDrop::new(runtime.map_err(|error| unusable(&error))?),
             host: url.origin().ascii_serialization(),
             retries,
         })
