@@ -160,6 +160,8 @@ async fn a_flag_that_timed_out_leaves_the_badge_until_the_next_build() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;
     repo.upload(Job::of("a", &[1, 0, 0, 0]).parents(&[]).flag("unit")).await;
+    // A flag that took longer than the timeout is not awaited, so this one comes first however slow the machine is.
+    sqlx::query("update jobs set received_at = now() + interval '1 minute'").execute(&app.database).await.unwrap();
     repo.upload(Job::of("a", &[0, 1, 1, 1]).flag("e2e")).await;
     app.drain().await;
     repo.configure(json!({"timeout_minutes": 0.03})).await;
