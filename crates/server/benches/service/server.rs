@@ -15,7 +15,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 pub const EXECUTABLE: &str = env!("CARGO_BIN_EXE_coverline");
-const ADMIN_TOKEN: &str = "the-benchmark's-administrator";
+/// A shorter one would be refused once the uploaders of deleted repositories have used up the limit of wrong tokens.
+const ADMIN_TOKEN: &str = "the-token-of-the-benchmark's-administrator";
 
 pub struct Server {
     process: Child,
