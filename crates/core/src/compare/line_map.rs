@@ -29,8 +29,7 @@ impl LineMap {
     /// As `git diff` would see it, ignoring line ends.
     pub fn between(before: &[u8], now: &[u8]) -> Self {
         let mut input = InternedInput::default();
-        let [old, new] = [before, now].map(|text| memchr::memchr_iter(b'\n', text).count() as u32 + 1);
-        input.reserve(old, new);
+        input.reserve(text::line_count(before) as u32, text::line_count(now) as u32);
         input.update_before(text::lines(before));
         input.update_after(text::lines(now));
         let (skipped, before, now) = differing(&input.before, &input.after);

@@ -17,7 +17,7 @@ use crate::app::error::Result;
 use crate::content::{Content, Files};
 use crate::forges::learn::Reader;
 
-const TEXTS_PER_QUERY: usize = 400;
+const TEXTS_PER_QUERY: usize = 200;
 /// Past this, the rest of a change's texts count as unknown.
 const MAX_TEXT_BYTES: usize = 256 << 20;
 
