@@ -37,6 +37,19 @@ async fn an_unfinished_parent_is_passed_over_until_it_finishes() {
 }
 
 #[tokio::test]
+async fn ancestry_that_comes_with_a_new_build_reaches_an_earlier_one() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("a", &[1, 0]).parents(&[])).await;
+    repo.upload(Job::of("c", &[1, 1]).parents(&["unbuilt"])).await;
+    repo.expect("c", based_on("a", "branch")).await;
+
+    let news = Ancestor { sha: sha("unbuilt"), parents: vec![sha("a")] };
+    repo.upload(Job::of("elsewhere", &[1, 1]).branch("topic").with(|job| job.commit.ancestry.push(news))).await;
+    repo.expect("c", based_on("a", "ancestor")).await;
+}
+
+#[tokio::test]
 async fn a_branch_base_gives_way_when_ancestry_shows_it_to_be_a_child() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

@@ -29,6 +29,45 @@ async fn parallel_shards_make_one_build_and_a_retry_changes_nothing() {
 }
 
 #[tokio::test]
+async fn what_a_later_shard_says_of_its_commit_is_heard() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("parent", &[1]).parents(&[])).await;
+    let shard = |hits, min_total: u8| {
+        let settings = Some(format!("min_total = {min_total}"));
+        Job::of("a", &[hits, 0]).parallel().with(|job| job.commit.settings_file = settings)
+    };
+    for job in [shard(1, 50), shard(2, 50), shard(3, 50).parents(&["parent"]), shard(4, 50).branch("release")] {
+        repo.upload(job).await;
+    }
+    // The last of these says what an earlier one did.
+    for job in [shard(5, 90), shard(6, 50)] {
+        repo.upload(job).await;
+    }
+    repo.finish("a").await;
+    let build = repo.expect("a", json!({"verdict": "passed", "comparison": {"base": {"reason": "parent"}}})).await;
+    assert_eq!(hits(&repo.file(&build, "a.py").await), [21, 0]);
+    assert_eq!(repo.builds("branch=release").await[0]["id"], build["id"]);
+}
+
+#[tokio::test]
+async fn a_later_shard_or_a_rerun_puts_its_build_back_on_a_deleted_branch() {
+    let app = TestApp::start().await;
+    let repo = app.repo("acme/shop").await;
+    repo.upload(Job::of("first", &[1])).await;
+    let shard = |hits| Job::of("a", &[hits]).branch("topic").parallel();
+    repo.upload(shard(1)).await;
+    for hits in [2, 3] {
+        let deletion = app.admin(Method::DELETE, &format!("/api/v2/repos/{}/branches?name=topic", repo.id));
+        deletion.send().await.unwrap().error_for_status().unwrap();
+        assert_eq!(repo.builds("branch=topic").await.len(), 0);
+        repo.upload(shard(hits)).await;
+        assert_eq!(repo.builds("branch=topic").await.len(), 1);
+        repo.finish("a").await;
+    }
+}
+
+#[tokio::test]
 async fn a_rerun_with_no_attempt_replaces_only_its_own_job() {
     let app = TestApp::start().await;
     let repo = app.repo("acme/shop").await;

@@ -54,6 +54,23 @@ async fn only_a_build_that_is_sent_after_its_child_and_before_its_parent_is_put_
 }
 
 #[tokio::test]
+async fn a_burst_that_came_slightly_out_of_order_is_judged_parent_by_parent() {
+    let (app, database) = without_workers().await;
+    let repo = app.repo("acme/shop").await;
+    upload_root(&repo, "0").await;
+    for commit in [1, 2, 4, 3, 5, 6, 9, 8, 7, 10, 11, 12] {
+        repo.upload(Job::of(&commit.to_string(), &[commit, 0]).parents(&[&(commit - 1).to_string()])).await;
+    }
+    work_off(&app, &database).await;
+    let mut parent = repo.build("0").await;
+    for commit in 1..=12 {
+        let based = json!({"comparison": {"base": {"id": parent["id"], "reason": "parent"}}});
+        parent = repo.expect(&commit.to_string(), based).await;
+    }
+    assert_eq!(app.count(&format!("branches where latest_id = {}", parent["id"])).await, 1);
+}
+
+#[tokio::test]
 async fn a_worker_that_lost_its_lease_cannot_touch_the_next_ones() {
     let (app, _) = without_workers().await;
     upload_root(&app.repo("acme/shop").await, "a").await;

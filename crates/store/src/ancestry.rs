@@ -6,13 +6,21 @@ use coverline_core::base::{Commit, History};
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, BuildId, Sha};
 
+use crate::watches::is_watched;
 use crate::{Locked, Result};
 
 /// How many commits a search for a base looks at.
 const MAX_WALK: i64 = 2000;
 
-/// Returns the commits of which something was not known before.
-pub async fn record(tx: &mut Locked, commits: &[Ancestor]) -> Result<Vec<Sha>> {
+/// What was not known before.
+#[derive(Clone, Debug, Default, sqlx::FromRow)]
+pub struct Learned {
+    pub is_news: bool,
+    /// The commits with news for which some build is waiting.
+    pub watched: Vec<Sha>,
+}
+
+pub async fn record(tx: &mut Locked, commits: &[Ancestor]) -> Result<Learned> {
     let (mut shas, mut positions, mut parents) = (Vec::new(), Vec::new(), Vec::new());
     for commit in commits {
         let root = commit.parents.is_empty().then_some(None);
@@ -23,11 +31,17 @@ pub async fn record(tx: &mut Locked, commits: &[Ancestor]) -> Result<Vec<Sha>> {
         }
     }
     if shas.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Learned::default());
     }
-    let sql = "insert into ancestry (repo_id, sha, position, parent)
-               select $1, * from unnest($2::text[], $3::smallint[], $4::text[]) on conflict do nothing returning sha";
-    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(shas).bind(positions).bind(parents).fetch_all(tx.db()).await?)
+    let sql = concat!(
+        "with learned as (
+             insert into ancestry (repo_id, sha, position, parent)
+             select $1, * from unnest($2::text[], $3::smallint[], $4::text[]) on conflict do nothing returning sha)
+         select exists (select from learned) as is_news, array(select sha from learned where ",
+        is_watched!("sha"),
+        ") as watched"
+    );
+    Ok(sqlx::query_as(sql).bind(tx.repo).bind(shas).bind(positions).bind(parents).fetch_one(tx.db()).await?)
 }
 
 /// `None` if unknown; empty for a root commit.

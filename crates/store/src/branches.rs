@@ -10,19 +10,23 @@ use crate::{Locked, Result, default_branch, force_pushes, repos};
 
 /// Returns false if the build was on the branch already.
 pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<bool> {
-    let sql = "with created as (insert into branches values ($1, $2) on conflict do nothing)
-               insert into branch_builds (repo_id, branch, build_id, dated_at)
-               values ($1, $2, $3, (select least(committed_at, created_at) from builds where id = $3)) on conflict do nothing";
-    let joined = sqlx::query(sql).bind(tx.repo).bind(branch).bind(build).execute(tx.db()).await?.rows_affected() > 0;
-    if joined {
-        default_branch::guess_again(tx, branch).await?;
-    }
-    Ok(joined)
+    let sql = concat!(
+        "with created as (insert into branches values ($1, $2) on conflict do nothing), joined as (
+             insert into branch_builds (repo_id, branch, build_id, dated_at)
+             values ($1, $2, $3, (select least(committed_at, created_at) from builds where id = $3))
+             on conflict do nothing returning build_id), ",
+        default_branch::guess_again!(),
+        " select exists (select from joined)"
+    );
+    Ok(sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(build).fetch_one(tx.db()).await?)
 }
 
 /// Its builds stay. Returns false if there is no such branch.
 pub async fn remove(tx: &mut Locked, branch: &BranchName) -> Result<bool> {
-    let sql = "with emptied as (delete from branch_builds where repo_id = $1 and branch = $2)
+    // The next shard of an open build must put it on the branch again.
+    let sql = "with emptied as (delete from branch_builds where repo_id = $1 and branch = $2 returning build_id),
+                    forgotten as (update builds set last_said = null
+                                  where id = any(array(select build_id from emptied)) and state in ('open', 'processing'))
                delete from branches where repo_id = $1 and name = $2";
     Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
 }
@@ -148,15 +152,18 @@ pub async fn refresh_latest(tx: &mut Locked, branch: &BranchName, newcomer: Opti
         None => Contenders::ALL,
     };
     let latest = newest_completed(tx, branch, among).await?;
+    // Besides moving the badge, the statement selects each commit that lost to one which is not its child.
     let sql = "with old as (select latest_id from branches where repo_id = $1 and name = $2),
                     moved as (update branches set latest_id = $3
                               where repo_id = $1 and name = $2 and latest_id is distinct from $3)
-               select max(latest_id) from old";
-    let before: Option<BuildId> =
-        sqlx::query_scalar(sql).bind(tx.repo).bind(branch).bind(latest).fetch_one(tx.db()).await?;
-    let passed_over = [before, newcomer].into_iter().flatten().filter(|&other| Some(other) != latest);
-    for (latest, other) in passed_over.filter_map(|other| Some((latest?, other))) {
-        force_pushes::note(tx, branch, latest, other).await?;
+               select newest.sha, other.sha from unnest(array[(select latest_id from old), $4]) passed_over,
+                   lateral (select sha from builds where id = passed_over offset 0) other,
+                   (select sha, parents from builds where id = $3 offset 0) newest
+               where other.sha <> newest.sha and other.sha <> all(newest.parents)";
+    let query = sqlx::query_as(sql).bind(tx.repo).bind(branch).bind(latest).bind(newcomer);
+    let apart: Vec<(Sha, Sha)> = query.fetch_all(tx.db()).await?;
+    for (newest, other) in apart {
+        force_pushes::note(tx, branch, &newest, &other).await?;
     }
     Ok(())
 }

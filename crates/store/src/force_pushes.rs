@@ -2,23 +2,19 @@
 
 use std::collections::HashSet;
 
-use coverline_core::{BranchName, BuildId, Sha};
+use coverline_core::{BranchName, Sha};
 
 use crate::{Locked, Result};
 
 /// How far back the commit is sought at which two lines of history part.
 const MAX_WALK: i64 = 500;
 
-/// If `other` lies on a line that is known to part from that of the branch's `newest` build, that line was dropped.
-pub async fn note(tx: &mut Locked, branch: &BranchName, newest: BuildId, other: BuildId) -> Result<()> {
-    let sql = "select a.sha, b.sha from builds a, builds b
-               where a.id = $1 and b.id = $2 and a.sha <> b.sha and b.sha <> all(a.parents)";
-    let apart: Option<(Sha, Sha)> = sqlx::query_as(sql).bind(newest).bind(other).fetch_optional(tx.db()).await?;
-    let Some((newest, other)) = apart else { return Ok(()) };
-    let kept = ancestors(tx, &newest, i16::MAX).await?;
+/// If `other` lies on a line that is known to part from that of the branch's `newest` commit, that line was dropped.
+pub async fn note(tx: &mut Locked, branch: &BranchName, newest: &Sha, other: &Sha) -> Result<()> {
+    let kept = ancestors(tx, newest, i16::MAX).await?;
     let is_kept: HashSet<_> = kept.iter().collect();
-    let line = if is_kept.contains(&other) { Vec::new() } else { ancestors(tx, &other, 0).await? };
-    let fork = line.iter().position(|sha| is_kept.contains(sha)).filter(|&at| line[at] != newest);
+    let line = if is_kept.contains(other) { Vec::new() } else { ancestors(tx, other, 0).await? };
+    let fork = line.iter().position(|sha| is_kept.contains(sha)).filter(|&at| line[at] != *newest);
     let sql = "with restored as (
                    update branch_builds set dropped = false where repo_id = $1 and branch = $2 and dropped
                    and (select sha from builds where id = build_id) = any($3))

@@ -79,7 +79,6 @@ macro_rules! enqueue_rows {
         )
     };
 }
-pub(crate) use enqueue_rows;
 
 /// A `with` query that has the settings passed on to the builds of each repository that `$ids` selects, after all
 /// awaited work.
@@ -118,6 +117,20 @@ pub(crate) async fn enqueue_builds(tx: &mut Locked, builds: &[BuildId], run_at: 
     );
     let query = sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(builds).bind(run_at).bind(WORK_CHANNEL);
     query.bind(Priority::Recomputation).bind(Priority::Awaited).execute(tx.db()).await?;
+    Ok(())
+}
+
+/// After an upload or a finish call: the build is `open` if a run is, else `processing`, and is computed at `run_at`.
+pub async fn reopen_build(tx: &mut Locked, build: BuildId, run_at: Time) -> Result<()> {
+    let sql = enqueue_rows!(
+        after: "reopened as (
+            update builds set updated_at = $6, state = case when exists (
+                select from runs where repo_id = $1 and build_id = $3 and parallel and finished_attempt is null offset 0)
+            then 'open' else 'processing' end where repo_id = $1 and id = $3 and expired is null returning id)",
+        entries: "select id, $7::smallint from reopened"
+    );
+    let query = sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(build).bind(run_at).bind(WORK_CHANNEL);
+    query.bind(tx.now).bind(Priority::Awaited).execute(tx.db()).await?;
     Ok(())
 }
 

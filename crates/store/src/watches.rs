@@ -22,17 +22,22 @@ impl From<&Sha> for Topic {
     }
 }
 
+/// Whether a build of the repository `$1` watches the [`Topic`] of the commit `$sha`, which is its [`Sha::short`].
+macro_rules! is_watched {
+    ($sha:literal) => {
+        concat!(
+            "exists (select from watches where repo_id = $1 and topic = left(",
+            $sha,
+            " collate \"default\", 7) offset 0)"
+        )
+    };
+}
+pub(crate) use is_watched;
+
 impl From<&BranchName> for Topic {
     fn from(branch: &BranchName) -> Self {
         Self(format!("branch {branch}"))
     }
-}
-
-pub async fn replace(tx: &mut Locked, build: BuildId, topics: &[Topic]) -> Result<()> {
-    let sql = "with dropped as (delete from watches where repo_id = $1 and build_id = $2 and topic <> all($3))
-               insert into watches (repo_id, build_id, topic) select $1, $2, unnest($3::text[]) on conflict do nothing";
-    sqlx::query(sql).bind(tx.repo).bind(build).bind(topics).execute(tx.db()).await?;
-    Ok(())
 }
 
 /// A build that is waiting for news.

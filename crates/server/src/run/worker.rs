@@ -9,6 +9,7 @@ use coverline_forge::ForgeError;
 use coverline_store::notices::{Notice, Notices};
 use coverline_store::queue::{self, Claim, LEASE, Priority, Task, Turn};
 use coverline_store::{Durability, StoreError, webhooks};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::{self, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::TaskTracker;
@@ -63,7 +64,11 @@ struct Workers {
     running: JoinSet<Result<()>>,
     claims: HashMap<task::Id, Running>,
     last_served: RepoId,
+    making_way: MakingWay,
 }
+
+/// For the subjects of work that needs its head start no longer.
+type MakingWay = UnboundedSender<i64>;
 
 struct Running {
     claim: Claim,
@@ -92,8 +97,15 @@ impl Workers {
         };
         self.last_served = claim.repo_id;
         let alone_until = if task == Task::Compute { Instant::now() + HEAD_START } else { now };
-        self.claims.insert(self.running.spawn(attend(app.clone(), claim)).id(), Running { claim, alone_until });
+        let worker = self.running.spawn(attend(app.clone(), claim, self.making_way.clone()));
+        self.claims.insert(worker.id(), Running { claim, alone_until });
         Ok(true)
+    }
+
+    fn end_head_start(&mut self, subject: i64) {
+        if let Some(running) = self.claims.values_mut().find(|running| running.claim.subject == subject) {
+            running.alone_until = Instant::now();
+        }
     }
 
     /// Waits for a worker to end. `None` at once if none is running.
@@ -112,7 +124,9 @@ impl Workers {
 }
 
 async fn dispatch(app: App, task: Task, capacity: usize) {
-    let mut workers = Workers { capacity, running: JoinSet::new(), claims: HashMap::new(), last_served: RepoId(0) };
+    let (making_way, mut made_way) = unbounded_channel();
+    let mut workers =
+        Workers { capacity, running: JoinSet::new(), claims: HashMap::new(), last_served: RepoId(0), making_way };
     while !app.stopping.is_cancelled() {
         let (queued, now) = (app.work_queued.notified(), Instant::now());
         match workers.start_next(&app, task, now).await {
@@ -123,6 +137,7 @@ async fn dispatch(app: App, task: Task, capacity: usize) {
         let look_again = workers.alone_at(now).map(|running| running.alone_until).fold(now + POLL, Instant::min);
         tokio::select! {
             Some(()) = workers.next_ended() => {}
+            Some(subject) = made_way.recv() => workers.end_head_start(subject),
             () = queued => {}
             () = sleep_until(look_again) => {}
             () = app.stopping.cancelled() => {}
@@ -131,13 +146,13 @@ async fn dispatch(app: App, task: Task, capacity: usize) {
     while workers.next_ended().await.is_some() {}
 }
 
-async fn attend(app: App, claim: Claim) -> Result<()> {
+async fn attend(app: App, claim: Claim, making_way: MakingWay) -> Result<()> {
     let app = &app;
     let db = app.store.pool_for(Durability::Relaxed);
     if claim.attempts > MAX_CLAIMS {
         return give_up(app, claim, "the server stopped every time that it tried").await;
     }
-    let error = match run_under_lease(app, claim).await {
+    let error = match run_under_lease(app, claim, making_way).await {
         Ok(()) | Err(Error::Store(StoreError::RepoDeleted)) => return Ok(()),
         Err(error) => error,
     };
@@ -156,11 +171,11 @@ async fn attend(app: App, claim: Claim) -> Result<()> {
 }
 
 /// In a task of its own, so that a panic is just an error. Work whose lease has passed to another worker is dropped.
-async fn run_under_lease(app: &App, claim: Claim) -> Result<()> {
+async fn run_under_lease(app: &App, claim: Claim, making_way: MakingWay) -> Result<()> {
     let owned = app.clone();
     let mut task = tokio::spawn(async move {
         match claim.task {
-            Task::Compute => compute::compute(&owned, claim).await,
+            Task::Compute => compute::compute(&owned, claim, || making_way.send(claim.subject).unwrap_or(())).await,
             Task::Reconfigure => reconfigure::run(&owned, claim).await,
             Task::LookUp => learn::look_up(&owned, claim).await,
             Task::Deliver => notify::deliver(&owned, claim).await,

@@ -4,13 +4,13 @@ use coverline_core::blob::Address;
 use coverline_core::life::{BuildState, Expiry};
 use coverline_core::upload::CommitFacts;
 use coverline_core::{BranchName, BuildId, Label, Time};
+use serde::Serialize;
 use sqlx::types::Json;
 
 use super::{Trust, current};
-use crate::notices::WORK_CHANNEL;
-use crate::queue::{self, Priority, Task};
-use crate::{Locked, Result};
+use crate::{Locked, Result, queue};
 
+#[derive(Serialize)]
 pub struct BuildFacts<'a> {
     /// The tested commit or, without one, whatever else tells the client's builds apart.
     pub commit_key: &'a str,
@@ -21,6 +21,12 @@ pub struct BuildFacts<'a> {
     pub codeowners: Option<&'a [Address]>,
     pub run: Option<&'a Label>,
     pub service: Option<&'a Label>,
+}
+
+impl BuildFacts<'_> {
+    fn digest(&self) -> sqlx::Result<Address> {
+        serde_json::to_vec(self).map(|json| Address::of(&json)).map_err(|error| sqlx::Error::Encode(error.into()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, sqlx::FromRow)]
@@ -40,6 +46,23 @@ pub struct Recorded {
     server_has_owners: bool,
 }
 
+/// The build, if it is open and these same facts were the last recorded for it.
+pub async fn already_recorded(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Option<Recorded>> {
+    let sql = "select id, expired from (select * from builds where repo_id = $1 and commit_key = $2 offset 0) b
+               where state = 'open' and last_said = $3";
+    let query = sqlx::query_as(sql).bind(tx.repo).bind(facts.commit_key).bind(facts.digest()?);
+    Ok(query.fetch_optional(tx.db()).await?.map(|(id, expired)| Recorded {
+        id,
+        state: BuildState::Open,
+        expired,
+        is_new: false,
+        has_news: false,
+        has_queued: false,
+        is_backfilled: false,
+        server_has_owners: false,
+    }))
+}
+
 /// Finds or creates the build. What is said now replaces what was said before, and silence replaces nothing.
 pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded> {
     let sql = "with old as (
@@ -51,9 +74,9 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                insert into builds as b (repo_id, commit_key, pull_request, trust, sha, parents, number, service, branch,
                    queued_for, head_sha, target, merge_base, changed_paths, named_base, message, committer, committer_email,
                    settings_file, tree, start_texts, author, committed_at, created_at, updated_at, state, settings, status,
-                   codeowners)
+                   codeowners, last_said)
                select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $22, $23, $24,
-                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings), $25 from repos where id = $1
+                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings), $25, $26 from repos where id = $1
                on conflict (repo_id, commit_key, pull_request, trust) do update set
                    service = coalesce(b.service, $8), branch = coalesce(b.branch, $9), parents = coalesce($6, b.parents),
                    queued_for = case when $9 is distinct from b.queued_for then b.queued_for end,
@@ -63,7 +86,7 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
                    committer = coalesce(b.committer, $17), committer_email = coalesce(b.committer_email, $18),
                    settings_file = coalesce($19, b.settings_file), tree = coalesce($20, b.tree),
                    start_texts = coalesce($22, b.start_texts), codeowners = coalesce($25, b.codeowners),
-                   author = coalesce(b.author, $23), committed_at = coalesce(b.committed_at, $24)
+                   author = coalesce(b.author, $23), committed_at = coalesce(b.committed_at, $24), last_said = $26
                returning id, state, expired, not exists (select from old) as is_new, (select inputs::text from old) is distinct from
                    row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree, codeowners)::text as has_news,
                    queued_for is not null or exists (select from builds where repo_id = $1 and queued_for is not null) as has_queued,
@@ -98,7 +121,8 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
         .bind(pull.and_then(|pull| pull.start_texts.as_ref()).map(Json))
         .bind(&commit.author)
         .bind(commit.committed_at)
-        .bind(facts.codeowners);
+        .bind(facts.codeowners)
+        .bind(facts.digest()?);
     let recorded: Recorded = query.fetch_one(tx.db()).await?;
     if recorded.is_new && recorded.server_has_owners {
         current::inherit_settings(tx, recorded.id).await?;
@@ -113,20 +137,6 @@ pub async fn attribute(tx: &mut Locked, build: BuildId, author: Option<&str>, da
                    where repo_id = $1 and id = $2 returning least(committed_at, created_at) as date)
                update branch_builds set dated_at = date from told where repo_id = $1 and build_id = $2";
     sqlx::query(sql).bind(tx.repo).bind(build).bind(author).bind(date).execute(tx.db()).await?;
-    Ok(())
-}
-
-/// After an upload or a finish call: the build is `open` if a run is, else `processing`, and is computed at `run_at`.
-pub async fn reopen(tx: &mut Locked, build: BuildId, run_at: Time) -> Result<()> {
-    let sql = queue::enqueue_rows!(
-        after: "reopened as (
-            update builds set updated_at = $6, state = case when exists (
-                select from runs where repo_id = $1 and build_id = $3 and parallel and finished_attempt is null offset 0)
-            then 'open' else 'processing' end where repo_id = $1 and id = $3 and expired is null returning id)",
-        entries: "select id, $7::smallint from reopened"
-    );
-    let query = sqlx::query(sql).bind(tx.repo).bind(Task::Compute).bind(build).bind(run_at).bind(WORK_CHANNEL);
-    query.bind(tx.now).bind(Priority::Awaited).execute(tx.db()).await?;
     Ok(())
 }
 

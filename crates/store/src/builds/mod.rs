@@ -19,7 +19,7 @@ use crate::repos::{Repo, repo_columns};
 use crate::texts::TextScope;
 use crate::{Result, Store, jobs};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Trust {
     Verified,

@@ -14,6 +14,7 @@ use super::{FullBuild, Status, build_columns};
 use crate::notices::BUILD_CHANNEL;
 use crate::queue::Task;
 use crate::repos::repo_columns;
+use crate::watches::Topic;
 use crate::{Locked, Result};
 
 /// How many builds the search for a circle of bases looks at.
@@ -42,6 +43,8 @@ pub struct Inputs {
     pub codeowners: Option<Vec<Address>>,
     #[sqlx(flatten)]
     pub link: BaseLink,
+    /// Whether it is any build's [`BaseLink::base_id`].
+    pub has_followers: bool,
     /// Of the queue's entry for computing it.
     pub revision: Option<i64>,
 }
@@ -64,6 +67,7 @@ pub async fn inputs(tx: &mut Locked, build: BuildId) -> Result<Option<Inputs>> {
         ", b.status, b.figures, b.parents, b.merge_base, b.changed_paths, b.start_texts, b.codeowners,
              b.queued_for, b.named_base, b.settings, b.inherited, b.settings_file,
              b.base_id, b.base_from_branch, b.fallback_id,
+             exists (select from builds where repo_id = b.repo_id and base_id = b.id offset 0) as has_followers,
              (select revision from queue where (repo_id, task, subject) = (b.repo_id, $2, b.id))
          from builds b join repos r on r.id = b.repo_id where b.id = $1"
     );
@@ -96,16 +100,15 @@ pub async fn followers(tx: &mut Locked, builds: &[BuildId]) -> Result<Vec<Follow
     Ok(sqlx::query_as(sql).bind(tx.repo).bind(builds).bind(MAX_FOLLOWERS).fetch_all(tx.db()).await?)
 }
 
-pub async fn set_link(tx: &mut Locked, build: BuildId, link: BaseLink) -> Result<()> {
-    let sql = "update builds set base_id = $3, base_from_branch = $4, fallback_id = $5 where repo_id = $1 and id = $2";
-    sqlx::query(sql)
-        .bind(tx.repo)
-        .bind(build)
-        .bind(link.base_id)
-        .bind(link.base_from_branch)
-        .bind(link.fallback_id)
-        .execute(tx.db())
-        .await?;
+/// Records a build's base, and the news that would change it.
+pub async fn set_base(tx: &mut Locked, build: BuildId, link: BaseLink, watched: &[Topic]) -> Result<()> {
+    let sql = "with dropped as (delete from watches where repo_id = $1 and build_id = $2 and topic <> all($3)),
+                    added as (insert into watches (repo_id, build_id, topic) select $1, $2, unnest($3::text[])
+                              on conflict do nothing)
+               update builds set base_id = $4, base_from_branch = $5, fallback_id = $6
+               where repo_id = $1 and id = $2 and (base_id, base_from_branch, fallback_id) is distinct from ($4, $5, $6)";
+    let query = sqlx::query(sql).bind(tx.repo).bind(build).bind(watched);
+    query.bind(link.base_id).bind(link.base_from_branch).bind(link.fallback_id).execute(tx.db()).await?;
     Ok(())
 }
 
@@ -128,14 +131,14 @@ impl NewFigures {
     }
 }
 
-/// Also tells whoever is waiting on the build, once the transaction commits.
+/// Returns the branches that the build is on. Also tells whoever is waiting on it, once the transaction commits.
 pub async fn publish(
     tx: &mut Locked,
     build: BuildId,
     state: BuildState,
     status: &Status,
     figures: &NewFigures,
-) -> Result<()> {
+) -> Result<Vec<BranchName>> {
     let sql = "with published as (
                    update builds set state = $3, status = $4,
                        completed = case when $5 then completed else $6 end,
@@ -144,9 +147,10 @@ pub async fn publish(
                        roots = case when $5 then roots else $9 end,
                        computed_at = case when $5 then computed_at else $10 end
                    where repo_id = $1 and id = $2)
-               select pg_notify($11, $2::text)";
+               select array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0)
+               from pg_notify($11, $2::text)";
     let results = figures.results();
-    sqlx::query(sql)
+    let query = sqlx::query_scalar(sql)
         .bind(tx.repo)
         .bind(build)
         .bind(state)
@@ -157,8 +161,6 @@ pub async fn publish(
         .bind(results.map(|(_, figures)| Json(figures)))
         .bind(results.map(|(_, figures)| figures.roots()).unwrap_or_default())
         .bind(tx.now)
-        .bind(BUILD_CHANNEL)
-        .execute(tx.db())
-        .await?;
-    Ok(())
+        .bind(BUILD_CHANNEL);
+    Ok(query.fetch_one(tx.db()).await?)
 }

@@ -10,7 +10,7 @@ use coverline_store::ancestry::{self, Route};
 use coverline_store::builds::results::{self, BaseLink, Inputs};
 use coverline_store::builds::{self, Build, FullBuild, facts};
 use coverline_store::forges::lookups;
-use coverline_store::watches::{self, Topic};
+use coverline_store::watches::Topic;
 use coverline_store::{Locked, branches};
 
 use crate::app::error::Result;
@@ -65,10 +65,7 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
         base_from_branch: pick.is_some_and(|pick| pick.from_branch),
         fallback_id: found.as_ref().filter(is_final).map(|(pick, _)| pick.id).or(inputs.link.fallback_id),
     };
-    if link != inputs.link {
-        results::set_link(tx, build.id, link).await?;
-    }
-    watches::replace(tx, build.id, &topics).await?;
+    results::set_base(tx, build.id, link, &topics).await?;
     let may_hold_others_work =
         build.pull_request.is_some() && lookups::possible_merge(tx.db(), build.repo_id, build.id).await?.is_some();
     Ok(found.map(|(Pick { id, reason, commits_back, .. }, build)| {
@@ -246,7 +243,7 @@ impl Search<'_> {
     ) -> Result<Option<Pick>> {
         let Some(id) = candidate.filter(|&id| id != self.build.id) else { return Ok(None) };
         let pick = Pick { id, reason, commits_back, from_branch: false };
-        if self.inputs.link.base_id == candidate {
+        if self.inputs.link.base_id == candidate || !self.inputs.has_followers {
             return Ok(Some(pick));
         }
         let followers = results::followers(self.tx, &[self.build.id]).await?;
@@ -258,7 +255,7 @@ impl Search<'_> {
         let Some(weakest) = chain.find(|id| links.get(id).is_some_and(|link| link.base_from_branch)) else {
             return Ok(None);
         };
-        results::set_link(self.tx, weakest, BaseLink::default()).await?;
+        results::set_base(self.tx, weakest, BaseLink::default(), &[]).await?;
         facts::recompute(self.tx, &[weakest]).await?;
         Ok(Some(pick))
     }

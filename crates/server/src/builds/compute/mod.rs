@@ -33,7 +33,9 @@ use crate::app::App;
 use crate::app::error::Result;
 use crate::forges::learn::{self, Readiness};
 
-pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
+/// Calls `make_way` once it holds the lock for publishing, so that the repository's next build is taken up meanwhile.
+/// It does not if a build is based on this one, since publishing queues that one to go next.
+pub async fn compute(app: &App, mut claim: Claim, make_way: impl FnOnce()) -> Result<()> {
     let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
     let inputs = results::inputs(&mut tx, BuildId(claim.subject)).await?;
     // The inputs include every request since the claim, so the claim adopts their revision.
@@ -67,6 +69,9 @@ pub async fn compute(app: &App, mut claim: Claim) -> Result<()> {
             _ => NewFigures::Provisional(results.into()),
         };
         tx = app.store.lock_to_name(claim.repo_id, Durability::Relaxed, &roots).await?;
+    }
+    if !planned.inputs.has_followers {
+        make_way();
     }
     publication.status.warnings.extend(forge.and_then(|forge| forge.warning()));
     publish(app, &mut tx, claim, &planned.inputs.stored, publication).await?;

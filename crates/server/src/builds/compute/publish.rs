@@ -34,7 +34,8 @@ pub async fn publish(
         return Ok(());
     }
     let build = &before.build;
-    results::publish(tx, build.id, publication.state, &publication.status, &publication.figures).await?;
+    let on_branches =
+        results::publish(tx, build.id, publication.state, &publication.status, &publication.figures).await?;
     tx.priority = claim.priority;
     announce::announce(app, tx, before, publication.state).await?;
 
@@ -51,7 +52,7 @@ pub async fn publish(
     let has_moved_on = !build.completed && publication.state != build.state;
     if (is_news.is_some() || has_moved_on) && build.is_push {
         let newcomer = (!build.completed && matches!(publication.figures, NewFigures::Complete(_))).then_some(build.id);
-        for branch in branches::of_build(tx.db(), build.repo_id, build.id).await? {
+        for branch in on_branches {
             topics.extend([(&branch).into(), Topic::any_branch()]);
             branches::refresh_latest(tx, &branch, newcomer).await?;
         }

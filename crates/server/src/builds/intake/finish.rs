@@ -7,9 +7,9 @@ use coverline_core::upload::{CommitFacts, FinishFacts};
 use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, Label};
 use coverline_store::builds::expiry;
-use coverline_store::builds::facts::{self, BuildFacts};
+use coverline_store::builds::facts::BuildFacts;
 use coverline_store::runs::{self, Lookup};
-use coverline_store::{Durability, Locked, jobs};
+use coverline_store::{Durability, Locked, jobs, queue};
 
 use super::{already_final, record, tidy};
 use crate::accounts::Sender;
@@ -46,7 +46,7 @@ pub async fn finish(
     if runs::finish(&mut tx, build, number.as_ref(), call).await? {
         close_superseded(&mut tx, build, number.as_ref()).await?;
         let now = tx.now;
-        facts::reopen(&mut tx, build, now).await?;
+        queue::reopen_build(&mut tx, build, now).await?;
     }
     tx.commit().await?;
     let message =

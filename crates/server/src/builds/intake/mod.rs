@@ -21,7 +21,7 @@ use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, LimitExceeded, percent};
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::jobs::{self, NewJob, Received, StoredReport};
-use coverline_store::{Durability, default_branch};
+use coverline_store::{Durability, default_branch, queue};
 
 pub use self::finish::finish;
 use crate::accounts::Sender;
@@ -65,7 +65,10 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
         run,
         service,
     };
-    let build = record::build(&mut tx, &build).await?;
+    let build = match job.parallel {
+        true => record::build_of_shard(&mut tx, &build).await?,
+        false => record::build(&mut tx, &build).await?,
+    };
     if build.expired.is_some() {
         return Err(already_final(build.id));
     }
@@ -125,7 +128,7 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
             tx.now + pause_for_more(received.uploads).max(if can_wait { PAUSE_FOR_NEWS } else { TimeDelta::zero() });
         match build.is_new && !job.parallel {
             true => facts::enqueue(&mut tx, &[build.id], run_at).await?,
-            false => facts::reopen(&mut tx, build.id, run_at).await?,
+            false => queue::reopen_build(&mut tx, build.id, run_at).await?,
         }
     }
     tx.commit().await?;

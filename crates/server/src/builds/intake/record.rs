@@ -35,13 +35,22 @@ pub async fn adopt_equal_merge(
     Ok(())
 }
 
+/// The shards of a run all say the same of their commit, so only the first needs it recorded.
+pub async fn build_of_shard(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
+    match facts::already_recorded(tx, said).await? {
+        Some(recorded) => Ok(recorded),
+        None => build(tx, said).await,
+    }
+}
+
 pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
     let commit = said.commit;
     let mut build = facts::record(tx, said).await?;
     // Nothing that a stranger says may reach another build.
     let shared: &[Ancestor] = if said.trust == Trust::Verified { &commit.ancestry } else { &[] };
-    let mut topics: Vec<_> = ancestry::record(tx, shared).await?.iter().map(Topic::from).collect();
-    build.has_news |= !topics.is_empty();
+    let learned = ancestry::record(tx, shared).await?;
+    build.has_news |= learned.is_news;
+    let mut topics: Vec<_> = learned.watched.iter().map(Topic::from).collect();
     match (&commit.pull_request, &commit.branch) {
         (Some(pull), _) => pulls::note_build(tx, pull.number, build.id).await?,
         (None, Some(branch)) => {
@@ -62,7 +71,8 @@ pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
         let (target, shown) = commit.shown_on_target();
         merge_queue::land(tx, target, &shown).await?;
     }
-    if !topics.is_empty() {
+    // No build is based on a new one yet.
+    if !topics.is_empty() || (learned.is_news && !build.is_new) {
         watches::wake(tx, build.id, &topics).await?;
     }
     Ok(build)

@@ -28,10 +28,10 @@ const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(3);
 /// Returns when to look again.
 pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> Result<Option<Time>> {
     let Some(full) = builds::by_id(tx.db(), id).await? else { return Ok(None) };
-    let topics: Vec<_> = ancestry::record(tx, &answer.ancestry).await?.iter().map(Topic::from).collect();
-    let mut has_news = !topics.is_empty();
+    let learned = ancestry::record(tx, &answer.ancestry).await?;
+    let mut has_news = learned.is_news;
     if has_news {
-        watches::wake(tx, id, &topics).await?;
+        watches::wake(tx, id, &Vec::from_iter(learned.watched.iter().map(Topic::from))).await?;
     }
     has_news |= lookups::set_commit_facts(tx, id, answer.parents.as_deref(), answer.settings_file.as_deref()).await?;
     if answer.author.is_some() || answer.committed_at.is_some() {
