@@ -36,6 +36,7 @@ mod insights;
 mod judging;
 mod life;
 mod line_tests;
+mod locks;
 mod mutants;
 mod operations;
 mod order;

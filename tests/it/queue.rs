@@ -1,36 +1,18 @@
-//! Leases, the order of the queue, and waiting for a repository's lock.
+//! Leases, notices and the order of the queue.
 
-use coverline::Role;
-use coverline::config::Config;
 use coverline_core::RepoId;
+use coverline_store::Store;
+use coverline_store::notices::{Notice, Notices, Queued};
 use coverline_store::queue::{self, Claim, Priority, Task, Turn};
-use coverline_store::testing::fresh_database;
-use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::json;
-use sqlx::postgres::PgConnectOptions;
 
-use crate::support::{Job, TestApp, TestRepo, count, encode, eventually, json_of, lcov, numbered};
-
-/// A server that leaves the queue alone.
-async fn without_workers() -> (TestApp, PgConnectOptions) {
-    let database = fresh_database().await;
-    (TestApp::on(database.clone(), Config::default(), Role::Web).await, database)
-}
-
-async fn work_off(app: &TestApp, database: &PgConnectOptions) {
-    let worker = TestApp::on(database.clone(), Config::default(), Role::Worker).await;
-    app.drain().await;
-    worker.server.stop().await;
-}
+use crate::support::workers::{upload_root, without_workers, work_off};
+use crate::support::{Job, TestApp, json_of};
 
 async fn claim(app: &TestApp, after: i64) -> Option<Claim> {
     let turn = Turn { after: RepoId(after), least_urgent: Priority::Recomputation, except: &[] };
     queue::claim(&app.database, Task::Compute, turn).await.unwrap()
-}
-
-async fn upload_root(repo: &TestRepo, commit: &str) -> i64 {
-    repo.upload(Job::of(commit, &[1, 0]).parents(&[])).await["build_id"].as_i64().unwrap()
 }
 
 async fn recompute(app: &TestApp, build: i64) {
@@ -136,69 +118,15 @@ async fn changed_settings_reach_a_build_that_waits_for_its_base() {
     repo.expect("b", json!({"verdict": "failed"})).await;
 }
 
-/// How many of the database's sessions are waiting for a repository's lock.
-const LOCK_WAITERS: &str = "pg_stat_activity where datname = current_database() and wait_event = 'advisory'";
-
 #[tokio::test]
-async fn a_job_that_comes_during_the_last_failing_attempt_is_computed() {
+async fn a_notice_names_the_task_and_its_repository() {
     let (app, database) = without_workers().await;
-    let repo = app.repo("acme/shop").await;
-    let build = upload_root(&repo, "a").await;
-    sqlx::query("update queue set attempts = 100").execute(&app.database).await.unwrap();
-    let mut holder = app.database.begin().await.unwrap();
-    sqlx::query("select pg_advisory_xact_lock($1)").bind(repo.id).execute(&mut *holder).await.unwrap();
-    let _worker = TestApp::on(database, Config::default(), Role::Worker).await;
-    eventually(async || (app.count(LOCK_WAITERS).await == 1).then_some(())).await;
-
-    // The worker is about to give up when the build is asked for again, as an upload would.
-    queue::enqueue(&mut *holder, RepoId(repo.id), Task::Compute, &[build], chrono::Utc::now()).await.unwrap();
-    holder.commit().await.unwrap();
-    repo.expect("a", json!({"lines": count(1, 2), "failure": null})).await;
-}
-
-#[tokio::test]
-async fn those_who_wait_for_one_repositorys_lock_leave_the_connections_to_others() {
-    let app = TestApp::start().await;
-    let (locked, other) = (app.repo("acme/locked").await, app.repo("acme/other").await);
-    let mut holder = app.database.begin().await.unwrap();
-    sqlx::query("select pg_advisory_xact_lock($1)").bind(locked.id).execute(&mut *holder).await.unwrap();
-    let waiting = join_all((0..30).map(async |commit| {
-        locked.upload(Job::new(&commit.to_string(), [numbered(&format!("{commit}.py"), &[1])])).await
-    }));
-    let meanwhile = async {
-        eventually(async || (app.count("texts").await == 30 && app.count(LOCK_WAITERS).await > 0).then_some(())).await;
-        upload_root(&other, "a").await;
-        other.expect("a", json!({"lines": count(1, 2)})).await;
-        assert_eq!(app.count(LOCK_WAITERS).await, 1);
-        holder.commit().await.unwrap();
-    };
-    tokio::join!(waiting, meanwhile);
-    assert_eq!(app.count("jobs").await, 31);
-}
-
-#[tokio::test]
-async fn an_upload_that_meets_its_repositorys_deletion_is_refused_as_not_found() {
-    let app = TestApp::start().await;
-    for round in 0..2 {
-        let repo = app.repo(&format!("acme/shop{round}")).await;
-        upload_root(&repo, "a").await;
-        app.drain().await;
-        let mut deletion = app.database.begin().await.unwrap();
-        let sql = "with locked as (select pg_advisory_xact_lock($1)) delete from repos using locked where id = $1";
-        sqlx::query(sql).bind(repo.id).execute(&mut *deletion).await.unwrap();
-        // The first round brings only a new commit, and the second new content too.
-        let report = lcov("a.py", &[1, 1]);
-        let (_, job) = encode(Job::of("b", &[1, 0]));
-        let upload = match round {
-            0 => repo.post("/api/v2/uploads").json(&job),
-            _ => repo.post("/api/v2/uploads/raw?commit=0123456789012345678901234567890123456789").body(report),
-        };
-        let deleting = async {
-            let blocked = "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-            eventually(async || (app.count(blocked).await > 0).then_some(())).await;
-            deletion.commit().await.unwrap();
-        };
-        let (reply, ()) = tokio::join!(upload.send(), deleting);
-        assert_eq!(reply.unwrap().status(), 404, "round {round}");
+    let repo = RepoId(app.repo("acme/shop").await.id);
+    let mut notices = Notices::listen(&Store::new(database, 1, None)).await.unwrap();
+    for task in [Task::Compute, Task::LookUp, Task::Deliver, Task::Reconfigure, Task::Webhook] {
+        queue::enqueue(&app.database, repo, task, &[1], chrono::DateTime::UNIX_EPOCH).await.unwrap();
+        assert_eq!(notices.next().await.unwrap(), Notice::WorkQueued(Queued::For(task, repo)));
     }
+    json_of(app.admin(Method::POST, "/api/v2/admin/queue/retry")).await;
+    assert_eq!(notices.next().await.unwrap(), Notice::WorkQueued(Queued::Unspecified));
 }

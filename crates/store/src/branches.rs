@@ -10,8 +10,11 @@ use crate::{Locked, Result, default_branch, force_pushes, repos};
 
 /// Returns false if the build was on the branch already.
 pub async fn join(tx: &mut Locked, build: BuildId, branch: &BranchName) -> Result<bool> {
+    // `on conflict` would wait for whoever is moving the branch's badge.
     let sql = concat!(
-        "with created as (insert into branches values ($1, $2) on conflict do nothing), joined as (
+        "with created as (
+             insert into branches select $1, $2 where not exists (select from branches where repo_id = $1 and name = $2)
+         ), joined as (
              insert into branch_builds (repo_id, branch, build_id, dated_at)
              values ($1, $2, $3, (select least(committed_at, created_at) from builds where id = $3))
              on conflict do nothing returning build_id), ",

@@ -1,16 +1,14 @@
-//! Connections, and the lock that puts the writes to one repository in order.
+//! Connections to PostgreSQL.
 
 use std::time::Duration;
 
-use coverline_core::blob::Address;
-use coverline_core::{JobId, RepoId, Time};
+use coverline_core::JobId;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
+use sqlx::{Connection, Executor, PgConnection, PgPool};
 
 use crate::bucket::Bucket;
 use crate::lock_waiters::LockWaiters;
-use crate::queue::Priority;
-use crate::{Result, StoreError, blobs};
+use crate::{Result, blobs};
 
 /// How long a request waits for the database before it gets a 503.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -19,27 +17,12 @@ const TRUSTED_IDLE: Duration = Duration::from_millis(250);
 /// With fewer than this, any plan is quick.
 const FEW_JOBS: i64 = 64;
 
-/// No statement is then planned anew for its arguments: that takes longer than running it, and others are waiting.
-const BEGIN_TO_LOCK: &str = "begin; set local plan_cache_mode = force_generic_plan";
-
 pub(crate) const SNAPSHOT: &str = "begin isolation level repeatable read read only";
 
 /// Overrules a database that is set not to wait for the disk, and leaves a stricter setting as it is.
 macro_rules! flush_commits {
     () => {
         "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
-    };
-}
-
-/// Takes the lock of the repository `$1`, and selects the time after `$columns`, or null if the repository has been
-/// deleted. `for key share` sees a deletion that this statement had to wait for.
-macro_rules! lock_and_select {
-    ($columns:literal) => {
-        concat!(
-            "select ",
-            $columns,
-            " (select clock_timestamp() from repos where id = $1 for key share) from pg_advisory_xact_lock($1)"
-        )
     };
 }
 
@@ -66,7 +49,7 @@ pub enum Durability {
 pub struct Store {
     flushed: PgPool,
     relaxed: PgPool,
-    lock_waiters: LockWaiters,
+    pub(crate) lock_waiters: LockWaiters,
     pub(crate) cache: blobs::Cache,
     pub(crate) bucket: Option<Bucket>,
 }
@@ -115,35 +98,6 @@ impl Store {
         }
     }
 
-    /// Begins a transaction and waits until no other one holds this repository's lock. Keep it short.
-    pub async fn lock(&self, repo: RepoId, durability: Durability) -> Result<Locked> {
-        let _turn = self.lock_waiters.wait_for_turn(repo).await?;
-        let mut transaction = self.pool_for(durability).begin_with(BEGIN_TO_LOCK).await?;
-        let now: Option<Time> =
-            sqlx::query_scalar(lock_and_select!("")).bind(repo).fetch_one(&mut *transaction).await?;
-        Ok(Locked { transaction, repo, now: now.ok_or(StoreError::RepoDeleted)?, priority: Priority::Awaited })
-    }
-
-    /// Also fails unless the blobs that the transaction is going to name are there, with their chunks: PostgreSQL
-    /// may have restarted without those before the manifest was written.
-    pub async fn lock_to_name(&self, repo: RepoId, durability: Durability, roots: &[Address]) -> Result<Locked> {
-        let _turn = self.lock_waiters.wait_for_turn(repo).await?;
-        let mut transaction = self.pool_for(durability).begin_with(BEGIN_TO_LOCK).await?;
-        // A shorter reference names a text, which need not be stored.
-        let sql = lock_and_select!(
-            "(select named from (
-                  select distinct named from unnest($2::bytea[]) root,
-                      unnest(array_prepend(root, (select refs from blobs where repo_id = $1 and address = root))) named
-                  where length(named) = length(root) offset 0) each
-              where (select true from blobs where repo_id = $1 and address = named) is null limit 1),"
-        );
-        match sqlx::query_as(sql).bind(repo).bind(roots).fetch_one(&mut *transaction).await? {
-            (_, None) => Err(StoreError::RepoDeleted),
-            (Some(missing), _) => Err(StoreError::MissingBlob(missing)),
-            (None, Some(now)) => Ok(Locked { transaction, repo, now, priority: Priority::Awaited }),
-        }
-    }
-
     /// Renews the statistics each time that the number of jobs has doubled. Plans made for empty tables read all of a
     /// repository's rows, and autovacuum takes a minute to notice that the tables have filled.
     pub fn keep_statistics_current(&self, newest: JobId) {
@@ -166,25 +120,5 @@ impl Store {
 
     pub async fn close(&self) {
         tokio::join!(self.flushed.close(), self.relaxed.close());
-    }
-}
-
-/// A transaction that holds a repository's lock. Dropping it rolls back.
-pub struct Locked {
-    transaction: Transaction<'static, Postgres>,
-    pub repo: RepoId,
-    /// By the database's clock, so that servers agree.
-    pub now: Time,
-    /// That of the work that this transaction does, which the statuses and comments that it asks for inherit.
-    pub priority: Priority,
-}
-
-impl Locked {
-    pub async fn commit(self) -> Result<()> {
-        Ok(self.transaction.commit().await?)
-    }
-
-    pub fn db(&mut self) -> &mut PgConnection {
-        &mut self.transaction
     }
 }

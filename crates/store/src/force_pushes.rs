@@ -11,9 +11,10 @@ const MAX_WALK: i64 = 500;
 
 /// If `other` lies on a line that is known to part from that of the branch's `newest` commit, that line was dropped.
 pub async fn note(tx: &mut Locked, branch: &BranchName, newest: &Sha, other: &Sha) -> Result<()> {
+    // An upload may add ancestry meanwhile, so what is kept is read last.
+    let line = ancestors(tx, other, 0).await?;
     let kept = ancestors(tx, newest, i16::MAX).await?;
     let is_kept: HashSet<_> = kept.iter().collect();
-    let line = if is_kept.contains(other) { Vec::new() } else { ancestors(tx, other, 0).await? };
     let fork = line.iter().position(|sha| is_kept.contains(sha)).filter(|&at| line[at] != *newest);
     let sql = "with restored as (
                    update branch_builds set dropped = false where repo_id = $1 and branch = $2 and dropped

@@ -1,7 +1,7 @@
 //! Coverline's PostgreSQL storage, queue and managed database. All SQL is here.
 //!
 //! A function that takes [`Locked`] joins the caller's transaction, and relies on no other writer being at work in that
-//! repository.
+//! repository, other than one that the transaction's [`Hold`] leaves room for.
 //!
 //! `offset 0` in a subquery stops PostgreSQL from merging it into the query around it. The subquery then stays an index
 //! lookup for each outer row, whatever the statistics say. Those are stale for a new or fast-growing repository, and a
@@ -26,6 +26,7 @@ pub mod history;
 pub mod imports;
 pub mod jobs;
 pub mod lists;
+mod lock;
 mod lock_waiters;
 pub mod managed;
 pub mod merge_queue;
@@ -56,7 +57,8 @@ pub mod waivers;
 pub mod watches;
 pub mod webhooks;
 
-pub use self::database::{Durability, Locked, Store};
+pub use self::database::{Durability, Store};
+pub use self::lock::{Hold, Locked};
 pub use self::repo_or_owner::{LockedEither, RepoOrOwner};
 
 #[derive(Debug, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! Waiting for a repository's lock without a connection.
 //!
-//! Only one task of this process at a time asks PostgreSQL for a given repository's lock. The rest wait here, in order,
-//! so a busy repository takes two connections at most: one that holds its lock, and one that is next.
+//! Only the first task of each [`Line`] asks PostgreSQL for the lock, and the rest wait here, in order. So a busy
+//! repository takes four connections at most: for each line one that holds the lock, and one that is next.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -15,24 +15,31 @@ use crate::{Result, StoreError};
 /// Long, because some CI clients never retry.
 const PATIENCE: Duration = Duration::from_secs(45);
 
-type Line = tokio::sync::Mutex<()>;
+/// Computing has a line of its own, or each of its steps would wait for every upload that came before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Line {
+    Writing(RepoId),
+    Computing(RepoId),
+}
+
+type Turns = tokio::sync::Mutex<()>;
 
 #[derive(Clone, Default)]
-pub struct LockWaiters(Arc<Mutex<HashMap<RepoId, Weak<Line>>>>);
+pub struct LockWaiters(Arc<Mutex<HashMap<Line, Weak<Turns>>>>);
 
 impl LockWaiters {
     /// The turn ends when the guard is dropped.
-    pub async fn wait_for_turn(&self, repo: RepoId) -> Result<OwnedMutexGuard<()>> {
-        tokio::time::timeout(PATIENCE, self.line_of(repo).lock_owned()).await.map_err(|_| StoreError::RepoBusy)
+    pub async fn wait_for_turn(&self, line: Line) -> Result<OwnedMutexGuard<()>> {
+        tokio::time::timeout(PATIENCE, self.turns_of(line).lock_owned()).await.map_err(|_| StoreError::RepoBusy)
     }
 
-    fn line_of(&self, repo: RepoId) -> Arc<Line> {
+    fn turns_of(&self, line: Line) -> Arc<Turns> {
         let mut lines = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        lines.get(&repo).and_then(Weak::upgrade).unwrap_or_else(|| {
-            lines.retain(|_, line| line.strong_count() > 0);
-            let line = Arc::default();
-            lines.insert(repo, Arc::downgrade(&line));
-            line
+        lines.get(&line).and_then(Weak::upgrade).unwrap_or_else(|| {
+            lines.retain(|_, turns| turns.strong_count() > 0);
+            let turns = Arc::default();
+            lines.insert(line, Arc::downgrade(&turns));
+            turns
         })
     }
 }

@@ -10,6 +10,7 @@ use crate::{Locked, Result, branches};
 ///
 /// `shown` are commits that `branch` is known to contain. With no `branch`, each entry's own is meant.
 pub async fn land(tx: &mut Locked, branch: Option<&BranchName>, shown: &[&Sha]) -> Result<()> {
+    tx.hold_builds().await?;
     let sql = concat!(
         "update builds set branch = coalesce(branch, queued_for), queued_for = null
          from (select id, sha, queued_for as target, case when queued_for = coalesce($2, queued_for) then $3::text[] end as shown

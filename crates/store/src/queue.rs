@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use coverline_core::{BuildId, RepoId, Time};
+use serde::Deserialize;
 use sqlx::PgExecutor;
 
 use crate::notices::WORK_CHANNEL;
@@ -14,7 +15,8 @@ use crate::{Locked, Result};
 /// A worker that stops renewing for this long is taken to have crashed.
 pub const LEASE: Duration = Duration::from_secs(12);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
 pub enum Task {
     /// The subject is a build.
@@ -75,7 +77,7 @@ macro_rules! enqueue_rows {
                  on conflict (repo_id, task, subject) do update set revision = excluded.revision, attempts = 0,
                      priority = least(queue.priority, excluded.priority),
                      run_at = case when queue.leased_until is null then least(queue.run_at, $4) else $4 end)
-             select pg_notify($5, '') where $4 <= clock_timestamp()"
+             select pg_notify($5, json_build_array($2, $1)::text) where $4 <= clock_timestamp()"
         )
     };
 }

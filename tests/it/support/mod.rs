@@ -11,6 +11,7 @@ mod process;
 mod repo;
 mod seaweed;
 mod visitor;
+pub mod workers;
 
 use std::time::Duration;
 

@@ -26,8 +26,9 @@ use aws_lc_rs::hmac;
 use coverline_core::BuildId;
 use coverline_forge::Forges;
 use coverline_store::Store;
+use coverline_store::notices::Queued;
 use coverline_store::repos::TokenHash;
-use tokio::sync::{Notify, OnceCell, broadcast};
+use tokio::sync::{OnceCell, broadcast};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -55,7 +56,7 @@ pub struct Shared {
     pub cpu: Cpu,
     pub capacity: Capacity,
     pub caches: Caches,
-    pub work_queued: Notify,
+    pub work_queued: broadcast::Sender<Queued>,
     pub build_changed: broadcast::Sender<BuildId>,
     pub stopping: CancellationToken,
 }
@@ -75,7 +76,7 @@ impl App {
             webhook_client: OnceCell::new(),
             cpu,
             caches: Caches::default(),
-            work_queued: Notify::new(),
+            work_queued: broadcast::channel(1024).0,
             build_changed: broadcast::channel(1024).0,
             stopping: CancellationToken::new(),
         }))

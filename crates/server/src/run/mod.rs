@@ -3,6 +3,7 @@
 mod cleaning;
 mod cli;
 mod demo;
+mod prospects;
 mod server;
 mod worker;
 

@@ -9,6 +9,7 @@ use coverline_forge::ForgeError;
 use coverline_store::notices::{Notice, Notices};
 use coverline_store::queue::{self, Claim, LEASE, Priority, Task, Turn};
 use coverline_store::{Durability, StoreError, webhooks};
+use futures_util::future::OptionFuture;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::{self, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -19,9 +20,8 @@ use crate::app::error::{Error, Result};
 use crate::builds::compute::{self, reconfigure};
 use crate::forges::{learn, resume};
 use crate::notify;
+use crate::run::prospects::{POLL, Prospects};
 
-/// For timers, expired leases and lost notices.
-const POLL: Duration = Duration::from_millis(500);
 /// How long a build is computed before another of its repository is taken up. That one is often its child, and would
 /// hold the repository's lock only to find that it must wait.
 const HEAD_START: Duration = Duration::from_millis(50);
@@ -82,7 +82,7 @@ impl Workers {
     }
 
     /// Returns whether there was both room and work.
-    async fn start_next(&mut self, app: &App, task: Task, now: Instant) -> Result<bool> {
+    async fn start_next(&mut self, app: &App, task: Task, prospects: &mut Prospects, now: Instant) -> Result<bool> {
         let at_work: Vec<_> = self.claims.values().map(|running| running.claim.repo_id).collect();
         let just_served: Vec<_> = self.alone_at(now).map(|running| running.claim.repo_id).collect();
         let after = self.last_served;
@@ -92,9 +92,16 @@ impl Workers {
             1 => Turn { after, least_urgent: Priority::Awaited, except: &at_work },
             _ => Turn { after, least_urgent: Priority::Recomputation, except: &just_served },
         };
+        if !prospects.lie_outside(turn.except) {
+            return Ok(false);
+        }
         let Some(claim) = queue::claim(app.store.pool_for(Durability::Relaxed), task, turn).await? else {
+            if turn.least_urgent == Priority::Recomputation {
+                prospects.narrow_to(turn.except);
+            }
             return Ok(false);
         };
+        prospects.add(claim.repo_id);
         self.last_served = claim.repo_id;
         let alone_until = if task == Task::Compute { Instant::now() + HEAD_START } else { now };
         let worker = self.running.spawn(attend(app.clone(), claim, self.making_way.clone()));
@@ -108,18 +115,19 @@ impl Workers {
         }
     }
 
-    /// Waits for a worker to end. `None` at once if none is running.
-    async fn next_ended(&mut self) -> Option<()> {
+    /// Waits for a worker to end, and returns its repository. `None` at once if none is running.
+    async fn next_ended(&mut self) -> Option<RepoId> {
         // Even giving up can panic.
         let (id, outcome) = self
             .running
             .join_next_with_id()
             .await?
             .unwrap_or_else(|panic| (panic.id(), Err(Error::Other(panic.into()))));
-        if let (Some(Running { claim, .. }), Err(error)) = (self.claims.remove(&id), outcome) {
+        let claim = self.claims.remove(&id)?.claim;
+        if let Err(error) = outcome {
             tracing::warn!(%error, ?claim, "the work will be taken up again when its lease ends");
         }
-        Some(())
+        Some(claim.repo_id)
     }
 }
 
@@ -127,19 +135,21 @@ async fn dispatch(app: App, task: Task, capacity: usize) {
     let (making_way, mut made_way) = unbounded_channel();
     let mut workers =
         Workers { capacity, running: JoinSet::new(), claims: HashMap::new(), last_served: RepoId(0), making_way };
+    let mut prospects = Prospects::new(task, app.work_queued.subscribe());
     while !app.stopping.is_cancelled() {
-        let (queued, now) = (app.work_queued.notified(), Instant::now());
-        match workers.start_next(&app, task, now).await {
+        let now = Instant::now();
+        match workers.start_next(&app, task, &mut prospects, now).await {
             Ok(true) => continue,
             Ok(false) => {}
             Err(error) => tracing::warn!(%error, "cannot read the queue"),
         }
-        let look_again = workers.alone_at(now).map(|running| running.alone_until).fold(now + POLL, Instant::min);
+        let head_start_end = workers.alone_at(now).map(|running| running.alone_until).min();
         tokio::select! {
-            Some(()) = workers.next_ended() => {}
+            // Its work may have been asked for again while it was under way.
+            Some(repo) = workers.next_ended() => prospects.add(repo),
             Some(subject) = made_way.recv() => workers.end_head_start(subject),
-            () = queued => {}
-            () = sleep_until(look_again) => {}
+            () = prospects.widen() => {}
+            Some(()) = OptionFuture::from(head_start_end.map(sleep_until)) => {}
             () = app.stopping.cancelled() => {}
         }
     }
@@ -224,7 +234,7 @@ async fn relay_until_error(app: &App) -> Result<std::convert::Infallible, StoreE
     let mut notices = Notices::listen(&app.store).await?;
     loop {
         match notices.next().await? {
-            Notice::WorkQueued => app.work_queued.notify_waiters(),
+            Notice::WorkQueued(queued) => drop(app.work_queued.send(queued)),
             Notice::BuildChanged(build) => drop(app.build_changed.send(build)),
         }
     }

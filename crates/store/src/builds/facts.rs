@@ -8,7 +8,7 @@ use serde::Serialize;
 use sqlx::types::Json;
 
 use super::{Trust, current};
-use crate::{Locked, Result, queue};
+use crate::{Hold, Locked, Result, StoreError, queue};
 
 #[derive(Serialize)]
 pub struct BuildFacts<'a> {
@@ -65,18 +65,33 @@ pub async fn already_recorded(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result
 
 /// Finds or creates the build. What is said now replaces what was said before, and silence replaces nothing.
 pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded> {
+    let mut recorded = insert_or_update(tx, facts).await?;
+    if recorded.is_none() {
+        tx.hold_builds().await?;
+        recorded = insert_or_update(tx, facts).await?;
+    }
+    let recorded = recorded.ok_or(StoreError::RepoDeleted)?;
+    if recorded.is_new && recorded.server_has_owners {
+        current::inherit_settings(tx, recorded.id).await?;
+    }
+    Ok(recorded)
+}
+
+/// Does nothing if the build is there already and the transaction may only add.
+async fn insert_or_update(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Option<Recorded>> {
     let sql = "with old as (
                    select id, committed_at,
                        row(parents, head_sha, target, merge_base, changed_paths, named_base, settings_file, tree, codeowners) as inputs
                    from builds where repo_id = $1 and commit_key = $2 and pull_request is not distinct from $3 and trust = $4),
-               dated as (update branch_builds set dated_at = $24 where repo_id = $1 and dated_at > $24
+               dated as (update branch_builds set dated_at = $24 where $27 and repo_id = $1 and dated_at > $24
                          and build_id = (select id from old where committed_at is null))
                insert into builds as b (repo_id, commit_key, pull_request, trust, sha, parents, number, service, branch,
                    queued_for, head_sha, target, merge_base, changed_paths, named_base, message, committer, committer_email,
                    settings_file, tree, start_texts, author, committed_at, created_at, updated_at, state, settings, status,
                    codeowners, last_said)
                select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $22, $23, $24,
-                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings), $25, $26 from repos where id = $1
+                   $21, $21, 'processing', settings, jsonb_build_object('settings', settings), $25, $26
+               from repos where id = $1 and ($27 or not exists (select from old))
                on conflict (repo_id, commit_key, pull_request, trust) do update set
                    service = coalesce(b.service, $8), branch = coalesce(b.branch, $9), parents = coalesce($6, b.parents),
                    queued_for = case when $9 is distinct from b.queued_for then b.queued_for end,
@@ -122,12 +137,9 @@ pub async fn record(tx: &mut Locked, facts: &BuildFacts<'_>) -> Result<Recorded>
         .bind(&commit.author)
         .bind(commit.committed_at)
         .bind(facts.codeowners)
-        .bind(facts.digest()?);
-    let recorded: Recorded = query.fetch_one(tx.db()).await?;
-    if recorded.is_new && recorded.server_has_owners {
-        current::inherit_settings(tx, recorded.id).await?;
-    }
-    Ok(recorded)
+        .bind(facts.digest()?)
+        .bind(tx.hold() == Hold::Whole);
+    Ok(query.fetch_optional(tx.db()).await?)
 }
 
 /// Sets the commit's author and date, where no upload has. Nothing that is computed depends on them.
@@ -153,6 +165,7 @@ pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
     if builds.is_empty() {
         return Ok(());
     }
+    tx.hold_builds().await?;
     let sql = "update builds set state = 'processing'
                where repo_id = $1 and id = any($2) and state = 'complete' and expired is null";
     sqlx::query(sql).bind(tx.repo).bind(builds).execute(tx.db()).await?;

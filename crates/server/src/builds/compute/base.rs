@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use coverline_core::base::{Base, BaseReason, Start};
+use coverline_core::base::{Base, BaseReason, History, Start};
 use coverline_core::life::{BuildState, Expiry};
 use coverline_core::upload::NamedBase;
 use coverline_core::{BranchName, BuildId, Sha};
@@ -11,7 +11,7 @@ use coverline_store::builds::results::{self, BaseLink, Inputs};
 use coverline_store::builds::{self, Build, FullBuild, facts};
 use coverline_store::forges::lookups;
 use coverline_store::watches::Topic;
-use coverline_store::{Locked, branches};
+use coverline_store::{Hold, Locked, branches};
 
 use crate::app::error::Result;
 
@@ -24,6 +24,10 @@ pub struct Chosen {
     /// For a push that merges the default branch in, the newest of the builds that it took from there.
     pub merged_in: Option<FullBuild>,
 }
+
+/// The search met a commit whose parents are unknown while an upload was under way. That upload may bring them and not
+/// see this build's watch, so the search must be made again under the whole lock.
+pub struct Racing;
 
 #[derive(Clone, Copy)]
 struct Pick {
@@ -38,6 +42,7 @@ struct Search<'a> {
     inputs: &'a Inputs,
     build: &'a Build,
     topics: Vec<Topic>,
+    watches_unknown_commit: bool,
     warnings: &'a mut Vec<String>,
 }
 
@@ -47,10 +52,17 @@ pub fn target(inputs: &Inputs) -> Option<&BranchName> {
 }
 
 /// Also records the choice, and the news that would change it.
-pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>) -> Result<Option<Chosen>> {
+pub async fn choose(
+    tx: &mut Locked,
+    inputs: &Inputs,
+    warnings: &mut Vec<String>,
+) -> Result<Result<Option<Chosen>, Racing>> {
     let build = &inputs.stored.build;
-    let mut search = Search { tx, inputs, build, topics: Vec::new(), warnings };
+    let mut search = Search { tx, inputs, build, topics: Vec::new(), watches_unknown_commit: false, warnings };
     let start = search.start().await?;
+    if search.is_racing() {
+        return Ok(Err(Racing));
+    }
     let pick = search.pick(&start).await?;
     let found = search.load_unless_expired(pick).await?;
     let pick = found.as_ref().map(|(pick, _)| *pick);
@@ -58,6 +70,9 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
         Some((pick, base)) if pick.reason != BaseReason::Explicit => search.merged_in(&base.build, pick.reason).await?,
         _ => None,
     };
+    if search.is_racing() {
+        return Ok(Err(Racing));
+    }
     let Search { tx, topics, .. } = search;
     let is_final = |(pick, found): &&(Pick, FullBuild)| pick.from_branch && found.build.state != BuildState::Processing;
     let link = BaseLink {
@@ -68,7 +83,7 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
     results::set_base(tx, build.id, link, &topics).await?;
     let may_hold_others_work =
         build.pull_request.is_some() && lookups::possible_merge(tx.db(), build.repo_id, build.id).await?.is_some();
-    Ok(found.map(|(Pick { id, reason, commits_back, .. }, build)| {
+    Ok(Ok(found.map(|(Pick { id, reason, commits_back, .. }, build)| {
         let sha = build.build.sha.clone();
         let is_ideal = matches!(&start, Start::Parent(ideal) | Start::MergeBase(ideal) if Some(ideal) == sha.as_ref());
         Chosen {
@@ -77,15 +92,27 @@ pub async fn choose(tx: &mut Locked, inputs: &Inputs, warnings: &mut Vec<String>
             merged_in,
             is_exact: (is_ideal || reason == BaseReason::MergeBase) && !may_hold_others_work,
         }
-    }))
+    })))
 }
 
 impl Search<'_> {
+    /// A root counts as unknown, since `history` does not tell the two apart.
+    fn watch<'s>(&mut self, commits: impl IntoIterator<Item = &'s Sha>, history: &History) {
+        for sha in commits {
+            self.topics.push(sha.into());
+            self.watches_unknown_commit |= history.0.get(sha).is_none_or(|commit| commit.parents.is_empty());
+        }
+    }
+
+    fn is_racing(&self) -> bool {
+        self.watches_unknown_commit && self.tx.hold() != Hold::Whole
+    }
+
     async fn start(&mut self) -> Result<Start> {
         let mut parents = self.inputs.parents.clone();
         if let (None, Some(sha)) = (&parents, &self.build.sha) {
             parents = ancestry::parents(self.tx, sha).await?;
-            self.topics.extend(parents.is_none().then(|| sha.into()));
+            self.watch(parents.is_none().then_some(sha), &History::default());
         }
         Ok(match self.build.pull_request {
             Some(_) => Start::of_pull_request(
@@ -164,7 +191,7 @@ impl Search<'_> {
                 (self.newest_on(vec![branch], BaseReason::Explicit).await?, branch.as_str())
             }
             Some(NamedBase::Commit(sha)) => {
-                self.topics.push(sha.into());
+                self.watch([sha], &History::default());
                 let found = results::named(self.tx, sha, self.build.id).await?;
                 (self.unless_circular(found, (BaseReason::Explicit, 0)).await?, sha.short())
             }
@@ -178,21 +205,20 @@ impl Search<'_> {
     }
 
     async fn along_first_parents(&mut self, start: &Sha, at_start: BaseReason) -> Result<Option<Pick>> {
-        let walk = ancestry::history(self.tx, std::slice::from_ref(start), Route::FirstParents)
-            .await?
-            .along_first_parents(start);
-        self.topics.extend(walk.visited.iter().map(Topic::from));
+        let history = ancestry::history(self.tx, std::slice::from_ref(start), Route::FirstParents).await?;
+        let walk = history.along_first_parents(start);
+        self.watch(&walk.visited, &history);
         self.unless_circular(walk.found, walk.reason(at_start)).await
     }
 
     async fn nearest_on_target(&mut self, parents: &[Sha]) -> Result<Option<Sha>> {
-        self.topics.extend(parents.iter().map(Topic::from));
         let Some(target) = target(self.inputs) else {
+            self.watch(parents, &History::default());
             self.topics.push(Topic::any_branch());
             return Ok(None);
         };
         let history = ancestry::history(self.tx, parents, Route::To(target)).await?;
-        self.topics.extend(history.0.keys().map(Topic::from));
+        self.watch(parents.iter().chain(history.0.keys()), &history);
         let frontier = history.frontier_on_target(parents);
         let builds: Vec<_> = frontier.iter().map(|(build, _)| *build).collect();
         let newest = match builds.as_slice() {

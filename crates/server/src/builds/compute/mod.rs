@@ -24,7 +24,7 @@ use coverline_core::{BuildId, Time};
 use coverline_store::builds::Status;
 use coverline_store::builds::results::{self, NewFigures};
 use coverline_store::queue::Claim;
-use coverline_store::{Durability, Locked};
+use coverline_store::{Durability, Hold, Locked};
 
 pub use self::between::between;
 use self::plan::{Need, Next};
@@ -36,23 +36,29 @@ use crate::forges::learn::{self, Readiness};
 /// Calls `make_way` once it holds the lock for publishing, so that the repository's next build is taken up meanwhile.
 /// It does not if a build is based on this one, since publishing queues that one to go next.
 pub async fn compute(app: &App, mut claim: Claim, make_way: impl FnOnce()) -> Result<()> {
-    let mut tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
-    let inputs = results::inputs(&mut tx, BuildId(claim.subject)).await?;
-    // The inputs include every request since the claim, so the claim adopts their revision.
-    claim.revision = inputs.as_ref().and_then(|inputs| inputs.revision).unwrap_or(claim.revision);
-    let Some(inputs) = inputs.filter(|inputs| inputs.stored.build.expired.is_none()) else {
-        return put_off(tx, claim, None).await;
-    };
-    let forge = match learn::readiness(app, &mut tx, &inputs.stored).await? {
-        Readiness::Ready(forge) => forge,
-        Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
-    };
-    let planned = match plan::plan(&mut tx, inputs, claim.priority).await? {
-        Next::Compute(planned) => planned,
-        Next::AwaitBase => return put_off(tx, claim, None).await,
-        Next::SamplePaths(jobs) => {
-            tx.commit().await?;
-            return samples::supply(app, claim, &jobs).await;
+    let mut tx = app.store.lock_to_plan(claim.repo_id).await?;
+    let (planned, forge) = loop {
+        let inputs = results::inputs(&mut tx, BuildId(claim.subject)).await?;
+        // The inputs include every request since the claim, so the claim adopts their revision.
+        claim.revision = inputs.as_ref().and_then(|inputs| inputs.revision).unwrap_or(claim.revision);
+        let Some(inputs) = inputs.filter(|inputs| inputs.stored.build.expired.is_none()) else {
+            return put_off(tx, claim, None).await;
+        };
+        let forge = match learn::readiness(app, &mut tx, &inputs.stored).await? {
+            Readiness::Ready(forge) => forge,
+            Readiness::HeldUntil(time) => return put_off(tx, claim, Some(time)).await,
+        };
+        match plan::plan(&mut tx, inputs, claim.priority).await? {
+            Next::Compute(planned) => break (planned, forge),
+            Next::AwaitBase => return put_off(tx, claim, None).await,
+            Next::AwaitUploads => {
+                drop(tx);
+                tx = app.store.lock(claim.repo_id, Durability::Relaxed).await?;
+            }
+            Next::SamplePaths(jobs) => {
+                tx.commit().await?;
+                return samples::supply(app, claim, &jobs).await;
+            }
         }
     };
     let mut publication = planned.publication.clone();
@@ -68,7 +74,7 @@ pub async fn compute(app: &App, mut claim: Claim, make_way: impl FnOnce()) -> Re
             Need::Verdict => NewFigures::Complete(results.into()),
             _ => NewFigures::Provisional(results.into()),
         };
-        tx = app.store.lock_to_name(claim.repo_id, Durability::Relaxed, &roots).await?;
+        tx = app.store.lock_to_name(Hold::Builds, claim.repo_id, Durability::Relaxed, &roots).await?;
     }
     if !planned.inputs.has_followers {
         make_way();

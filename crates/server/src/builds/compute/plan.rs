@@ -50,6 +50,8 @@ pub enum Next {
     Compute(Box<Planned>),
     /// The base will wake the build.
     AwaitBase,
+    /// See [`base::Racing`]. The transaction must be rolled back.
+    AwaitUploads,
     SamplePaths(Vec<Job>),
 }
 
@@ -57,7 +59,7 @@ pub async fn plan(tx: &mut Locked, inputs: Inputs, priority: Priority) -> Result
     let build = inputs.stored.build.id;
     settings::pass_on_to_pull_requests(tx, &inputs).await?;
     let mut status = settings::resolve(tx, &inputs).await?;
-    let base = base::choose(tx, &inputs, &mut status.warnings).await?;
+    let Ok(base) = base::choose(tx, &inputs, &mut status.warnings).await? else { return Ok(Next::AwaitUploads) };
     if let Some(awaited) = base.as_ref().filter(|base| base.build.build.state == BuildState::Processing) {
         queue::hasten(tx, awaited.base.id, priority).await?;
         return Ok(Next::AwaitBase);

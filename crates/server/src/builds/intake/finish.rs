@@ -9,7 +9,7 @@ use coverline_core::{BuildId, Label};
 use coverline_store::builds::expiry;
 use coverline_store::builds::facts::BuildFacts;
 use coverline_store::runs::{self, Lookup};
-use coverline_store::{Durability, Locked, jobs, queue};
+use coverline_store::{Durability, Hold, Locked, jobs, queue};
 
 use super::{already_final, record, tidy};
 use crate::accounts::Sender;
@@ -29,7 +29,7 @@ pub async fn finish(
         false => None,
     };
     let roots: Vec<_> = tree.into_iter().chain(codeowners.iter().flatten().copied()).collect();
-    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
+    let mut tx = app.store.lock_to_name(Hold::Whole, sender.repo.id, Durability::Flushed, &roots).await?;
     record::adopt_equal_merge(&mut tx, &mut commit, call.run.as_ref(), sender.trust()).await?;
     let pull_request = commit.pull_request.as_ref().map(|pull| pull.number);
     if let Some(sha) = &commit.sha

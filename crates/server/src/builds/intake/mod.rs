@@ -21,7 +21,7 @@ use coverline_core::wire::Receipt;
 use coverline_core::{BuildId, LimitExceeded, percent};
 use coverline_store::builds::facts::{self, BuildFacts};
 use coverline_store::jobs::{self, NewJob, Received, StoredReport};
-use coverline_store::{Durability, default_branch, queue};
+use coverline_store::{Durability, Hold, default_branch, queue};
 
 pub use self::finish::finish;
 use crate::accounts::Sender;
@@ -52,7 +52,9 @@ pub async fn accept(app: &App, sender: &Sender, upload: Upload) -> Result<Receip
     let codeowners = record::codeowners(app.content(sender.repo.id), &commit).await?;
     let others = attachments.values().chain(codeowners.iter().flatten()).copied();
     let roots: Vec<_> = [report.manifest].into_iter().chain(tree).chain(others).collect();
-    let mut tx = app.store.lock_to_name(sender.repo.id, Durability::Flushed, &roots).await?;
+    // A shard mostly changes a build that is there already, and may skip the recording that would find that out.
+    let hold = if job.parallel { Hold::Whole } else { Hold::Additions };
+    let mut tx = app.store.lock_to_name(hold, sender.repo.id, Durability::Flushed, &roots).await?;
     let (run, service) = (job.run.as_ref(), job.service.as_ref());
     record::adopt_equal_merge(&mut tx, &mut commit, run, sender.trust()).await?;
     let commit_key = commit_key(&commit, &job, report.manifest)?;
