@@ -2,8 +2,9 @@
 
 use coverline::Role;
 use coverline::config::Config;
-use coverline_core::RepoId;
 use coverline_core::upload::Ancestor;
+use coverline_core::{BuildId, RepoId};
+use coverline_store::builds::results::{self, BaseLink};
 use coverline_store::queue::{self, Task};
 use coverline_store::testing::fresh_database;
 use coverline_store::{Durability, Hold, Locked, Store, ancestry};
@@ -124,6 +125,21 @@ async fn computing_holds_up_a_new_build_that_wakes_another() {
     let computing = holding(Hold::Builds, &database, &repo).await;
     upload_behind(computing, &repo, Job::of("late", &[1, 0]).parents(&[])).await;
     assert_eq!(app.count("builds where state = 'processing'").await, 2);
+}
+
+#[tokio::test]
+async fn a_second_parent_of_a_known_commit_wakes_a_build_that_is_being_planned() {
+    let (app, database) = without_workers().await;
+    let repo = app.repo("acme/shop").await;
+    let watcher = BuildId(upload_root(&repo, "watcher").await);
+    repo.upload(Job::of("merge", &[1, 0]).parents(&["first"])).await;
+    work_off(&app, &database).await;
+
+    let mut planning = holding(Hold::Builds, &database, &repo).await;
+    results::set_base(&mut planning, watcher, BaseLink::default(), &[(&sha("merge")).into()]).await.unwrap();
+    let news = Ancestor { sha: sha("merge"), parents: vec![sha("first"), sha("second")] };
+    upload_behind(planning, &repo, Job::of("new", &[1, 0]).with(|job| job.commit.ancestry.push(news))).await;
+    assert_eq!(app.get(&format!("/api/v2/builds/{watcher}")).await["state"], "processing");
 }
 
 #[tokio::test]

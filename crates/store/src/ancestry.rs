@@ -16,7 +16,8 @@ const MAX_WALK: i64 = 2000;
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Learned {
     pub is_news: bool,
-    /// The commits with news for which some build is waiting.
+    /// The commits with news for which some build is waiting. One that has only gained a further parent always counts:
+    /// a build that is being planned takes it for known, and so may be leaving a watch that cannot be seen yet.
     pub watched: Vec<Sha>,
 }
 
@@ -36,8 +37,10 @@ pub async fn record(tx: &mut Locked, commits: &[Ancestor]) -> Result<Learned> {
     let sql = concat!(
         "with learned as (
              insert into ancestry (repo_id, sha, position, parent)
-             select $1, * from unnest($2::text[], $3::smallint[], $4::text[]) on conflict do nothing returning sha)
-         select exists (select from learned) as is_news, array(select sha from learned where ",
+             select $1, * from unnest($2::text[], $3::smallint[], $4::text[]) on conflict do nothing
+             returning sha, position)
+         select exists (select from learned) as is_news,
+             array(select sha from learned group by sha having min(position) > 0 or ",
         is_watched!("sha"),
         ") as watched"
     );

@@ -2,9 +2,10 @@
 //!
 //! It has two parts, so that new builds can come in while earlier ones are computed:
 //!
-//! - *Additions* guards new builds, ancestry and branches, and the rows of `repos` and `pull_requests`. Computing must
-//!   write none of those, or it could deadlock with an upload.
-//! - *Builds* guards the builds that are there already, with their watches and their entries in the queue.
+//! - *Additions* guards the adding of builds, ancestry and branches, and the rows of `repos` and `pull_requests`.
+//!   Computing must do none of that writing, or it could deadlock with an upload.
+//! - *Builds* guards changes to the builds and branches that are there already, with the builds' watches and their
+//!   entries in the queue.
 //!
 //! Nobody waits for additions while holding builds.
 

@@ -62,6 +62,7 @@ pub async fn watchers(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Res
 
 /// Queues every build but `source` that watches one of the topics.
 pub async fn wake(tx: &mut Locked, source: BuildId, topics: &[Topic]) -> Result<()> {
+    tx.hold_builds().await?;
     let watchers: Vec<_> = watchers(tx, source, topics).await?.iter().map(|watcher| watcher.id).collect();
     crate::builds::facts::recompute(tx, &watchers).await
 }

@@ -165,7 +165,6 @@ pub async fn recompute(tx: &mut Locked, builds: &[BuildId]) -> Result<()> {
     if builds.is_empty() {
         return Ok(());
     }
-    tx.hold_builds().await?;
     let sql = "update builds set state = 'processing'
                where repo_id = $1 and id = any($2) and state = 'complete' and expired is null";
     sqlx::query(sql).bind(tx.repo).bind(builds).execute(tx.db()).await?;

@@ -96,7 +96,7 @@ pub async fn choose(
 }
 
 impl Search<'_> {
-    /// A root counts as unknown, since `history` does not tell the two apart.
+    /// A commit counts as unknown unless `history` shows a parent of it.
     fn watch<'s>(&mut self, commits: impl IntoIterator<Item = &'s Sha>, history: &History) {
         for sha in commits {
             self.topics.push(sha.into());
