@@ -156,6 +156,19 @@ async fn computing_holds_up_a_new_build_that_lands_a_merge_queue_entry() {
 }
 
 #[tokio::test]
+async fn planning_holds_the_whole_lock_unless_an_upload_is_under_way() {
+    let (app, database) = without_workers().await;
+    let repo = app.repo("acme/shop").await;
+    let store = Store::new(database.clone(), 1, None);
+    let planning = store.lock_to_plan(RepoId(repo.id)).await.unwrap();
+    assert_eq!(planning.hold(), Hold::Whole);
+    upload_behind(planning, &repo, Job::of("a", &[1, 0])).await;
+
+    let _adding = holding(Hold::Additions, &database, &repo).await;
+    assert_eq!(store.lock_to_plan(RepoId(repo.id)).await.unwrap().hold(), Hold::Builds);
+}
+
+#[tokio::test]
 async fn a_build_whose_history_is_known_is_computed_while_uploads_wait() {
     let database = fresh_database().await;
     let app = TestApp::on(database.clone(), Config::default(), Role::All).await;
@@ -182,7 +195,8 @@ async fn a_search_that_meets_an_unknown_commit_waits_for_the_upload_that_may_bri
     let learned = [("c", "unbuilt"), ("unbuilt", "b")]
         .map(|(commit, parent)| Ancestor { sha: sha(commit), parents: vec![sha(parent)] });
     let child = Job::of("c", &[1, 1]);
-    for job in [child.clone(), child.clone().parents(&["unbuilt"]), child.parents(&["unbuilt"]).pull(1)] {
+    let (after_gap, merge) = (child.clone().parents(&["unbuilt"]), child.clone().parents(&["b", "unbuilt"]));
+    for job in [child, after_gap.clone(), after_gap.pull(1), merge] {
         let (app, database) = without_workers().await;
         let repo = app.repo("acme/shop").await;
         upload_root(&repo, "a").await;

@@ -118,8 +118,10 @@ impl Sha {
         valid.then(|| Self(text.to_ascii_lowercase()))
     }
 
+    pub const SHORT_DIGITS: u8 = 7;
+
     pub fn short(&self) -> &str {
-        self.0.get(..7).unwrap_or(&self.0)
+        self.0.get(..Self::SHORT_DIGITS.into()).unwrap_or(&self.0)
     }
 }
 

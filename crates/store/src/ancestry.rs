@@ -6,7 +6,7 @@ use coverline_core::base::{Commit, History};
 use coverline_core::upload::Ancestor;
 use coverline_core::{BranchName, BuildId, Sha};
 
-use crate::watches::is_watched;
+use crate::watches::Topic;
 use crate::{Locked, Result};
 
 /// How many commits a search for a base looks at.
@@ -18,7 +18,7 @@ pub struct Learned {
     pub is_news: bool,
     /// The commits with news for which some build is waiting. One that has only gained a further parent always counts:
     /// a build that is being planned takes it for known, and so may be leaving a watch that cannot be seen yet.
-    pub watched: Vec<Sha>,
+    pub watched: Vec<Topic>,
 }
 
 pub async fn record(tx: &mut Locked, commits: &[Ancestor]) -> Result<Learned> {
@@ -34,17 +34,15 @@ pub async fn record(tx: &mut Locked, commits: &[Ancestor]) -> Result<Learned> {
     if shas.is_empty() {
         return Ok(Learned::default());
     }
-    let sql = concat!(
-        "with learned as (
-             insert into ancestry (repo_id, sha, position, parent)
-             select $1, * from unnest($2::text[], $3::smallint[], $4::text[]) on conflict do nothing
-             returning sha, position)
-         select exists (select from learned) as is_news,
-             array(select sha from learned group by sha having min(position) > 0 or ",
-        is_watched!("sha"),
-        ") as watched"
-    );
-    Ok(sqlx::query_as(sql).bind(tx.repo).bind(shas).bind(positions).bind(parents).fetch_one(tx.db()).await?)
+    let sql = r#"with learned as (
+                     insert into ancestry (repo_id, sha, position, parent)
+                     select $1, * from unnest($2::text[], $3::smallint[], $4::text[]) on conflict do nothing
+                     returning left(sha collate "default", $5) as short, sha, position)
+                 select exists (select from learned) as is_news,
+                     array(select short from learned group by sha, short having min(position) > 0
+                           or exists (select from watches where repo_id = $1 and topic = short offset 0)) as watched"#;
+    let query = sqlx::query_as(sql).bind(tx.repo).bind(shas).bind(positions).bind(parents);
+    Ok(query.bind(i32::from(Sha::SHORT_DIGITS)).fetch_one(tx.db()).await?)
 }
 
 /// `None` if unknown; empty for a root commit.

@@ -34,9 +34,17 @@ pub async fn remove(tx: &mut Locked, branch: &BranchName) -> Result<bool> {
     Ok(sqlx::query(sql).bind(tx.repo).bind(branch).execute(tx.db()).await?.rows_affected() > 0)
 }
 
+/// Selects the branches of the build `$2` in the repository `$1`, as one array.
+macro_rules! select_branches_of_build {
+    () => {
+        "select array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0)"
+    };
+}
+pub(crate) use select_branches_of_build;
+
 pub async fn of_build(db: impl PgExecutor<'_>, repo: RepoId, build: BuildId) -> Result<Vec<BranchName>> {
-    let sql = "select array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0)";
-    let mut branches: Vec<BranchName> = sqlx::query_scalar(sql).bind(repo).bind(build).fetch_one(db).await?;
+    let query = sqlx::query_scalar(select_branches_of_build!()).bind(repo).bind(build);
+    let mut branches: Vec<BranchName> = query.fetch_one(db).await?;
     branches.sort();
     Ok(branches)
 }

@@ -22,18 +22,6 @@ impl From<&Sha> for Topic {
     }
 }
 
-/// Whether a build of the repository `$1` watches the [`Topic`] of the commit `$sha`, which is its [`Sha::short`].
-macro_rules! is_watched {
-    ($sha:literal) => {
-        concat!(
-            "exists (select from watches where repo_id = $1 and topic = left(",
-            $sha,
-            " collate \"default\", 7) offset 0)"
-        )
-    };
-}
-pub(crate) use is_watched;
-
 impl From<&BranchName> for Topic {
     fn from(branch: &BranchName) -> Self {
         Self(format!("branch {branch}"))

@@ -11,6 +11,7 @@ use coverline_core::{BranchName, BuildId, GitBlobId, Sha};
 use sqlx::types::Json;
 
 use super::{FullBuild, Status, build_columns};
+use crate::branches::select_branches_of_build;
 use crate::notices::BUILD_CHANNEL;
 use crate::queue::Task;
 use crate::repos::repo_columns;
@@ -139,16 +140,18 @@ pub async fn publish(
     status: &Status,
     figures: &NewFigures,
 ) -> Result<Vec<BranchName>> {
-    let sql = "with published as (
-                   update builds set state = $3, status = $4,
-                       completed = case when $5 then completed else $6 end,
-                       summary = case when $5 then summary else $7 end,
-                       figures = case when $5 then figures else $8 end,
-                       roots = case when $5 then roots else $9 end,
-                       computed_at = case when $5 then computed_at else $10 end
-                   where repo_id = $1 and id = $2)
-               select array(select branch from branch_builds where repo_id = $1 and build_id = $2 offset 0)
-               from pg_notify($11, $2::text)";
+    let sql = concat!(
+        "with published as (
+             update builds set state = $3, status = $4,
+                 completed = case when $5 then completed else $6 end,
+                 summary = case when $5 then summary else $7 end,
+                 figures = case when $5 then figures else $8 end,
+                 roots = case when $5 then roots else $9 end,
+                 computed_at = case when $5 then computed_at else $10 end
+             where repo_id = $1 and id = $2) ",
+        select_branches_of_build!(),
+        " from pg_notify($11, $2::text)"
+    );
     let results = figures.results();
     let query = sqlx::query_scalar(sql)
         .bind(tx.repo)

@@ -25,8 +25,8 @@ pub struct Chosen {
     pub merged_in: Option<FullBuild>,
 }
 
-/// The search met a commit whose parents are unknown while an upload was under way. That upload may bring them and not
-/// see this build's watch, so the search must be made again under the whole lock.
+/// While an upload was under way, the search watched a commit of which it had seen no parent. That upload may bring
+/// one and not see this build's watch, so the search must be made again under the whole lock.
 pub struct Racing;
 
 #[derive(Clone, Copy)]

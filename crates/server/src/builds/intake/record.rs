@@ -50,7 +50,7 @@ pub async fn build(tx: &mut Locked, said: &BuildFacts<'_>) -> Result<Recorded> {
     let shared: &[Ancestor] = if said.trust == Trust::Verified { &commit.ancestry } else { &[] };
     let learned = ancestry::record(tx, shared).await?;
     build.has_news |= learned.is_news;
-    let mut topics: Vec<_> = learned.watched.iter().map(Topic::from).collect();
+    let mut topics = learned.watched;
     match (&commit.pull_request, &commit.branch) {
         (Some(pull), _) => pulls::note_build(tx, pull.number, build.id).await?,
         (None, Some(branch)) => {

@@ -8,8 +8,7 @@ use coverline_store::builds::{self, Build, facts};
 use coverline_store::forges::files;
 use coverline_store::forges::lookups::{self, Lookup, LookupState};
 use coverline_store::forges::pulls::{self, Release};
-use coverline_store::watches::{self, Topic};
-use coverline_store::{Locked, ancestry, branches, merge_queue};
+use coverline_store::{Locked, ancestry, branches, merge_queue, watches};
 
 use super::ask::Answer;
 use crate::app::App;
@@ -31,7 +30,7 @@ pub async fn record(app: &App, tx: &mut Locked, id: BuildId, answer: Answer) -> 
     let learned = ancestry::record(tx, &answer.ancestry).await?;
     let mut has_news = learned.is_news;
     if has_news {
-        watches::wake(tx, id, &Vec::from_iter(learned.watched.iter().map(Topic::from))).await?;
+        watches::wake(tx, id, &learned.watched).await?;
     }
     has_news |= lookups::set_commit_facts(tx, id, answer.parents.as_deref(), answer.settings_file.as_deref()).await?;
     if answer.author.is_some() || answer.committed_at.is_some() {
